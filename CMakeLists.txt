@@ -7,7 +7,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-c++26-extensions -Werror)
 add_compile_options(-Wno-maybe-uninitialized)  # GCC loses track of which half of an inlined std::expected is set.
 add_compile_options(-fpch-preprocess)  # Lets ccache see a precompiled header.
-add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_compile_options(--param=ggc-min-heapsize=1000000)  # GCC collects no garbage below 1 GB, which saves an eighth.
+add_compile_definitions(_GLIBCXX_ASSERTIONS TFKEEP_VERSION="${PROJECT_VERSION}")
 add_link_options(-Wl,--as-needed)  # This leaves out the libraries that src/base/lazy_library.h loads.
 
 set(BUILD_SHARED_LIBS ON)  # Chooses which build of the AWS libraries is found.
@@ -30,54 +31,73 @@ find_package(zstd CONFIG REQUIRED)
 
 # Tests (`*_test.cc`) and their helpers (`*_testing.cc`) sit beside the source they test.
 # So do fuzz targets (`*_fuzz.cc`), which `./dev fuzz` builds with Clang.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
-set(test_sources ${sources})
-list(FILTER test_sources INCLUDE REGEX "_test(ing)?\\.cc$")
-list(FILTER sources EXCLUDE REGEX "(_test(ing)?|_fuzz)\\.cc$")
-# Commands and routes are tested end to end, so unit tests and their sanitisers need not wait for them to compile.
-set(front_sources ${sources})
-list(FILTER front_sources INCLUDE REGEX "/src/(cli|server/http)/")
-list(REMOVE_ITEM sources ${front_sources})
+file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*.cc)
+list(FILTER sources EXCLUDE REGEX "_fuzz\\.cc$")
 
 # Most of a file's time goes to templates that its neighbours instantiate too, so each folder is compiled as one unit.
 set(CMAKE_UNITY_BUILD ON)
-foreach(source IN LISTS sources front_sources test_sources)
-  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/src ${source})
-  cmake_path(GET path PARENT_PATH folder)
+set(CMAKE_UNITY_BUILD_RELOCATABLE ON)  # With no absolute path in a generated file, checkouts share ccache's results.
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
   string(REPLACE / _ unit ${folder})
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
 endforeach()
 
+# Moves the paths that match `pattern` from `sources` to the list `name`.
+macro(take_sources name pattern)
+  set(${name} ${sources})
+  list(FILTER ${name} INCLUDE REGEX "^src/${pattern}")
+  list(REMOVE_ITEM sources ${${name}})
+endmacro()
+
+take_sources(test_sources ".*_test(ing)?[.]cc$")
+# Commands and routes are tested end to end, so unit tests and their sanitisers need not wait for them to compile.
+take_sources(front_sources "(cli|server/http)/")
+# The folders whose time grows with a state, a plan or a server's load. Only they get TFKEEP_HOT_FLAGS, because full
+# optimisation doubles the time to compile.
+take_sources(hot_sources
+  "(base|compliance|crypto|json|net|review|secrets|state|store|server/(access|console|data|workspaces))/")
+
 file(GLOB assets CONFIGURE_DEPENDS src/server/console/assets/*)
 foreach(asset IN LISTS assets)
   cmake_path(GET asset FILENAME name)
+  cmake_path(RELATIVE_PATH asset BASE_DIRECTORY ${PROJECT_BINARY_DIR})
   string(APPEND embedded_assets "{\"${name}\", {\n#embed \"${asset}\"\n}},\n")
 endforeach()
 configure_file(src/server/console/assets.cc.in assets.cc @ONLY)
 
-add_library(tfkeep_core STATIC ${sources} ${PROJECT_BINARY_DIR}/assets.cc)
-target_include_directories(tfkeep_core PUBLIC src)
-target_precompile_headers(tfkeep_core PUBLIC <base/format_once.h>
+add_library(libraries INTERFACE)
+target_include_directories(libraries INTERFACE src)
+target_precompile_headers(libraries INTERFACE <base/format_once.h>
   <algorithm> <chrono> <expected> <filesystem> <functional> <map> <mutex> <ranges> <set> <nlohmann/json.hpp>)
-target_link_libraries(tfkeep_core PUBLIC
+target_link_libraries(libraries INTERFACE
   AWS::aws-c-auth Boost::headers CLI11::CLI11 CURL::libcurl LibArchive::LibArchive
   nlohmann_json::nlohmann_json OpenSSL::SSL prometheus-cpp::core re2::re2 simdjson::simdjson
   SQLite3::SQLite3 tomlplusplus::tomlplusplus ${yaml_cpp} ZLIB::ZLIB zstd::libzstd_shared ${CMAKE_DL_LIBS})
 
-add_executable(tfkeep ${front_sources})
-target_precompile_headers(tfkeep REUSE_FROM tfkeep_core)
-set_source_files_properties(src/cli/main.cc PROPERTIES COMPILE_DEFINITIONS TFKEEP_VERSION="${PROJECT_VERSION}")
+add_library(hot OBJECT ${hot_sources})
+target_compile_options(hot PRIVATE ${TFKEEP_HOT_FLAGS})
+add_library(cold OBJECT ${sources} ${PROJECT_BINARY_DIR}/assets.cc)
+add_library(front OBJECT ${front_sources})
+target_precompile_headers(front REUSE_FROM cold)
 set_source_files_properties(src/cli/allocation.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(tfkeep PRIVATE tfkeep_core)
+
+add_library(tests OBJECT ${test_sources})
+target_compile_options(tests PRIVATE -O0 -U_FORTIFY_SOURCE)
+target_precompile_headers(tests PRIVATE <gmock/gmock.h>)
+target_link_libraries(tests PUBLIC GTest::gmock_main)
+
+foreach(part hot cold front tests)
+  target_link_libraries(${part} PUBLIC libraries)
+  set_target_properties(${part} PROPERTIES UNITY_BUILD_MODE GROUP)
+endforeach()
+
+# The linker keeps the first copy that it meets of each template, so the best optimised part comes first.
+add_executable(tfkeep)
+target_link_libraries(tfkeep PRIVATE hot cold front)
+add_executable(unit_tests)
+target_link_libraries(unit_tests PRIVATE hot cold tests)
 
 add_executable(floor bench/floor.cc)
+target_compile_options(floor PRIVATE ${TFKEEP_HOT_FLAGS})
 target_link_libraries(floor PRIVATE OpenSSL::Crypto simdjson::simdjson zstd::libzstd_shared)
-
-add_executable(unit_tests ${test_sources})
-target_compile_options(unit_tests PRIVATE -O0 -U_FORTIFY_SOURCE)  # Test bodies compile three times as fast.
-target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h>)
-target_link_libraries(unit_tests PRIVATE tfkeep_core GTest::gmock_main)
-set_source_files_properties(src/base/base_testing.cc PROPERTIES
-  COMPILE_DEFINITIONS TFKEEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-
-set_target_properties(tfkeep_core tfkeep unit_tests PROPERTIES UNITY_BUILD_MODE GROUP)

@@ -1,4 +1,8 @@
-"""Runs clang-tidy on each source file whose text, project headers or settings changed since it last passed."""
+"""Runs clang-tidy on each folder whose text, project headers or settings changed since it last passed.
+
+As in the build, a folder's sources are one unit and its tests are another, so that shared templates are checked once.
+The files are joined, not included, because some checks look only at the main file.
+"""
 
 import hashlib
 import os
@@ -6,13 +10,25 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 SOURCES = Path("src")
+CONFIG = Path(".clang-tidy")
 PRELUDE = Path(__file__).with_name("tidy_prelude.h")
-SETTINGS = [Path(".clang-tidy"), Path(__file__), PRELUDE, *sorted(Path("packaging/environments").glob("[bl]*.yml"))]
-DEFINITIONS = ['-DTFKEEP_VERSION="0"', '-DTFKEEP_SOURCE_DIR="."']
+SETTINGS = [CONFIG, Path(__file__), PRELUDE, *sorted(Path("packaging/environments").glob("[bl]*.yml"))]
+
+type Unit = list[Path]
+
+
+def units_of(files: list[Path]) -> list[Unit]:
+    """The largest comes first, so that no core is left with it at the end."""
+    units = defaultdict(list)
+    for file in files:
+        is_test = file.stem.endswith(("_test", "_testing"))
+        units[file if file.stem.endswith("_fuzz") else file.parent, is_test].append(file)
+    return sorted(units.values(), key=lambda unit: -sum(file.stat().st_size for file in unit))
 
 
 def with_headers(file: Path, found: set[Path]) -> set[Path]:
@@ -23,17 +39,35 @@ def with_headers(file: Path, found: set[Path]) -> set[Path]:
     return found
 
 
-def fingerprint(file: Path) -> str:
-    inputs = [*SETTINGS, *sorted(with_headers(file, set()))]
-    return hashlib.sha256(b"\0".join(path.read_bytes() for path in inputs)).hexdigest()
+def fingerprint(unit: Unit) -> str:
+    found: set[Path] = set()
+    for file in unit:
+        with_headers(file, found)
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in [*SETTINGS, *sorted(found)])).hexdigest()
 
 
-def check(file: Path, flags: list[str], passed: Path) -> bool:
-    stamp = passed / fingerprint(file)
-    command = ["clang-tidy", "--quiet", str(file), "--", *flags]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+def join(unit: Unit) -> tuple[str, list[str]]:
+    """Gives the text, and the place that each of its lines came from."""
+    lines, places, included = [], [], set[str]()
+    for file in unit:
+        own = file.read_text().splitlines()
+        lines += ["" if line in included else line for line in own]
+        places += [f"{file}:{number + 1}" for number in range(len(own))]
+        included |= {line for line in own if line.startswith("#include")}
+    return "\n".join(lines) + "\n", places
+
+
+def check(unit: Unit, flags: list[str], passed: Path) -> bool:
+    stamp = passed / fingerprint(unit)
+    text, places = join(unit)
+    with tempfile.NamedTemporaryFile("w", suffix=".cc") as joined:
+        joined.write(text)
+        joined.flush()
+        command = ["clang-tidy", "--quiet", f"--config-file={CONFIG}", joined.name, "--", *flags]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
-        print(result.stdout or result.stderr, flush=True)
+        place = re.escape(joined.name) + r":(\d+)"
+        print(re.sub(place, lambda found: places[int(found[1]) - 1], result.stdout or result.stderr), flush=True)
         return False
     stamp.touch()
     return True
@@ -43,16 +77,16 @@ def main(prefix: str, cache: str, *files: str) -> int:
     passed = Path(cache)
     passed.mkdir(parents=True, exist_ok=True)
     chosen = [Path(file) for file in files] or sorted([*SOURCES.rglob("*.cc"), *Path("bench").glob("*.cc")])
-    changed = [file for file in chosen if not (passed / fingerprint(file)).exists()]
+    changed = [unit for unit in units_of(chosen) if not (passed / fingerprint(unit)).exists()]
     if not changed:
         return 0
-    flags = ["-std=gnu++23", "-Isrc", f"--gcc-toolchain={prefix}", f"-isystem{prefix}/include", *DEFINITIONS]
+    flags = ["-std=gnu++23", "-Isrc", f"--gcc-toolchain={prefix}", f"-isystem{prefix}/include", '-DTFKEEP_VERSION="0"']
     flags += ["-Wno-c23-extensions", "-Wno-c2y-extensions"]
     with tempfile.NamedTemporaryFile(suffix=".pch") as precompiled, ThreadPoolExecutor(os.cpu_count()) as pool:
         precompile = ["clang++-22", "-xc++-header", "-fpch-instantiate-templates", str(PRELUDE), "-o", precompiled.name]
         subprocess.run([*precompile, *flags], check=True)
         flags += ["-include-pch", precompiled.name]
-        return 0 if all(list(pool.map(lambda file: check(file, flags, passed), changed))) else 1
+        return 0 if all(list(pool.map(lambda unit: check(unit, flags, passed), changed))) else 1
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The tarball, the .deb, an installation from a clone, and the image, each used where the checkout cannot be seen."""
 
+import gzip
 import json
 import os
 import re
@@ -10,6 +11,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from harness import needs
 from harness.bare_system import DEBIAN_TRUST_STORE, HOME, IS_ROOT, OWN_MOUNTS, RED_HAT_TRUST_STORE, USER, BareSystem
 from harness.certificates import Authority
 from harness.credential_sources import CredentialSources, Identity, as_json
@@ -27,6 +29,13 @@ CALLER = Identity.named("installed")
 
 def output_of(*command, **options):
     return subprocess.check_output(command, text=True, **options)
+
+
+def rendered(stack, page):
+    """As `man --warnings` would show it, which must have nothing to warn of."""
+    result = stack.call("groff", "-k", "-t", "-man", "-wmac", "-Tutf8", "-rLL=97n", "-P-cbou", stdin=page)
+    assert result.err == ""
+    return result.out
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +122,7 @@ def test_the_deb_installs_works_and_is_removed(packages, system, shared_server):
 
     assert_works(system, shared_server)
     assert system.dpkg("--verify", "tfkeep").out == ""
-    assert "TFKEEP(1)" in system.call("man", "tfkeep", MANPATH=system.at("/usr/share/man")).out
+    assert "TFKEEP(1)" in rendered(system, gzip.decompress(system.at("/usr/share/man/man1/tfkeep.1.gz").read_bytes()))
     for file in ("share/zsh/vendor-completions/_tfkeep", "lib/systemd/system/tfkeep-server.service"):
         assert system.at(f"/usr/{file}").is_file()
     system.dpkg("--remove", "tfkeep")
@@ -125,7 +134,7 @@ def test_a_clone_installs_over_an_earlier_copy(system, shared_server, tmp_path):
     for file in ("bin/tfkeep", "bin/another-program", "lib/tfkeep/libobsolete.so.1"):
         system.put(f"{prefix}/{file}", b"old")
     output_of("git", "clone", "--quiet", CHECKOUT.as_uri(), tmp_path / "clone")
-    # Over the checkout, the clone can use nothing of it, and ccache has already seen every path.
+    # Over the checkout, the clone can use nothing of it.
     script = 'mount --bind "$1" "$2" && cd "$2" && umask 077 && ./dev install "$3"'
     output_of(*OWN_MOUNTS, "sh", "-c", script, "-", tmp_path / "clone", CHECKOUT, system.at(prefix))
     shutil.rmtree(tmp_path / "clone")
@@ -183,9 +192,8 @@ def test_licences_cover_shared_static_and_header_only_libraries(unpacked, packag
 
 
 def test_the_man_page_renders_and_says_all_that_the_help_does(unpacked, stack):
-    page = stack.call("man", "--warnings", "tfkeep", MANPATH=unpacked / "share/man", MANWIDTH=100, LC_ALL="C.UTF-8")
-    assert page.err == ""
-    sections = re.split(r"^   (?=tfkeep )", page.out, flags=re.MULTILINE)
+    page = rendered(stack, (unpacked / "share/man/man1/tfkeep.1").read_bytes())
+    sections = re.split(r"^   (?=tfkeep )", page, flags=re.MULTILINE)
     listed = stack.call(unpacked / "bin/tfkeep", "help").out + stack.call(unpacked / "bin/tfkeep", "admin", "-h").out
     names = re.findall(r"^  ([a-z -]+?)  ", listed, re.MULTILINE)
     assert len(names) == len(sections) - 1 > 80
@@ -248,7 +256,10 @@ def test_fish_completes_them_too(unpacked, stack):
 
 @pytest.mark.soak
 def test_the_image_is_an_agent_for_a_remote_apply(packages, team, tmp_path):
-    """Needs root, buildah, debootstrap and Debian's archive."""
+    """It fetches its base from Debian's archive."""
+    needs.root()
+    needs.program("buildah")
+    needs.program("debootstrap")
 
     def buildah(*arguments):
         storage = ("--storage-driver=vfs", f"--root={tmp_path}/images", f"--runroot={tmp_path}/running")

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from harness import needs
 from harness.kubernetes import ControlPlane, Host, TlsProxy, label, manifest, path_of, shared_cluster
 from harness.machine import APPLY, Machine, Stack
 from harness.modules import copy_modules, outputs_of, refusal_of
@@ -111,6 +112,7 @@ class Container:
     """
 
     def __init__(self, cluster, pod, folder, host=None):
+        needs.namespaces()
         self.cluster, self.pod, self.folder, self.host = cluster, pod, folder, host
         (self.spec,) = pod["spec"]["containers"]
         self.log = folder / "log"

@@ -28,3 +28,10 @@ dependencies:
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   - selenium=4.51.0
+  - nodejs=24  # Its npm fetches axe-core.
+  - binutils=2.46.1
+  - curl=8
+  - fish=4.6.0
+  - groff=1.23.0
+  - strace=7.2
+  - zsh=5.9

@@ -3,6 +3,12 @@
 #include <cstdlib>
 
 namespace tfkeep {
+namespace {
+
+// A path that was compiled in would keep checkouts from sharing the compiler's cache.
+Path checkout() { return resolve("/", "/proc/self/exe").parent_path().parent_path().parent_path(); }
+
+}  // namespace
 
 std::ostream& operator<<(std::ostream& out, const Error& error) {
   return out << "error " << static_cast<int>(error.code) << ": " << error.message << " (" << error.hint << ")";
@@ -37,10 +43,10 @@ Result<Secret> FakeConsole::ask_secret(std::string_view prompt) {
   return answer;
 }
 
-Path fixture(const Path& name) { return Path(TFKEEP_SOURCE_DIR) / "tests/fixtures" / name; }
+Path fixture(const Path& name) { return checkout() / "tests/fixtures" / name; }
 
 std::optional<Path> corpus(const Path& name) {
-  const Path folder = Path(TFKEEP_SOURCE_DIR) / "../shared/corpus" / name;
+  const Path folder = checkout() / "../shared/corpus" / name;
   return path_exists(folder) ? std::optional(folder) : std::nullopt;
 }
 

@@ -85,10 +85,11 @@ class FakeConsole final : public Console {
   std::deque<std::string> answers_;
 };
 
-// A file below tests/fixtures.
+// A file below tests/fixtures. The checkout is found from the program's own place, build/PRESET/unit_tests.
 Path fixture(const Path& name);
 
 // A folder of the third-party corpus, which lies beside the checkout and may be absent.
 std::optional<Path> corpus(const Path& name);
+inline constexpr std::string_view kNoCorpus = "there is no ../shared/corpus beside this checkout";
 
 }  // namespace tfkeep

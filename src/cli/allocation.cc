@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <new>
 
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They have allocators of their own.
 // NOLINTBEGIN(cppcoreguidelines-no-malloc, misc-new-delete-overloads): the usual `delete` calls free.
 void* operator new(std::size_t size) {
   constexpr std::size_t kHugePage = std::size_t{2} << 20;
@@ -19,3 +20,4 @@ void* operator new(std::size_t size) {
   return memory;
 }
 // NOLINTEND(cppcoreguidelines-no-malloc, misc-new-delete-overloads)
+#endif

@@ -52,7 +52,7 @@ Result<std::string> decrypt_vector(const Vector& vector) {
 
 TEST(Age, GivesTheExpectedOutcomeOnThePublishedVectors) {
   const std::optional<Path> folder = corpus("age");
-  if (!folder) GTEST_SKIP() << "the third-party corpus is not beside the checkout";
+  if (!folder) GTEST_SKIP() << kNoCorpus;
   const std::vector<Path> files = must(list_directory(*folder));
   EXPECT_EQ(files.size(), 92);
   for (const Path& path : files) {

@@ -234,7 +234,7 @@ TEST(Redacted, KeepsAKeyThatImitatesAHiddenOneDistinct) {
 
 TEST(Redacted, LeavesMostOfRealStatesReadable) {
   const std::optional<Path> folder = corpus("states");
-  if (!folder) GTEST_SKIP() << "the corpus of third-party states is absent";
+  if (!folder) GTEST_SKIP() << kNoCorpus;
   std::size_t total = 0;
   std::size_t readable = 0;
   for (const Path& file : must(list_directory(*folder))) {

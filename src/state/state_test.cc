@@ -40,7 +40,7 @@ TEST_F(Versions, AnyBytesComeBackExactly) {
 
 TEST_F(Versions, EveryCorpusStateComesBackExactly) {
   const std::optional<Path> folder = corpus("states");
-  if (!folder) GTEST_SKIP() << "the third-party corpus is not beside the checkout";
+  if (!folder) GTEST_SKIP() << kNoCorpus;
   int count = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(*folder)) {
     if (!entry.is_regular_file()) continue;

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from harness import needs
 from harness.machine import SIMPLE, Stack
 
 USER = 4321
@@ -31,6 +32,8 @@ class BareSystem(Stack):
     """`run` and the rest start the tfkeep on its PATH, as an ordinary user, under strace."""
 
     def __init__(self, machine):
+        needs.namespaces()
+        needs.tracing()
         self.root = machine.root / "system"
         super().__init__(machine, self.at(f"{HOME}/app"))
         for folder in ("/dev", "/proc", "/tmp", "/usr/bin", "/usr/local/bin", f"{HOME}/app"):
@@ -57,6 +60,7 @@ class BareSystem(Stack):
 
     def dpkg(self, *arguments):
         """The real dpkg, with a database that at first holds the machine's own glibc and CA certificates."""
+        needs.program("dpkg")
         if not self.at("/var/lib/dpkg").exists():
             self.put("/var/lib/dpkg/status", self.call("dpkg", "--status", "libc6", "ca-certificates").stdout)
         options = (f"--root={self.root}", f"--log={self.machine.root}/dpkg.log", "--force-bad-path")

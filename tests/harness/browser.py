@@ -3,20 +3,17 @@
 import base64
 import hashlib
 import os
-import shutil
 import ssl
-from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
-from harness.processes import wait_until
-from harness.user_data import CACHE_HOME
+from harness import needs
+from harness.processes import bare_environment, wait_until
 
-DEV_CACHE = Path(os.environ.get("TFKEEP_DEV_CACHE") or CACHE_HOME / "tfkeep-dev")
-AXE = DEV_CACHE / "axe-core/node_modules/axe-core/axe.min.js"
+AXE = needs.FETCHED / "node_modules/axe-core/axe.min.js"
 FLAGS = (
     "--headless",
     "--disable-gpu",
@@ -30,12 +27,6 @@ FLAGS = (
 )
 
 
-def _program(name):
-    found = shutil.which(name)
-    assert found, f"{name} is missing: run .ci/system-packages.sh"
-    return found
-
-
 def _key_digest(server):
     certificate = x509.load_pem_x509_certificate(ssl.get_server_certificate(("127.0.0.1", server.port)).encode())
     key = certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
@@ -47,8 +38,9 @@ class Browser:
 
     def __init__(self, server, folder):
         self.server = server
+        service = webdriver.ChromeService(needs.program("chromedriver"), env=bare_environment(folder))
         options = webdriver.ChromeOptions()
-        options.binary_location = _program("chromium")
+        options.binary_location = needs.program("chromium")
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
         flags = [*FLAGS, f"--user-data-dir={folder}/profile"]
         flags.append(f"--ignore-certificate-errors-spki-list={_key_digest(server)}")
@@ -56,8 +48,9 @@ class Browser:
             flags.append("--no-sandbox")
         for flag in flags:
             options.add_argument(flag)
-        env = {"PATH": os.environ["PATH"], "HOME": str(folder)}
-        self.driver = webdriver.Chrome(options, webdriver.ChromeService(_program("chromedriver"), env=env))
+        else:
+            needs.namespaces()  # The sandbox is made of them.
+        self.driver = webdriver.Chrome(options, service)
         self.emulate()
 
     def __enter__(self):
@@ -113,7 +106,8 @@ class Browser:
 
     def serious_violations(self):
         """What axe-core finds in the page as it now is."""
-        assert AXE.exists(), "axe-core is missing: run .ci/system-packages.sh"
+        if not AXE.exists():
+            needs.leave_out_for_want_of("axe-core")
         if not self.evaluate("'axe' in window"):
             self.driver.execute_script(AXE.read_text())
         violations = self.evaluate(

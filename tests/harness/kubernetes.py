@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import needs
 from harness.certificates import Authority, _certify
 from harness.processes import bare_environment, free_port, server, wait_until
 from harness.proxy import Proxy, Reply
@@ -262,5 +263,6 @@ rotateCertificates: true
 
     def collect(self, stack, *arguments, owner=0, **options):
         """Runs the node collector as `owner`, to whom all these files then seem to belong."""
+        needs.namespaces()
         as_owner = ("unshare", f"--map-user={owner}", f"--map-group={owner}")
         return stack.call(*as_owner, "tfkeep", "collect", "node", "--root", self.root, *arguments, **options)

@@ -9,17 +9,14 @@ from pathlib import Path
 
 import yaml
 
+from harness import needs
 from harness.processes import PATIENCE
-
-CACHE_HOME = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-SCHEMA = Path(os.environ.get("TFKEEP_DEV_CACHE") or CACHE_HOME / "tfkeep-dev") / "cloud-init/schema"
 
 
 def schema_check(stack, text):
     """The result of the real `cloud-init schema`."""
-    assert SCHEMA.exists(), "cloud-init is missing: run .ci/system-packages.sh"
     stack.write("user-data.yaml", text)
-    return stack.call(SCHEMA, "--config-file", "user-data.yaml", code=None)
+    return stack.call(needs.program("cloud-init"), "schema", "--config-file", "user-data.yaml", code=None)
 
 
 @dataclass

@@ -7,6 +7,7 @@ import sys
 import threading
 from pathlib import Path
 
+from harness import needs
 from harness.processes import PATIENCE, end_group
 from harness.security_groups import table_for
 
@@ -46,6 +47,7 @@ class Vpc:
     """
 
     def __init__(self, folder, hosts, names=None):
+        needs.private_networks()
         self.hosts = {host.name: host for host in hosts}
         self._names_file = folder / "hosts"
         self._names_file.write_text("".join(f"{address} {name}\n" for name, address in (names or {}).items()))

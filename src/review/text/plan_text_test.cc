@@ -441,7 +441,7 @@ TEST(PlanText, TheFuzzersSeedsAreWholePlans) {
 
 TEST(PlanTextCorpus, EverySampleIsConfirmedAndAgreesWithItsJsonTwin) {
   const auto root = corpus(".");
-  if (!root) GTEST_SKIP() << "the third-party corpus is not beside this checkout";
+  if (!root) GTEST_SKIP() << kNoCorpus;
   std::size_t twins = 0;
   for (const char* folder : {"plan-text", "pasted", "daemonset", "generated-edge"}) {
     for (const Path& file : std::filesystem::directory_iterator(*root / folder)) {

@@ -1,0 +1,87 @@
+#!/usr/bin/env bash
+# Usage: fetch-programs.sh FOLDER
+#
+# Gets what the tests need and conda-forge lacks: axe-core from npm, and a few programs from the system's own apt
+# sources. It needs no root and changes nothing outside FOLDER. Packages are only unpacked, because installing
+# cloud-init or nftables would enable services. A program that is on PATH already is left alone; each other one gets a
+# launcher in FOLDER/bin, or else a file in FOLDER/missing that says why not, which the tests quote.
+set -euo pipefail
+
+folder=$1
+axe_version=4.14.1
+PATH=$folder/bin:$PATH
+
+apt_get() {
+  apt-get -qq -o Dir::State::Lists="$folder/apt/lists" -o Dir::Cache="$folder/apt/cache" -o Debug::NoLocking=true \
+    -o APT::Sandbox::User="$(id -un)" "$@"
+}
+
+# unpack ROOT PACKAGE…: those packages, and whatever they depend on that the system lacks.
+unpack() {
+  local archives=$folder/apt/cache/archives package
+  if [[ ! -d $archives ]]; then
+    mkdir -p "$folder/apt/lists/partial" "$archives/partial"
+    apt_get update || true # One source that fails does not spoil the others.
+  fi
+  rm -rf "$1" "$archives"/*.deb
+  apt_get install --yes --download-only --reinstall --no-install-recommends "${@:2}" || return
+  for package in "$archives"/*.deb; do dpkg -x "$package" "$1" || return; done
+}
+
+# launcher NAME ROOT COMMAND. COMMAND is shell text, in which $root is where the packages were unpacked.
+launcher() {
+  local libraries
+  libraries=$(uname -m)-linux-gnu
+  cat >"$folder/bin/$1" <<SCRIPT
+#!/usr/bin/env bash
+root=${2@Q}
+export LD_LIBRARY_PATH=\$root/lib/$libraries:\$root/usr/lib/$libraries:\$root/usr/lib/$libraries/pulseaudio
+export PATH=\$root/usr/bin:\$root/usr/sbin:\$root/bin:\$root/sbin:/usr/bin:/bin
+$3 "\$@"
+SCRIPT
+  chmod +x "$folder/bin/$1"
+}
+
+# Each of these takes the folder to unpack into.
+# shellcheck disable=SC2016 # The launcher expands $root.
+{
+  get_ip() { unpack "$1" iproute2 && launcher ip "$1" 'exec ip'; }
+  get_nft() { unpack "$1" nftables && launcher nft "$1" 'exec nft'; }
+  get_cloud-init() {
+    unpack "$1" cloud-init &&
+      launcher cloud-init "$1" 'PYTHONPATH=$root/usr/lib/python3/dist-packages exec python3 "$root/usr/bin/cloud-init"'
+  }
+  # The browser comes too, because the two must be of one version.
+  get_chromedriver() {
+    unpack "$1" chromium chromium-common chromium-driver fonts-dejavu-core || return
+    echo "<fontconfig><dir prefix='relative'>usr/share/fonts</dir><cachedir prefix='xdg'>fonts</cachedir></fontconfig>" \
+      >"$1/fonts.conf"
+    launcher chromium "$1" 'FONTCONFIG_FILE=$root/fonts.conf exec "$root/usr/lib/chromium/chromium"'
+    launcher chromedriver "$1" 'exec chromedriver'
+  }
+}
+
+get_program() {
+  command -v "$1" >/dev/null && return
+  if ! command -v apt-get >/dev/null; then
+    echo "there is no apt to fetch it with" >"$folder/missing/$1"
+    return
+  fi
+  echo "dev: unpacking $1 in $folder" >&2
+  "get_$1" "$folder/$1" &>"$folder/$1.log" || echo "apt could not fetch it; see $folder/$1.log" >"$folder/missing/$1"
+}
+
+get_axe() {
+  grep -qsF "\"version\": \"$axe_version\"" "$folder/node_modules/axe-core/package.json" && return
+  npm install --prefix "$folder" --cache "$folder/npm" --no-save --ignore-scripts --no-audit --no-fund \
+    "axe-core@$axe_version" &>"$folder/axe-core.log" ||
+    echo "npm could not fetch it; see $folder/axe-core.log" >"$folder/missing/axe-core"
+}
+
+mkdir -p "$folder/bin" "$folder/missing"
+exec 9>"$folder/lock"
+flock 9
+rm -rf "$folder"/missing/* "$folder/apt"
+for program in ip nft cloud-init chromedriver; do get_program "$program"; done
+get_axe
+rm -rf "$folder/apt" "$folder/npm"
