@@ -52,7 +52,7 @@ endmacro()
 
 take_sources(test_sources ".*_test(ing)?[.]cc$")
 # Commands and routes are tested end to end, so unit tests and their sanitisers need not wait for them to compile.
-take_sources(front_sources "(cli|server/http)/")
+take_sources(front_sources "(cli/|server/http/|server/[^/]*$)")
 # The folders whose time grows with a state, a plan or a server's load. Only they get TFKEEP_HOT_FLAGS, because full
 # optimisation doubles the time to compile.
 take_sources(hot_sources

@@ -15,8 +15,8 @@ concurrency:
 jobs:
   ci:
     runs-on: ubuntu-24.04
-    timeout-minutes: 180
-    # The tests take packages from Debian, make namespaces, and leave orphans for an init to reap.
+    timeout-minutes: 90
+    # The tests unpack packages from Debian, make namespaces, and leave orphans for an init to reap.
     container:
       image: buildpack-deps:bookworm-scm
       options: --privileged --init

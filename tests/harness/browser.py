@@ -46,10 +46,10 @@ class Browser:
         flags.append(f"--ignore-certificate-errors-spki-list={_key_digest(server)}")
         if os.geteuid() == 0:  # Chromium refuses to start its sandbox as root.
             flags.append("--no-sandbox")
-        for flag in flags:
-            options.add_argument(flag)
         else:
             needs.namespaces()  # The sandbox is made of them.
+        for flag in flags:
+            options.add_argument(flag)
         self.driver = webdriver.Chrome(options, service)
         self.emulate()
 

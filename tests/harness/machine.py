@@ -1,12 +1,11 @@
 """A user's machine, and a folder of configuration on it."""
 
 import json
-import os
 import subprocess
 from dataclasses import dataclass
 
 from harness.backend import Backend
-from harness.processes import PATIENCE, Job, end_group
+from harness.processes import INHERITED, PATIENCE, Job, end_group
 
 MARKER = "zz_tfkeep_override.tf"
 APPLY = ("apply", "-auto-approve", "-no-color")
@@ -34,7 +33,7 @@ class Result:
 
 
 class Machine:
-    """A home folder, and an environment that takes nothing but PATH from the one that runs the tests."""
+    """A home folder, and an environment that takes next to nothing from the one that runs the tests."""
 
     def __init__(self, root, cli_config, engine):
         self.root = root
@@ -45,7 +44,7 @@ class Machine:
         self.jobs = []
         (self.home / "tmp").mkdir(parents=True)
         self.env = {
-            "PATH": os.environ["PATH"],
+            **INHERITED,
             "HOME": str(self.home),
             "TMPDIR": str(self.home / "tmp"),
             **{f"XDG_{kind.upper()}_HOME": str(self.home / kind) for kind in ("config", "data", "state", "cache")},

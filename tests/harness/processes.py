@@ -12,6 +12,11 @@ import time
 # Only turns a hang into a failure. No test depends on how long anything takes.
 PATIENCE = int(os.environ.get("TFKEEP_TEST_PATIENCE", "600"))
 
+# What the tests' programs take from the environment that runs the tests.
+INHERITED = {
+    name: os.environ[name] for name in ("PATH", "ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS") if name in os.environ
+}
+
 _port_holders = []
 
 
@@ -40,7 +45,7 @@ def is_listening(port):
 
 
 def bare_environment(home):
-    return {"PATH": os.environ["PATH"], "HOME": str(home), "AWS_EC2_METADATA_DISABLED": "true"}
+    return INHERITED | {"HOME": str(home), "AWS_EC2_METADATA_DISABLED": "true"}
 
 
 def start_group(command, log, env, cwd=None):
