@@ -19,7 +19,7 @@ CONFIG = Path(".clang-tidy")
 PRELUDE = Path(__file__).with_name("tidy_prelude.h")
 SETTINGS = [CONFIG, Path(__file__), PRELUDE, *sorted(Path("packaging/environments").glob("[bl]*.yml"))]
 
-type Unit = list[Path]
+Unit = list[Path]
 
 
 def units_of(files: list[Path]) -> list[Unit]:

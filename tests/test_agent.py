@@ -11,6 +11,7 @@ import tarfile
 import zipfile
 from pathlib import Path
 
+import pytest
 from harness import needs
 from harness.agents import gated
 from harness.backend import state_bytes
@@ -19,6 +20,8 @@ from harness.network import CONNECT_PROXY, Namespace
 from harness.processes import wait_until
 from harness.proxy import Proxy, Reply
 from harness.server import OURS
+
+pytestmark = pytest.mark.sanitised
 
 
 def test_hashicorps_variables_a_filter_and_single_execution(team):

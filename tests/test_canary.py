@@ -60,6 +60,7 @@ def apply_and_scan(stack, variables, users_files, never_stored=()):
     return shown
 
 
+@pytest.mark.quick
 def test_no_secret_of_a_small_stack_is_in_any_file_of_ours(engine, stack):
     shutil.copy(Path(__file__).parent / "fixtures/canary/main.tf", stack.path)
     variables = {

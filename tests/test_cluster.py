@@ -173,6 +173,7 @@ def test_restore_after_losing_two_of_three(new_cluster):
         assert client.keys() == set()
 
 
+@pytest.mark.quick
 def test_retention(new_cluster):
     with new_cluster(count=1, size=1, snapshot_interval="1s", snapshots_kept=2) as cluster:
         cluster.start()

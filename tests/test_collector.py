@@ -36,6 +36,7 @@ def web(kubernetes, namespace):
     return f"Deployment/{namespace}/web"
 
 
+@pytest.mark.quick
 def test_pods_replica_sets_and_jobs_count_as_the_workload_that_made_them(kubernetes, namespace, stack):
     pod = spec(hostPID=True)
     made = {kind: kubernetes.create(namespace, workload(kind, kind.lower(), pod)) for kind in MAKERS}

@@ -9,6 +9,8 @@ from harness.console import Visitor
 from harness.furnished import furnish, planned_run
 from harness.server import OURS, attributes, lock_info
 
+pytestmark = pytest.mark.sanitised
+
 
 @pytest.fixture
 def server(shared_server):

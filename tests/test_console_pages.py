@@ -62,6 +62,8 @@ def pages(furnished):
     return Visitor(furnished.server, furnished.server.operator).crawl()
 
 
+@pytest.mark.quick
+@pytest.mark.sanitised
 def test_links_lead_to_every_page(furnished, pages):
     routes = furnished.server.call("GET", f"{OURS}/routes").json()
     patterns = [route[4:] for route in routes if re.match("GET /(app|fleet|admin)/", route)]
@@ -282,6 +284,7 @@ def test_any_two_versions_are_compared(server, operator, name):
         assert operator.get(f"/app/default/{name}/diff?{query}").status in (404, 422)
 
 
+@pytest.mark.sanitised
 def test_a_log_comes_in_pieces_that_keep_colours_and_characters_whole(server, operator):
     remote = RemoteWorkspace(server)
     job = remote.job("plan")

@@ -7,6 +7,8 @@ from harness.backend import state_bytes
 from harness.console import SESSION, Visitor
 from harness.server import OURS
 
+pytestmark = pytest.mark.sanitised
+
 
 @pytest.fixture
 def server(shared_server):

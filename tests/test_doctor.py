@@ -5,6 +5,7 @@ import re
 import shlex
 import signal
 
+import pytest
 from harness.backend import state_bytes
 from harness.proxy import Reply
 from harness.stores import on
@@ -35,6 +36,7 @@ def remove_body(store, number):
 
 
 @on()
+@pytest.mark.quick
 def test_a_healthy_store_passes_and_is_left_as_it_was(store, stack):
     stack.seed(*THREE)
     before = store.server.keys(store.name)

@@ -2,11 +2,13 @@
 
 import json
 
+import pytest
 from harness.files import files_below
 from harness.machine import MARKER
 from harness.scanner import leaks
 
 
+@pytest.mark.quick
 def test_apply_needs_no_set_up_and_says_once_what_to_back_up(engine, machine, stack):
     first = stack.apply()
     assert str(machine.key_file) in first.err
@@ -24,6 +26,7 @@ def test_apply_needs_no_set_up_and_says_once_what_to_back_up(engine, machine, st
     assert set(files_below(stack.path)) == {"main.tf", MARKER, ".terraform/terraform.tfstate"}
 
 
+@pytest.mark.quick
 def test_no_value_rests_in_the_clear(engine, machine, stack):
     secrets = {"value": "a-value-nobody-marked"}
     stack.apply(TF_VAR_value=secrets["value"])
@@ -31,6 +34,7 @@ def test_no_value_rests_in_the_clear(engine, machine, stack):
     assert leaks([machine.root], secrets) == {}
 
 
+@pytest.mark.quick
 def test_exit_codes_and_standard_output_are_the_engines(engine, machine, stack):
     control = machine.stack("control")
     stack.run("init")

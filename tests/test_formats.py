@@ -26,6 +26,7 @@ def version(number):
     return (FROZEN / f"version-{number}.json").read_bytes()
 
 
+@pytest.mark.quick
 def test_every_version_opens_with_either_key(frozen):
     assert frozen.versions() == [1, 2]
     assert frozen.export("--version", "1") == version(1)

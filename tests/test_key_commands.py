@@ -56,6 +56,7 @@ def assert_has_moved(stack, old, new):
     assert stack.locks() == []
 
 
+@pytest.mark.quick
 def test_list_follows_a_key_from_active_to_retired(app, old, new):
     assert key_statuses(app, TFKEEP_KEYS=old.spec) == {old.spec: ("active", False)}
     assert key_statuses(app) == {old.spec: ("unconfigured", False), new.spec: ("pending", False)}

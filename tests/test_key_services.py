@@ -100,6 +100,7 @@ def test_a_kms_key_in_use_under_another_profile_cannot_be_retired(machine, stack
     assert key_statuses(stack) == {key: ("active", False), f"{key}?profile=ops": ("dropped", False)}
 
 
+@pytest.mark.quick
 def test_the_state_is_saved_when_kms_stops_in_mid_apply(machine, stack, aws):
     machine.env |= aws.env | {"TFKEEP_KEYS": aws.new_key()["alias"]}
     stack.run("init")

@@ -1,8 +1,10 @@
 """Locks, as the engines and `tfkeep locks` see them."""
 
+import pytest
 from harness.backend import state_bytes
 
 
+@pytest.mark.quick
 def test_a_held_lock_stops_a_run_until_force_unlock_names_it(engine, stack):
     stack.apply()
     with stack.backend() as holder:

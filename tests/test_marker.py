@@ -13,6 +13,7 @@ def clone(origin, machine):
     return copy
 
 
+@pytest.mark.quick
 def test_a_fresh_clone_works_with_tfkeep_and_stops_the_bare_engine(engine, new_machine, stack, shared_store):
     stack.apply()
     stack.commit()

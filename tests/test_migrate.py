@@ -22,6 +22,7 @@ def apply_bare(stack, *init_arguments):
     return state
 
 
+@pytest.mark.quick
 def test_a_local_state_goes_in_and_out_and_in_again_unchanged(engine, stack):
     apply_bare(stack)
     original = (stack / "terraform.tfstate").read_bytes()

@@ -23,6 +23,7 @@ WITHOUT_TFE = {
 
 @pytest.mark.parametrize("module", NAMES)
 @pytest.mark.parametrize(("block", "heading"), [("variable", "Inputs"), ("output", "Outputs")])
+@pytest.mark.quick
 def test_the_readme_names_exactly_what_is_declared(module, block, heading):
     _, found, rest = (MODULES / module / "README.md").read_text().partition(f"\n## {heading}\n")
     assert found

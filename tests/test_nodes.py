@@ -64,6 +64,8 @@ def refusals(server):
 
 
 @in_aws
+@pytest.mark.quick
+@pytest.mark.sanitised
 def test_a_host_gets_its_own_roles_bundle_and_no_other(aws, instance, new_server):
     server = new_server("--sts-region", REGION, "--sts-endpoint", aws[0])
     web, worker = Role(server, "web"), Role(server, "worker")
@@ -205,6 +207,7 @@ def test_outputs_arrive_in_a_private_file_and_show_nowhere_else(role, new_host, 
     assert b"TFKEEP_BUNDLE_VERSION" not in stored
 
 
+@pytest.mark.sanitised
 def test_a_failing_bundle_stops_its_rollout_and_is_rolled_back(role, new_host):
     role.push()
     hosts = [new_host(role, f"{role.name}-{number}") for number in range(4)]

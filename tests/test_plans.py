@@ -11,6 +11,7 @@ def assert_sealed(file):
     assert file.read_bytes().startswith(b"age-encryption.org/v1\n")
 
 
+@pytest.mark.quick
 def test_a_plan_is_sealed_yet_shows_and_applies(engine, machine, stack):
     planned = stack.run("plan", "-no-color", "-out=saved", TF_VAR_value=SECRETS["value"])
     assert "Saved the plan to: saved" in planned.out

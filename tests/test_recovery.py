@@ -52,6 +52,7 @@ def test_a_store_that_comes_back_gets_the_state_unasked(engine, machine, stack):
     assert stack.locks() == machine.journal() == []
 
 
+@pytest.mark.quick
 def test_a_store_that_stays_down_fails_the_run_and_recover_finishes_it(engine, machine, stack):
     job = apply_to_gate(stack, TFKEEP_SAVE_TIMEOUT=0)
     with outage(stack.store):

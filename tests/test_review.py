@@ -49,6 +49,7 @@ def pod(machine):
     return stack
 
 
+@pytest.mark.quick
 def test_every_form_of_one_plan_gives_the_same_change(engine, pod):
     text = pod.run("plan", "-out=sealed", *FEWER).stdout
     shown = pod.run("show", "-json", "sealed").stdout

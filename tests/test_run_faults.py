@@ -109,6 +109,7 @@ def test_a_fault_at_any_step(step, victim, arrives, team, network, tmp_path):
     assert team.wait(team.submit(SIMPLE, auto_apply=True)) == "applied"
 
 
+@pytest.mark.sanitised
 def test_while_the_server_is_away_the_state_is_sealed_and_the_run_goes_on(team, tmp_path):
     agent = team.agent()
     run = apply_to_gate(team, tmp_path)
@@ -123,6 +124,7 @@ def test_while_the_server_is_away_the_state_is_sealed_and_the_run_goes_on(team, 
     assert not list((agent.data / "unsaved").iterdir())
 
 
+@pytest.mark.sanitised
 def test_an_agent_that_must_leave_prints_the_state_and_an_admin_recovers_it(team, network, tmp_path):
     server = team.server
     agent = team.agent("--stop-timeout", "8s", TFKEEP_ADDRESS=network.url)
@@ -144,6 +146,7 @@ def test_an_agent_that_must_leave_prints_the_state_and_an_admin_recovers_it(team
     assert not server.is_locked(team.name)
 
 
+@pytest.mark.sanitised
 def test_a_lost_agents_late_state_is_kept_and_overwrites_nothing(team, network, tmp_path):
     server = team.server
     agent = team.agent(TFKEEP_ADDRESS=network.url)
@@ -166,6 +169,7 @@ def test_a_lost_agents_late_state_is_kept_and_overwrites_nothing(team, network, 
 
 
 @pytest.mark.parametrize("is_quick", [True, False])
+@pytest.mark.sanitised
 def test_sigterm_lets_a_job_finish_or_interrupts_it_once_and_takes_no_other(is_quick, team, tmp_path):
     agent = team.agent("--stop-timeout", "600s" if is_quick else "12s")
     run = apply_to_gate(team, tmp_path)
@@ -192,6 +196,7 @@ def test_a_plan_whose_agents_keep_dying_fails_in_the_end(team):
 
 @on("etcd")
 @pytest.mark.parametrize("lost", [0, 1])
+@pytest.mark.sanitised
 def test_a_run_survives_the_loss_of_either_server(lost, store, team_key, new_server, new_team, tmp_path):
     servers = [new_server(**store.settings() | team_key) for _ in range(2)]
     team = new_team(servers[1])

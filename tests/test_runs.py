@@ -16,6 +16,8 @@ from harness.proxy import Proxy, Reply
 from harness.scanner import found_in, leaks
 from harness.server import OURS, attributes, lock_info
 
+pytestmark = pytest.mark.sanitised
+
 TWO = """
 variable "value" { default = "first" }
 resource "terraform_data" "a" { input = "${var.value} in ${terraform.workspace}" }
@@ -321,6 +323,7 @@ def test_runs_and_webhooks_outlast_the_key_that_they_were_sealed_under(new_serve
     assert [one["name"] for one in server.admin("webhook", "list", "--json").json()] == ["chat"]
 
 
+@pytest.mark.quick
 def test_the_embedded_agent_runs_a_new_workspace(engine, machine, new_server):
     server = new_server("--agent")
     server.connect(machine, server.operator)

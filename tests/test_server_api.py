@@ -10,6 +10,8 @@ from harness.backend import state_bytes
 from harness.scanner import leaks
 from harness.server import OURS, attributes, lock_info
 
+pytestmark = pytest.mark.sanitised
+
 
 @pytest.fixture
 def server(shared_server):
@@ -69,6 +71,7 @@ def test_bytes_come_back_exactly_through_either_protocol(server, name):
     assert server.read(name) == server.admin("workspace", "export", name).stdout == odd
 
 
+@pytest.mark.quick
 def test_history_is_listed_exported_rolled_back_and_pruned(server, name):
     states = [state_bytes(serial, value=f"v{serial}") for serial in (1, 2, 3)]
     for state in states:

@@ -34,6 +34,7 @@ def started_together(folder, count, env):
 
 
 @on("dynamodb", "etcd")
+@pytest.mark.sanitised
 def test_any_server_can_take_any_step(store, machine, team_key, tmp_path):
     with started_together(tmp_path, 2, store.settings() | team_key) as (one, other):
         assert one.ca.read_text() == other.ca.read_text()
@@ -188,6 +189,7 @@ def test_no_write_is_lost_and_no_lock_is_shared_while_servers_and_members_are_ki
     assert team.failures.keys() - {"ConnectionRefusedError"}, "no request was cut short"
 
 
+@pytest.mark.sanitised
 def test_the_same_holds_for_one_server_on_sqlite(new_server):
     dice, server = random.Random(1), new_server("--no-tls")
     with at_work([server], 1) as team:

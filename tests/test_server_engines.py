@@ -9,6 +9,8 @@ from harness.machine import APPLY, SIMPLE
 from harness.scanner import found_in, leaks
 from harness.server import BLOCKS, lock_info
 
+pytestmark = pytest.mark.sanitised
+
 each_block = pytest.mark.parametrize("block", BLOCKS)
 
 OUTPUTS = """
@@ -52,6 +54,7 @@ def assert_nowhere(server, name, secrets):
 
 
 @each_block
+@pytest.mark.quick
 def test_apply_output_pull_and_push_work_and_leave_no_secret_on_the_server(engine, block, server, machine, name):
     canary = machine.env["TF_VAR_value"] = f"canary-{token_hex(12)}"
     stack = server.stack(machine, block, name, main=SIMPLE + OUTPUTS)

@@ -20,6 +20,8 @@ from harness.nodes import Role
 from harness.processes import wait_until
 from harness.server import OURS, Server, lock_info
 
+pytestmark = pytest.mark.sanitised
+
 FROZEN = Path(__file__).parent / "fixtures/server-1"
 FROZEN_RUNS = Path(__file__).parent / "fixtures/runs-1"
 FROZEN_COLLECTORS = Path(__file__).parent / "fixtures/collectors-1"
@@ -63,6 +65,7 @@ class Reader:
         return [json.loads(text.split(b"\n", 1)[1])["value"] for text in found]
 
 
+@pytest.mark.quick
 def test_the_frozen_store_is_served(server):
     assert server.ca.read_text() == (FROZEN / "data/ca.pem").read_text()
     assert server.versions("app") == [state_bytes(1, secret="first"), state_bytes(2, secret="second")]
@@ -85,6 +88,7 @@ def test_the_frozen_store_is_served(server):
     assert server.versions("deleted")[0] == state_bytes(1, secret="deleted")
 
 
+@pytest.mark.quick
 def test_the_frozen_backup_is_restored(tmp_path, machine):
     shutil.copytree(FROZEN_BACKUP / "backup", tmp_path / "backup")
     server = Server(tmp_path / "server", TFKEEP_AGE_KEY_FILE=FROZEN_BACKUP / "key.txt")

@@ -14,6 +14,8 @@ from harness.processes import wait_until
 from harness.scanner import leaks
 from harness.server import OURS, Server, send
 
+pytestmark = pytest.mark.sanitised
+
 
 @pytest.fixture(scope="module")
 def issuer():

@@ -115,6 +115,7 @@ def test_plain_http_off_loopback_is_refused(stack):
     stack.refuses("server", "--no-tls", "--listen", "192.0.2.1:8443", saying=["in the clear", "--allow-plain-http"])
 
 
+@pytest.mark.sanitised
 def test_a_certificate_is_reloaded_and_a_broken_one_leaves_the_old_in_place(new_server, tmp_path):
     authority = Authority(tmp_path / "authority")
     chain, key = authority.issue("first")
@@ -169,6 +170,7 @@ def test_failed_sign_ins_are_limited_by_address_and_never_block_a_good_token(new
     assert status("wrong", "192.0.2.2") == 401
 
 
+@pytest.mark.sanitised
 def test_what_is_too_large_or_a_strangers_is_refused_before_it_is_read(new_server):
     server = new_server("--no-tls")
     assert server.request("GET", "/healthz", headers={"Padding": "x" * 40_000}).status == 431
@@ -186,6 +188,7 @@ def test_what_is_too_large_or_a_strangers_is_refused_before_it_is_read(new_serve
     assert server.request("GET", "/state/default/app").status == 404
 
 
+@pytest.mark.sanitised
 def test_a_large_write_waits_its_turn_and_small_ones_do_not(new_server):
     server = new_server("--no-tls", "--max-in-flight", "1")
     large = [state_bytes(serial, padding="x" * 700_000) for serial in (1, 2)]
@@ -214,6 +217,7 @@ def test_a_connection_that_never_finishes_its_headers_is_closed(new_server):
         assert silent.recv(1) == slow.recv(1) == b""
 
 
+@pytest.mark.sanitised
 def test_a_stop_finishes_the_write_that_has_begun_and_closes_the_audit_chain(new_server):
     server = new_server("--no-tls")
     with dial(server) as idle, dial(server) as writing:

@@ -335,6 +335,7 @@ def attempt(server, key, caller, token):
     return server.request(method, path, route.body(scene) if route.body else None, token=token)
 
 
+@pytest.mark.quick
 def test_the_table_has_every_route_and_no_other(shared_server):
     assert sorted(shared_server.call("GET", f"{OURS}/routes").json()) == sorted(ROUTES | PAGES)
 

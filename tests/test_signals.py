@@ -27,6 +27,7 @@ def assert_stopped_cleanly(stack):
     ],
     ids=["INT", "INT-to-group", "TERM", "TERM-to-group", "HUP", "HUP-to-group", "KILL"],
 )
+@pytest.mark.quick
 def test_one_signal_stops_the_engine_cleanly(engine, stack, send, number, code):
     job = apply_to_gate(stack)
     send(job.pid, number)

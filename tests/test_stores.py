@@ -3,6 +3,7 @@
 import json
 import random
 
+import pytest
 from harness.backend import state_bytes
 from harness.machine import MARKER
 from harness.scanner import found_in
@@ -23,6 +24,7 @@ def test_the_conformance_suite_passes(store, stack):
 
 
 @on()
+@pytest.mark.quick
 def test_an_apply_is_shared_with_another_machine_and_sent_encrypted(engine, store, proxy, stack, new_machine, team_key):
     secret = "store-secret-81c7e2"
     stack.apply(TF_VAR_value=secret)

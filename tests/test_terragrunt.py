@@ -96,6 +96,7 @@ def test_another_download_folder_needs_a_marker_in_the_unit(machine, live, sourc
     assert_no_changes(network, "--source-update")
 
 
+@pytest.mark.quick
 def test_a_saved_plan_is_sealed_and_applies(live):
     network = unit(live, "network")
     live.call("terragrunt", "run", "--all", "--out-dir", live / "plans", "plan")

@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 
 from harness.backend import Backend
-from harness.processes import INHERITED, PATIENCE, Job, end_group
+from harness.processes import COMMON_VARIABLES, PATIENCE, Job, end_group
 
 MARKER = "zz_tfkeep_override.tf"
 APPLY = ("apply", "-auto-approve", "-no-color")
@@ -44,7 +44,7 @@ class Machine:
         self.jobs = []
         (self.home / "tmp").mkdir(parents=True)
         self.env = {
-            **INHERITED,
+            **COMMON_VARIABLES,
             "HOME": str(self.home),
             "TMPDIR": str(self.home / "tmp"),
             **{f"XDG_{kind.upper()}_HOME": str(self.home / kind) for kind in ("config", "data", "state", "cache")},

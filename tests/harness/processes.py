@@ -12,8 +12,9 @@ import time
 # Only turns a hang into a failure. No test depends on how long anything takes.
 PATIENCE = int(os.environ.get("TFKEEP_TEST_PATIENCE", "600"))
 
-# What the tests' programs take from the environment that runs the tests.
-INHERITED = {
+# The variables that every program of the tests gets. Most of those programs are written in Go and are short-lived, so
+# they are told to spend less time on collecting garbage.
+COMMON_VARIABLES = {"GOGC": "400"} | {
     name: os.environ[name] for name in ("PATH", "ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS") if name in os.environ
 }
 
@@ -45,7 +46,7 @@ def is_listening(port):
 
 
 def bare_environment(home):
-    return INHERITED | {"HOME": str(home), "AWS_EC2_METADATA_DISABLED": "true"}
+    return COMMON_VARIABLES | {"HOME": str(home), "AWS_EC2_METADATA_DISABLED": "true"}
 
 
 def start_group(command, log, env, cwd=None):
