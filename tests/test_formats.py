@@ -1,12 +1,11 @@
 """What was stored in format 1 opens in every release, with tfkeep and without it."""
 
 import hashlib
-import re
 import shutil
 from pathlib import Path
 
 import pytest
-from harness.keyrings import replace_head, stored_head
+from harness.keyrings import recover_as_documented, replace_head, stored_head
 from harness.machine import MARKER
 
 FROZEN = Path(__file__).parent / "fixtures/format-1"
@@ -85,17 +84,11 @@ def test_the_default_store_and_key_are_found_by_the_marker_or_its_copy(machine, 
 def test_a_newer_format_is_refused(frozen, part):
     head = stored_head(frozen / "../store", "envs%2Fapp")
     if part == "marker":
-        frozen.write(MARKER, (frozen / MARKER).read_text().replace("tfkeep-marker: 1", "tfkeep-marker: 2"))
+        frozen.write(MARKER, (frozen / MARKER).read_text().replace("tfkeep-marker: 1", "tfkeep-marker: 3"))
     else:
         (head if part == "head" else head["current"])[f"tfkeep_{part}"] = 2
         replace_head(frozen / "../store", head)
     frozen.refuses("export", saying=["Upgrade tfkeep"])
-
-
-def recover_as_documented(stack, store, name, key):
-    page = (Path(__file__).parents[1] / "docs/recovery.md").read_text()
-    script = re.search(r"## Recovery without tfkeep.*?```sh\n(.*?)```", page, re.DOTALL)[1]
-    return stack.call("bash", "-euo", "pipefail", "-c", script, STORE=store, NAME=name, KEY=key).stdout
 
 
 def test_stock_tools_recover_the_frozen_store(frozen):

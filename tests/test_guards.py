@@ -84,3 +84,29 @@ def test_the_engines_own_migration_is_refused(stack):
 def test_backend_variables_cannot_send_the_state_elsewhere(stack):
     stack.apply(TF_HTTP_ADDRESS="http://127.0.0.1:1/", TF_HTTP_UPDATE_METHOD="PUT")
     assert stack.resources() == {"thing"}
+
+
+@pytest.mark.parametrize(
+    ("command", "env"),
+    [
+        ([*APPLY, "-state=prod.tfstate"], {}),
+        (["plan", "--state", "prod.tfstate"], {}),
+        ([*APPLY, "-state-out=prod.tfstate"], {}),
+        (["output", "-state=prod.tfstate"], {}),
+        (["destroy"], {"TF_CLI_ARGS": "-state=prod.tfstate"}),
+        (["refresh"], {"TF_CLI_ARGS_refresh": "-state=prod.tfstate"}),
+        (["state", "list"], {"TF_CLI_ARGS_state_list": "-state=prod.tfstate"}),
+    ],
+)
+def test_a_state_file_that_a_flag_names_stops_the_run(stack, command, env):
+    stack.seed(state_bytes())
+    stack.refuses(*command, saying=["tfkeep migrate prod.tfstate"], **env)
+
+
+def test_a_command_that_edits_only_the_file_that_it_names_goes_through(engine, stack):
+    stack.seed(state_bytes(resources=["kept"]))
+    stack.run("init")
+    (stack / "other.tfstate").write_bytes(state_bytes(resources=["kept", "other"]))
+    stack.run("state", "rm", "-state=other.tfstate", "terraform_data.kept")
+    assert "kept" not in (stack / "other.tfstate").read_text()
+    assert stack.resources() == {"kept"}

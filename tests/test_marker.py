@@ -7,19 +7,13 @@ from harness.backend import state_bytes
 from harness.machine import MARKER
 
 
-def clone(origin, machine):
-    copy = machine.stack("clone", main=None)
-    copy.git("clone", origin.path, ".")
-    return copy
-
-
 @pytest.mark.quick
 def test_a_fresh_clone_works_with_tfkeep_and_stops_the_bare_engine(engine, new_machine, stack, shared_store):
     stack.apply()
     stack.commit()
     stack.run("init")
     stack.git("commit", "--allow-empty", "-am", "marker")
-    copy = clone(stack, new_machine())
+    copy = stack.clone(new_machine())
     assert "address" in copy.bare("init", "-input=false", code=1).err
     assert "Backend initialization required" in copy.bare("apply", "-auto-approve", code=1).err
     assert not (copy / "terraform.tfstate").exists()

@@ -130,3 +130,36 @@ def test_eject_is_refused_while_a_run_holds_the_lock(stack):
     assert (stack / MARKER).exists()
     stack.run("eject")
     assert stamp(json.loads((stack / "terraform.tfstate").read_text())) == ("lineage-a", 1)
+
+
+def test_an_ejected_state_tells_a_teammate_where_it_went_and_comes_back(stack, shared_store, new_machine):
+    stack.git("init")
+    stack.seed(state_bytes(1))
+    stack.commit()
+    teammate = stack.clone(new_machine())
+    teammate.machine.env |= shared_store
+    teammate.run("init")
+    stack.run("eject")
+    where = [f"ejected to {stack / 'terraform.tfstate'}"]
+    for command in (["apply", "-auto-approve"], ["plan", "-lock=false"], ["output"], ["workspace", "new", "other"]):
+        teammate.refuses(*command, saying=where)
+    assert where[0] in teammate.run("export").err
+
+    (stack / "terraform.tfstate").write_bytes(state_bytes(2))
+    stack.run("migrate")
+    assert (teammate.export(), teammate.locks()) == (state_bytes(2), [])
+
+
+def test_coming_back_does_not_bury_what_was_written_meanwhile(machine, stack, shared_store):
+    stack.git("init")
+    stack.seed(state_bytes(1))
+    stack.commit()
+    teammate = stack.clone(machine)
+    stack.run("eject")
+    assert "lacks whatever has been written there" in teammate.run("locks", "--break", *teammate.locks()).err
+    teammate.seed(state_bytes(2, resources=["theirs"]))
+    (stack / "terraform.tfstate").write_bytes(state_bytes(5, resources=["ours"]))
+    stack.refuses("migrate", saying=["may lack what", "as version 2", "--force"])
+    assert teammate.resources() == {"theirs"}
+    stack.run("migrate", "--force")
+    assert (teammate.resources(), teammate.versions()) == ({"ours"}, [1, 2, 3])

@@ -65,8 +65,8 @@ def test_no_lock_however_long_makes_a_state_unreadable(server, name):
 
 def test_bytes_come_back_exactly_through_either_protocol(server, name):
     odd = b'{ "lineage":"a", "version": 4,\r\n"serial": 1, "outputs": {"n": {"value": 1.10e+400}, "\xc3\xa9": {}}}\n\n'
-    inline = attributes(md5=hashlib.md5(odd).hexdigest(), state=base64.b64encode(odd).decode())
-    made = server.call("POST", f"/api/v2/workspaces/{server.create_workspace(name)}/state-versions", inline)
+    server.lock(workspace := server.create_workspace(name))
+    made = server.send_state(workspace, odd)
     assert server.call("GET", made.data["attributes"]["hosted-state-download-url"]).body == odd
     assert server.read(name) == server.admin("workspace", "export", name).stdout == odd
 
@@ -78,10 +78,11 @@ def test_history_is_listed_exported_rolled_back_and_pruned(server, name):
         server.write(name, state)
     assert server.admin("workspace", "export", name, "--version", "2").stdout == states[1]
     server.admin("workspace", "rollback", name, "1")
-    assert server.versions(name) == [*states, states[0]]
+    rolled_back = state_bytes(4, value="v1")
+    assert server.versions(name) == [*states, rolled_back]
     assert "rollback to 1" in server.admin("workspace", "history", name).out
     assert "removed 2 versions" in server.admin("workspace", "prune", name, "--keep", "2").err
-    assert server.versions(name) == [states[2], states[0]]
+    assert server.versions(name) == [states[2], rolled_back]
     assert "pruned" in server.admin("workspace", "export", name, "--version", "1", code=1).err
 
 

@@ -54,12 +54,13 @@ def test_any_server_can_take_any_step(store, machine, team_key, tmp_path):
 
         other.call("POST", f"/api/v2/workspaces/{one.workspace('app')['id']}/actions/lock", token=token)
         assert one.request("LOCK", "/state/default/app", lock_info("rival")).status == 423
-        url = one.announce(one.workspace("app")["id"], state_bytes(), token=token)["hosted-state-upload-url"]
+        later = state_bytes(9, json.loads(one.read("app"))["lineage"])
+        url = one.announce(one.workspace("app")["id"], later, token=token)["hosted-state-upload-url"]
         one.admin("audit", "verify")
         one.kill()
-        other.call("PUT", url.replace(one.url, other.url), state_bytes(), token=None)
+        other.call("PUT", url.replace(one.url, other.url), later, token=None)
         versions = other.versions("app")
-        assert versions[-1] == state_bytes()
+        assert versions[-1] == later
 
         other.admin("token", "revoke", token)
         assert one.start().request("GET", f"{OURS}/whoami", token=token).status == 401

@@ -1,4 +1,4 @@
-"""Running a server: its first start, TLS, limits, stopping, the audit log, backups and keys."""
+"""Running a server: its first start, TLS, limits, stopping, the audit log and keys."""
 
 import contextlib
 import hashlib
@@ -8,7 +8,6 @@ import signal
 import socket
 import sqlite3
 import ssl
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -140,8 +139,9 @@ def test_a_certificate_is_reloaded_and_a_broken_one_leaves_the_old_in_place(new_
 def test_forwarded_headers_are_believed_only_behind_a_proxy(is_behind_proxy, new_server):
     server = new_server("--no-tls", *["--behind-proxy"] * is_behind_proxy)
     forwarded = {"Host": "state.invalid", "X-Forwarded-Proto": "https", "X-Forwarded-For": "192.0.2.1, 192.0.2.2"}
-    url = server.announce(server.create_workspace("app"), state_bytes(), headers=forwarded)["hosted-state-upload-url"]
     server.write("app", state_bytes(), headers=forwarded)
+    server.lock(workspace := server.workspace("app")["id"])
+    url = server.announce(workspace, state_bytes(), headers=forwarded)["hosted-state-upload-url"]
     assert url.startswith("https://state.invalid/" if is_behind_proxy else "http://state.invalid/")
     assert server.audit("state.write")[0]["address"] == ("192.0.2.2" if is_behind_proxy else "127.0.0.1")
 
@@ -149,7 +149,8 @@ def test_forwarded_headers_are_believed_only_behind_a_proxy(is_behind_proxy, new
 def test_a_configured_url_wins_over_the_host_header(new_server):
     with Issuer() as issuer:
         server = new_server("--no-tls", "--url", "https://state.invalid", *issuer.server_options())
-        url = server.announce(server.create_workspace("app"), state_bytes())["hosted-state-upload-url"]
+        server.lock(workspace := server.create_workspace("app"))
+        url = server.announce(workspace, state_bytes())["hosted-state-upload-url"]
         assert url.startswith("https://state.invalid/")
         link = "/oauth/oidc" + send(authorize_url(server)).text.split('href="/oauth/oidc')[1].split('"')[0]
         assert "redirect_uri=https%3A%2F%2Fstate.invalid%2F" in send(server.url + link).headers["location"]
@@ -321,54 +322,6 @@ def test_a_state_is_not_read_while_that_cannot_be_audited_but_is_still_saved(new
     assert [server.read(f"w{number}") for number in range(32)] == [state_bytes(number) for number in range(32)]
     assert len(server.audit("state.write")) == 2 + 32
     server.admin("audit", "verify")
-
-
-def test_a_backup_made_during_writes_restores_every_version_with_tokens_and_variables(new_server, tmp_path):
-    server = new_server()
-    token = server.token("reader", "read")
-    states = [state_bytes(serial, secret=f"canary-of-version-{serial}") for serial in range(5)]
-    for state in states[:3]:
-        server.write("app", state)
-    server.admin("variable", "set", "app", "region", "canary-of-a-variable")
-    backup = tmp_path / "backup"
-    written, done = [], threading.Event()
-
-    def keep_writing():
-        while not done.is_set():
-            state = state_bytes(len(written))
-            server.write("busy", state)
-            written.append(state)
-
-    with ThreadPoolExecutor() as pool:
-        writer = pool.submit(keep_writing)
-        try:
-            server.shell.run("server", "backup", backup, "--data", server.data)
-            for state in states[3:]:
-                server.write("app", state)
-            server.call("LOCK", "/state/default/app", lock_info("held"))
-            wait_until(lambda: written or writer.done(), "a write")
-            acknowledged = len(written)
-            server.shell.run("server", "backup", backup, "--data", server.data, XDG_CONFIG_HOME=tmp_path / "no-key")
-        finally:
-            done.set()
-        writer.result()
-    assert leaks([backup], {"canary": "canary-of"}) == {}
-    server.shell.refuses("server", "restore", backup, "--data", server.data, saying=["Restore into an empty store"])
-    other = new_server()
-    other.shell.refuses("server", "backup", backup, "--data", other.data, saying=["something other than a backup"])
-
-    restored = Server(tmp_path / "restored", TFKEEP_AGE_KEY_FILE=server.machine.key_file)
-    restored.shell.run("server", "restore", backup, "--data", restored.data)
-    with restored:
-        assert restored.versions("app") == states
-        busy = restored.versions("busy")
-        assert len(busy) >= acknowledged
-        assert busy == written[: len(busy)]
-        assert restored.ca.read_text() == server.ca.read_text()
-        assert restored.read("app", token=token) == states[-1]
-        assert "canary-of-a-variable" in restored.admin("variable", "list", "app").out
-        assert not restored.is_locked("app")
-        restored.admin("audit", "verify")
 
 
 def test_keys_are_rotated_under_a_running_server_and_the_old_key_can_go(new_server, machine):

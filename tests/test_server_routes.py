@@ -93,6 +93,8 @@ ROUTES = {
     # The http backend.
     "GET /state/{org}/{name}": Route("outputs"),
     "POST /state/{org}/{name}": Route("write", lambda _: STATE),
+    "PUT /state/{org}/{name}": Route("write", lambda _: STATE),
+    "PATCH /state/{org}/{name}": Route("write", lambda _: STATE),
     "LOCK /state/{org}/{name}": Route("plan", lambda _: lock_info("a", "OperationTypePlan")),
     "UNLOCK /state/{org}/{name}": Route("admin", first=Scene.anothers_lock),
     # Organizations and workspaces.
@@ -122,7 +124,9 @@ ROUTES = {
     # State versions.
     f"GET {WORKSPACE}/current-state-version": Route("outputs"),
     f"GET {WORKSPACE}/current-state-version-outputs": Route("outputs"),
-    f"POST {WORKSPACE}/state-versions": Route("write", lambda _: attributes(md5=hashlib.md5(STATE).hexdigest())),
+    f"POST {WORKSPACE}/state-versions": Route(
+        "write", lambda _: attributes(md5=hashlib.md5(STATE).hexdigest()), first=Scene.lock
+    ),
     f"GET {VERSION}": Route("outputs", path=lambda scene: f"/api/v2/state-versions/sv-{scene.id}-1"),
     f"GET {VERSION}/download/{{ticket}}": Route("outputs", path=Scene.download_url),
     # The engines send these no token: the URL is the credential.
@@ -215,6 +219,10 @@ ROUTES = {
     f"GET {OUR_ORG}/workspaces/{{name}}/versions/{{version}}": Route("read"),
     f"POST {OUR_ORG}/workspaces/{{name}}/rollback": Route("write", lambda _: {"version": 1}),
     f"POST {OUR_ORG}/workspaces/{{name}}/prune": Route("admin", lambda _: {"keep": 1}),
+    f"GET {OUR_ORG}/workspaces/{{name}}/set-aside": Route("read"),
+    f"GET {OUR_ORG}/workspaces/{{name}}/set-aside/{{state}}": Route("read"),
+    f"DELETE {OUR_ORG}/workspaces/{{name}}/set-aside/{{state}}": Route("admin"),
+    f"POST {OUR_ORG}/workspaces/{{name}}/set-aside/{{state}}/recover": Route("admin", lambda _: {}),
     # Nodes. None of these callers is one; test_nodes.py has those.
     f"POST {OURS}/node/challenges": Route("anyone"),
     f"POST {OURS}/node/joins": Route("anyone", Scene.join),
@@ -255,6 +263,7 @@ def new_variable(_):
 
 HOME = "/app/{org}/{name}"
 RUN_PAGE = HOME + "/runs/run-{run}"
+SET_ASIDE = HOME + "/set-aside"
 
 # The console. Its callers sign in first, if they can, and a `body` is the fields of a form.
 PAGES = {
@@ -267,6 +276,8 @@ PAGES = {
     f"GET {HOME}/history": Route("read"),
     f"GET {HOME}/diff": Route("read", path=lambda scene: scene.fill(f"{HOME}/diff?from=1&to=1")),
     **asking("write", f"{HOME}/rollback", path=lambda scene: scene.fill(f"{HOME}/rollback?version=1&over=1")),
+    **asking("admin", f"{SET_ASIDE}/recover", path=lambda scene: scene.fill(SET_ASIDE + "/recover?id={state}&over=1")),
+    **asking("admin", f"{SET_ASIDE}/discard", path=lambda scene: scene.fill(SET_ASIDE + "/discard?id={state}")),
     **asking("admin", f"{HOME}/unlock", path=Scene.unlock_page, first=Scene.anothers_lock),
     f"GET {HOME}/variables": Route("read"),
     **asking("write", f"{HOME}/variables/new", body=new_variable),
@@ -417,6 +428,7 @@ def test_an_upload_url_serves_one_state_for_one_workspace_while_its_token_is_goo
     server = shared_server
     token = server.token(name, "write", name)
     ours, other = server.create_workspace(name), server.create_workspace(f"{name}-other")
+    server.lock(ours, token=token)
     url = server.announce(ours, STATE, token=token)["hosted-state-upload-url"]
 
     def put(url, state=STATE):
@@ -432,7 +444,7 @@ def test_an_upload_url_serves_one_state_for_one_workspace_while_its_token_is_goo
     assert server.versions(name) == server.versions(f"{name}-other") == []
 
     assert [put(url), put(url)] == [200, 200]  # The engines repeat a request whose answer was lost.
-    server.write(name, state_bytes(3))
+    assert server.send_state(ours, state_bytes(3), token=token).status == 201
     assert put(url) == 409
     url = server.announce(ours, STATE, token=token)["hosted-state-upload-url"]
     server.admin("token", "revoke", token)

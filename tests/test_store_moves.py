@@ -5,6 +5,7 @@ import random
 import pytest
 from harness.backend import state_bytes
 from harness.proxy import Reply, Request
+from harness.server import attributes
 from harness.stores import on
 
 HISTORIES = {
@@ -42,16 +43,21 @@ def test_every_state_moves_in_and_out_with_its_history(store, machine, old, tmp_
 
 
 @on("etcd")
-def test_the_old_copy_refuses_every_write_and_says_where_the_state_went(store, stack):
+def test_the_old_copy_serves_no_engine_and_says_where_the_state_went(store, stack):
     stack.run("init")
     stack.seed(state_bytes(1), state_bytes(2))
     new = store.server.new_store().address()
     stack.run("migrate", "--to", new)
-    for command in (["apply", "-auto-approve"], ["rollback", "1"], ["prune", "--keep", "1"]):
+    for command in (
+        ["apply", "-auto-approve"],
+        ["plan", "-lock=false"],
+        ["output"],
+        ["exec", "true"],
+        ["rollback", "1"],
+    ):
         stack.refuses(*command, saying=[f"moved to {new}"])
-    with stack.backend() as backend:
-        assert backend.post(state_bytes(3)) != 200
-    assert sorted(stack.versions()) == [1, 2]
+    for command in ("history", "export", "view"):
+        assert f"moved to {new}" in stack.run(command).err
 
 
 @on("consul")
@@ -160,3 +166,40 @@ def test_a_move_within_one_bucket_does_not_offer_the_shared_bodies_for_deletion(
         assert "delete nothing" in said
     assert stack.export("--version", "1") == state_bytes(1)
     assert "yours to delete" in stack.run("migrate", "--to", f"s3://{store.name}/other").err
+
+
+@on("etcd")
+def test_a_server_moves_with_all_that_it_has_and_the_old_one_takes_no_more(store, new_server, new_team, team_key):
+    old = new_server(**team_key)
+    team = new_team(old)
+    old.write("app", state_bytes(1))
+    old.admin("variable", "set", "app", "region", "north")
+    old.send_state(old.workspace("app")["id"], state_bytes(2))
+    reader = old.token("reader", "read")
+    run = team.submit("")
+    actions = [entry["action"] for entry in old.audit()]
+
+    old.lock(workspace := old.workspace("app")["id"])
+    move = ("migrate", "--from", f"file://{old.data}/store", "--to", store.address())
+    old.shell.refuses(*move, saying=["is locked", "admin workspace unlock"])
+    old.call("POST", f"/api/v2/workspaces/{workspace}/actions/unlock")
+    old.shell.run(*move)
+    for method, path, body in (
+        ("GET", "/state/default/app", None),
+        ("POST", "/state/default/app", state_bytes(3)),
+        ("POST", f"/api/v2/workspaces/{workspace}/vars", attributes(key="late", value="a")),
+    ):
+        answer = old.request(method, path, body)
+        assert (answer.status, store.address() in answer.text) == (410, True), answer.text
+    assert old.request("GET", "/readyz").status == 503
+    old.kill()
+    old.shell.refuses("server", "--listen", "127.0.0.1:0", "--data", old.data, saying=[f"moved to {store.address()}"])
+
+    old.machine.env |= store.settings()
+    new = old.start()
+    assert new.read("app", token=reader) == state_bytes(1)
+    assert [one["value"] for one in new.admin("variable", "list", "app", "--json").json()] == ["north"]
+    assert list(new.set_aside("app").values()) == [state_bytes(2)]
+    assert [entry["action"] for entry in new.audit()][: len(actions)] == actions
+    assert team.claim(run, "plan")["offer"]["run"] == run
+    new.admin("audit", "verify")

@@ -147,3 +147,33 @@ def test_a_pulled_state_is_migrated_from_the_units_own_folder(machine, live):
     network.run("migrate", "-", stdin=pulled)
     assert_no_changes(network)
     assert network.export() == pulled
+
+
+def test_the_units_of_a_stack_keep_their_states_when_they_are_generated_again(live, shared_store, new_machine):
+    live.write("unit/terragrunt.hcl", "")
+    live.write("unit/main.tf", SIMPLE)
+    live.write("prod/terragrunt.stack.hcl", 'unit "app" {\n  source = "../unit"\n  path = "app"\n}\n')
+    live.write(".gitignore", ".terragrunt-*\n")
+    live.git("init")
+    prod = live.machine.stack("live/prod", main=None)
+    prod.call("terragrunt", "stack", "run", "apply")
+    prod.call("terragrunt", "stack", "clean")
+    assert "No changes" in prod.call("terragrunt", "stack", "run", "plan").out
+    live.commit()
+    other = new_machine()
+    other.env |= shared_store | {name: value for name, value in live.machine.env.items() if name.startswith("TG_")}
+    live.clone(other)
+    assert "No changes" in other.stack("clone/prod", main=None).call("terragrunt", "stack", "run", "plan").out
+
+
+@pytest.mark.parametrize("generates", [True, False], ids=["generated block", "arguments"])
+def test_a_unit_whose_remote_state_follows_a_variable_never_uses_the_other_state(live, generates):
+    text = REMOTE_STATE.replace("old.tfstate", '${get_env("STAGE")}.tfstate')
+    network = unit(live, "network", text if generates else text.replace("generate =", "# generate ="))
+    if not generates:
+        live.write("../module/backend.tf", 'terraform {\n  backend "local" {}\n}\n')
+    network.call("terragrunt", "apply", "-auto-approve", TG_TF_PATH="tofu", STAGE="prod")
+    network.call("terragrunt", "run", "--no-auto-init", "--", "migrate", STAGE="prod")
+    assert_no_changes(network, STAGE="prod")
+    assert "are not those of" in network.call("terragrunt", "plan", code=1, STAGE="dev").err
+    assert_no_changes(network, STAGE="prod")

@@ -1,5 +1,7 @@
 """history, export, diff, rollback and prune."""
 
+import fcntl
+
 import pytest
 from harness.backend import state_bytes
 
@@ -33,6 +35,20 @@ def test_rollback_appends_a_copy(stack):
     assert stack.export("--version", "3") == STATES[2]
     view = stack.run("view")
     assert (view.json()["serial"], view.err) == (7, "")
+
+
+def test_a_rollback_to_the_present_contents_says_that_it_wrote_nothing(stack):
+    assert "nothing was written" in stack.run("rollback", "3").err
+    assert stack.versions() == [1, 2, 3]
+
+
+def test_prune_removes_the_draft_of_a_killed_write_and_spares_a_live_one(stack):
+    dead, alive = (stack.store / f"states/app/.tfkeep-draft-{name}" for name in ("dead00", "alive0"))
+    dead.touch()
+    with alive.open("w") as writing:
+        fcntl.flock(writing, fcntl.LOCK_EX)
+        stack.run("prune")
+    assert (dead.exists(), alive.exists()) == (False, True)
 
 
 def test_diff_shows_changes_and_masks_secrets(machine):

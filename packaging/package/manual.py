@@ -6,9 +6,7 @@ from pathlib import Path
 from command_help import Command
 
 TEMPLATE = Path(__file__).parents[1] / "tfkeep.1.in"
-ESCAPES = str.maketrans(
-    {"\\": r"\e", "-": r"\-", "'": r"\(aq", "`": r"\(ga", '"': r"\(dq", "~": r"\(ti", "^": r"\(ha"}
-)
+ESCAPES = str.maketrans({"\\": r"\e", "-": r"\-", "'": r"\(aq", "`": r"\(ga", '"': r"\(dq", "~": r"\(ti", "^": r"\(ha"})
 
 
 def roff(text: str) -> str:

@@ -79,7 +79,7 @@ class Agent {
     log_.info("registered", json::parse_message(TRY(welcome)));
     while (!is_stopping_()) {
       TRY(hand_over_unsaved(settings_, link_, log_, is_stopping_));
-      if (clock_.now() >= heartbeat_at_) tell_status("");
+      if (clock_.steady_now() >= heartbeat_at_) tell_status("");
       if (TRY(take_a_job()) && options_.is_single) break;
     }
     while (!TRY(hand_over_unsaved(settings_, link_, log_, must_leave_)) && !must_leave_()) clock_.sleep(1s);
@@ -89,14 +89,14 @@ class Agent {
 
  private:
   Link::GivesUp within(Duration time) {
-    return [this, deadline = clock_.now() + time] { return clock_.now() > deadline; };
+    return [this, deadline = clock_.steady_now() + time] { return clock_.steady_now() > deadline; };
   }
 
   void tell_status(const std::string& run) {
     api::AgentStatus status = options_.status;
     status.run = run;
     best_effort(link_.attempt("PUT", path_, json::to_text(status), within(2s)));  // It is only for people to read.
-    heartbeat_at_ = clock_.now() + kBetweenHeartbeats;
+    heartbeat_at_ = clock_.steady_now() + kBetweenHeartbeats;
   }
 
   // Keeps ECS from stopping this task in order to scale in or to deploy.
@@ -174,7 +174,7 @@ class Agent {
     siginfo_t ended{};
     for (bool is_told = false; ::waitid(P_PID, child, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid == 0;) {
       if (is_stopping_() && !std::exchange(is_told, true)) ::kill(child, SIGTERM);
-      if (!is_told && clock_.now() >= heartbeat_at_) tell_status(assignment.job.offer.run);
+      if (!is_told && clock_.steady_now() >= heartbeat_at_) tell_status(assignment.job.offer.run);
       clock_.sleep(20ms);
     }
     ::kill(-child, SIGKILL);  // Whatever the job left running. Until the child is reaped, nobody else can have its id.
@@ -194,7 +194,7 @@ class Agent {
   Link::GivesUp is_stopping_ = [this] { return countdown_.has_begun(); };
   Link::GivesUp must_leave_ = [this] { return countdown_.is_time_to_leave(); };
   std::string path_ = "agents/" + crypto::random_hex(8);
-  Time heartbeat_at_ = clock_.now() + kBetweenHeartbeats;
+  SteadyTime heartbeat_at_ = clock_.steady_now() + kBetweenHeartbeats;
 };
 
 }  // namespace

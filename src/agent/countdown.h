@@ -22,20 +22,20 @@ class Countdown {
 
  private:
   bool has_used(int percent) const {
-    const Time begun = begun_;
-    return begun != Time() && clock_.now() >= begun + (total_ * percent / 100);
+    const SteadyTime begun = begun_;
+    return begun != SteadyTime() && clock_.steady_now() >= begun + (total_ * percent / 100);
   }
 
   void watch(const std::stop_token& stop) {
-    while (!stop.stop_requested() && begun_.load() == Time()) {
-      if (signals_.wait(std::chrono::milliseconds(50))) begun_ = clock_.now();
+    while (!stop.stop_requested() && begun_.load() == SteadyTime()) {
+      if (signals_.wait(std::chrono::milliseconds(50))) begun_ = clock_.steady_now();
     }
   }
 
   Clock& clock_;
   Duration total_;
   StopSignals signals_;
-  std::atomic<Time> begun_;
+  std::atomic<SteadyTime> begun_;
   std::jthread watcher_;
 };
 

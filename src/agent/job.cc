@@ -92,9 +92,9 @@ class Worker {
   bool should_stop() const { return reporter_.is_interrupt_wanted() || countdown_.is_time_to_interrupt(); }
 
   // An apply gets as long as it needs, because killing it could lose state.
-  bool has_had_its_time(Time interrupted) const {
+  bool has_had_its_time(SteadyTime interrupted) const {
     return job_.offer.phase == api::kPlan &&
-           transport_.clock->now() > interrupted + Duration(assignment_.settings.stop_milliseconds);
+           transport_.clock->steady_now() > interrupted + Duration(assignment_.settings.stop_milliseconds);
   }
 
   Result<std::string> call(std::string_view method, std::string_view path, std::string_view body = {}) {
@@ -137,9 +137,9 @@ class Worker {
     to_run.output = to_run.errors = pipe.write.get();
     const pid_t child = TRY(engine::spawn(to_run));
     int status = 0;
-    for (std::optional<Time> interrupted; ::waitpid(child, &status, WNOHANG) == 0;) {
+    for (std::optional<SteadyTime> interrupted; ::waitpid(child, &status, WNOHANG) == 0;) {
       if (should_stop() && !interrupted) {
-        interrupted = transport_.clock->now();
+        interrupted = transport_.clock->steady_now();
         ::kill(child, SIGINT);
       }
       if (countdown_.is_time_to_kill() || (interrupted && has_had_its_time(*interrupted))) ::kill(child, SIGKILL);

@@ -39,7 +39,8 @@ Result<std::string> Link::insist(std::string_view method, std::string_view path,
       log_.write(json::Log::Level::kWarn, "cannot reach a server; trying again",
                  {{"error", answer.error().message}, {"hint", answer.error().hint}});
     }
-    for (const Time until = clock_.now() + backoff.next(); clock_.now() < until && !gives_up();) clock_.sleep(50ms);
+    for (const SteadyTime until = clock_.steady_now() + backoff.next(); clock_.steady_now() < until && !gives_up();)
+      clock_.sleep(50ms);
   }
 }
 

@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 
 TEST(NodeToken, IsGoodOnlyForItsKeyRouteTimeAndAuthority) {
   const Time now = FakeClock().now();
-  const auto authority = [&] { return crypto::make_authority({.name = "ca", .from = now - 1h, .until = now + 48h}); };
+  const auto authority = [&] { return crypto::make_authority("ca", now); };
   const crypto::Certified ours = authority();
   const auto issue = [&](const crypto::Certified& issuer, crypto::Usage usage) {
     return must(issue_certificate(issuer, {.name = "node-1", .from = now - 1h, .until = now + 1h, .usage = usage}));

@@ -53,17 +53,19 @@ Result<net::Response> unlock(Endpoint& endpoint, const net::Request& request) {
 
 Result<net::Response> serve(Endpoint& endpoint, net::Request request) {
   if (request.method == "GET") return read(endpoint);
-  if (request.method == "POST") return write(endpoint, std::move(request));
+  // The block's `update_method` chooses among these.
+  if (request.method == "POST" || request.method == "PUT" || request.method == "PATCH")
+    return write(endpoint, std::move(request));
   if (request.method == "LOCK") return lock(endpoint, request);
   if (request.method == "UNLOCK") return unlock(endpoint, request);
-  return net::Response{.status = 405, .headers = {{"allow", "GET, POST, LOCK, UNLOCK"}}};
+  return net::Response{.status = 405, .headers = {{"allow", "GET, POST, PUT, PATCH, LOCK, UNLOCK"}}};
 }
 
 net::Response refusal(const Error& error) {
   int status = 424;
   if (error.code == Code::kInvalid) status = 400;
   if (error.code == Code::kConflict) status = 412;
-  if (error.code == Code::kLocked) status = 409;
+  if (error.code == Code::kLocked || error.code == Code::kGone) status = 409;
   return {.status = status, .headers = {{"content-type", "text/plain"}}, .body = printable(error.message) + '\n'};
 }
 

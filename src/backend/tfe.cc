@@ -60,6 +60,10 @@ Result<NewVersion> read_new_version(std::string_view body) {
     return fail(Code::kInvalid, "a new state version needs the attribute \"md5\", in hexadecimal");
   }
   NewVersion version{.md5 = to_lower(attributes->string_at("md5"))};
+  version.stamp.serial = attributes->find("serial").and_then(&json::Value::to_unsigned);
+  if (const std::string_view lineage = attributes->string_at("lineage"); !lineage.empty())
+    version.stamp.lineage = lineage;
+  version.force = attributes->find("force").transform(&json::Value::is_true).value_or(false);
   if (const std::string_view encoded = attributes->string_at("state"); !encoded.empty()) {
     version.state = crypto::from_base64(encoded);
     if (!version.state) return fail(Code::kInvalid, "the attribute \"state\" is not base64");

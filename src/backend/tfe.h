@@ -7,6 +7,7 @@
 #include "base/result.h"
 #include "json/message.h"
 #include "net/http.h"
+#include "state/document.h"
 
 // The documents of the TFE API, which `cloud` and `backend "remote"` speak. They follow JSON:API.
 namespace tfkeep::backend::tfe {
@@ -29,6 +30,8 @@ Result<json::Message> data_of(std::string_view body);
 // The announcement of a state. Its plaintext outputs are never looked at.
 struct NewVersion {
   std::string md5;
+  state::Stamp stamp;
+  bool force = false;
   std::optional<std::string> state;  // If the client sends it along, and not to the upload URL.
 };
 Result<NewVersion> read_new_version(std::string_view body);

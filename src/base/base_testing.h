@@ -61,14 +61,17 @@ class TempDir {
   Path path_;
 };
 
-// Time moves only when someone sleeps.
+// Time moves only when someone sleeps, or sets the clock.
 class FakeClock final : public Clock {
  public:
-  Time now() override { return Time(Duration(milliseconds_)); }
-  void sleep(Duration duration) override { milliseconds_ += duration.count(); }
+  Time now() override { return Time(Duration(offset_ + elapsed_)); }
+  SteadyTime steady_now() override { return SteadyTime(Duration(elapsed_)); }
+  void sleep(Duration duration) override { elapsed_ += duration.count(); }
+  void step(Duration by) { offset_ += by.count(); }
 
  private:
-  std::atomic<Duration::rep> milliseconds_ = 1'767'225'600'000;  // 2026-01-01
+  std::atomic<Duration::rep> elapsed_ = 1000;
+  std::atomic<Duration::rep> offset_ = 1'767'225'600'000 - 1000;  // It starts on 2026-01-01.
 };
 
 class FakeConsole final : public Console {

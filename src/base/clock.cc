@@ -15,6 +15,7 @@ namespace {
 class SystemClock final : public Clock {
  public:
   Time now() override { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+  SteadyTime steady_now() override { return std::chrono::floor<Duration>(std::chrono::steady_clock::now()); }
   void sleep(Duration duration) override { std::this_thread::sleep_for(duration); }
 };
 

@@ -11,12 +11,17 @@ namespace tfkeep {
 
 using Duration = std::chrono::milliseconds;
 using Time = std::chrono::sys_time<Duration>;
+// Means something only within this process.
+using SteadyTime = std::chrono::time_point<std::chrono::steady_clock, Duration>;
 
 // Safe to call from any thread.
 class Clock {
  public:
   virtual ~Clock() = default;
+  // The time of day, for what is stored or shown. It may be wrong, and may step in either direction.
   virtual Time now() = 0;
+  // A clock that never steps. Every wait and every time-out uses it.
+  virtual SteadyTime steady_now() = 0;
   virtual void sleep(Duration duration) = 0;
 };
 

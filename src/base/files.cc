@@ -26,6 +26,24 @@ Result<> sync_folder_of(const Path& path) {
   return {};
 }
 
+constexpr std::string_view kDraftPrefix = ".tfkeep-draft-";
+
+struct Draft {
+  std::string path;
+  Fd file;  // Locked for as long as its writer lives.
+};
+
+Result<Draft> begin_draft(const Path& path) {
+  for (;;) {
+    Draft draft{.path = folder_of(path) / std::format("{}XXXXXX", kDraftPrefix)};
+    draft.file = Fd(::mkostemp(draft.path.data(), O_CLOEXEC));
+    if (!draft.file) return fail_errno("write", path);
+    // Where locks do not work, nobody can take this one either, and so nobody removes the draft.
+    TEMP_FAILURE_RETRY(::flock(draft.file.get(), LOCK_EX));
+    if (path_exists(draft.path)) return draft;  // Otherwise it was swept away just before it was locked.
+  }
+}
+
 Result<> fill_and_publish(const Fd& file, const Path& draft, const Path& path, const Producer& produce,
                           WriteOptions options) {
   Result<> written;
@@ -54,9 +72,10 @@ Result<Pipe> make_pipe(int flags) {
 
 std::unexpected<Error> fail_errno(std::string_view action, const Path& path) {
   const int cause = errno;
-  return fail(cause == ENOENT ? Code::kNotFound : Code::kFailed,
-              std::format("cannot {}{}{}: {}", action, path.empty() ? "" : " ", path.string(),
-                          std::generic_category().message(cause)));
+  std::string message = std::format("cannot {}{}{}: {}", action, path.empty() ? "" : " ", path.string(),
+                                    std::generic_category().message(cause));
+  if (cause == ENOSPC || cause == EDQUOT) return fail(Code::kNoSpace, std::move(message), "Free some space there.");
+  return fail(cause == ENOENT ? Code::kNotFound : Code::kFailed, std::move(message));
 }
 
 Result<std::string> read_all(int fd, const Path& name, std::size_t limit) {
@@ -117,13 +136,20 @@ Result<> write_file(const Path& path, std::string_view bytes, WriteOptions optio
 
 Result<> write_file(const Path& path, const Producer& produce, WriteOptions options) {
   TRY(make_directories(folder_of(path)));
-  std::string draft = folder_of(path) / ".tfkeep-draft-XXXXXX";
-  const Fd file(::mkostemp(draft.data(), O_CLOEXEC));
-  if (!file) return fail_errno("write", path);
+  if (options.sweeps) remove_dead_drafts(folder_of(path));
+  const auto [draft, file] = TRY(begin_draft(path));
   const Result<> published = fill_and_publish(file, draft, path, produce, options);
   if (!published || !options.replace) ::unlink(draft.c_str());
   TRY(published);
   return options.durable ? sync_folder_of(path) : Result<>{};
+}
+
+void remove_dead_drafts(const Path& folder) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
+    if (!at->path().filename().native().starts_with(kDraftPrefix) || !is_file(at->path())) continue;
+    if (const Result<Fd> unused = lock_path(at->path(), LOCK_SH | LOCK_NB)) ::unlink(at->path().c_str());
+  }
 }
 
 Result<> make_directories(const Path& path) {

@@ -49,7 +49,7 @@ struct Pipe {
 // Neither end is inherited across exec.
 Result<Pipe> make_pipe(int flags = 0);
 
-// "cannot ACTION PATH: " and errno's text. kNotFound for ENOENT.
+// "cannot ACTION PATH: " and errno's text. kNotFound for ENOENT, and kNoSpace for a full disk.
 std::unexpected<Error> fail_errno(std::string_view action, const Path& path = {});
 
 Result<std::string> read_all(int fd, const Path& name, std::size_t limit = kMaxFileSize);
@@ -65,10 +65,13 @@ struct WriteOptions {
   mode_t mode = 0600;
   bool replace = true;  // If false, an existing file is kept and the result is kConflict.
   bool durable = true;  // If false, a power cut may undo the write.
+  bool sweeps = true;   // Whether to call `remove_dead_drafts` first, which reads the whole folder.
 };
 // Readers see the old file or the new one, never a part. Creates missing folders, private to the user.
 Result<> write_file(const Path& path, std::string_view bytes, WriteOptions options = {});
 Result<> write_file(const Path& path, const Producer& produce, WriteOptions options = {});
+// A write goes to a draft beside its file. This removes the drafts in `folder` whose writers were killed.
+void remove_dead_drafts(const Path& folder);
 
 Result<> make_directories(const Path& path);
 Result<> rename_file(const Path& from, const Path& to);

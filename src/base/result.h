@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <expected>
 #include <string>
 #include <string_view>
@@ -19,6 +20,8 @@ enum class Code : std::uint8_t {
   kDenied,          // The caller is known, and may not do this.
   kWrongKey,        // This key is not one that opens the data. Another might.
   kCorrupt,         // Stored data fails its checks.
+  kGone,            // The state was ejected, or has moved to another store. The message says where it went.
+  kNoSpace,         // The disk is full, or the store has reached its quota. Removing things still works.
   kUnavailable,     // Nothing was changed, and trying again may work.
   kOutcomeUnknown,  // A write may or may not have happened: read back before trying again.
 };
@@ -46,6 +49,9 @@ template <typename T>
 bool failed_with(const Result<T>& result, Code code) {
   return !result && result.error().code == code;
 }
+
+// For an exception that nothing nearer could handle.
+Error error_from(const std::exception& exception);
 
 // Marks a failure as deliberately ignored. The call site says why that is safe.
 template <typename T>

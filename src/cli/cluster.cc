@@ -158,7 +158,7 @@ Result<int> list_snapshots(const Invocation& invocation) {
 Result<int> follow_restore(Cluster& cluster, Duration patience, Console& console) {
   Clock& clock = *cluster.host.clock;
   std::string said;
-  for (const Time deadline = clock.now() + patience; clock.now() < deadline; clock.sleep(500ms)) {
+  for (const SteadyTime deadline = clock.steady_now() + patience; clock.steady_now() < deadline; clock.sleep(500ms)) {
     TRY(cluster.registry.refresh());
     const cluster::Charter& charter = cluster.registry.charter();
     const std::string source = charter.snapshot.empty() ? "nothing" : "snapshot " + charter.snapshot;

@@ -61,10 +61,15 @@ struct Command {
 
 inline Parameter json_switch() { return {"--json", "print JSON"}; }
 inline Parameter log_level_option() { return {"--log-level", "debug, info, warn or error", "LEVEL"}; }
+inline Parameter orphans_switch() { return {"--orphans", "also remove bodies that may be writes lost in a restore"}; }
 inline Parameter all_switch() { return {"--all", "every state in the store, not just this folder's"}; }
 
 // Fills `invocation.given`. Answers false if it printed help instead.
 Result<bool> parse_arguments(const Command& command, std::span<const std::string> words, Invocation& invocation);
+
+// What the wrapper's commands and their `admin` counterparts both say.
+std::string nothing_to_roll_back(std::uint64_t current, std::uint64_t wanted);
+std::string about_kept_orphans(std::uint64_t count);
 
 // One function for each file of commands.
 std::vector<Command> inspecting_commands();

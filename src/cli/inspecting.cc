@@ -1,4 +1,4 @@
-// The commands that only read.
+// The commands that show a state, its history and its locks.
 #include <unistd.h>
 
 #include <format>
@@ -10,6 +10,7 @@
 #include "state/diff.h"
 #include "state/inventory.h"
 #include "wrapper/doctor.h"
+#include "wrapper/session.h"
 #include "wrapper/supervisor.h"
 
 namespace tfkeep::cli {
@@ -21,6 +22,19 @@ using wrapper::Project;
 
 std::unexpected<Error> fail_empty(std::string_view name) {
   return fail(Code::kNotFound, std::format("state \"{}\" has no version yet", name), "The first apply writes one.");
+}
+
+void warn_if_left(Console& console, const state::Head& head) {
+  if (!head.has_left()) return;
+  console.warning(std::format("state \"{}\" has {}; this is how it was when it left", head.name, head.lock->info));
+}
+
+// The history of a state that has left can still be read.
+Result<State> open_to_read(Project& project) {
+  project.see_departed();
+  State state = TRY(project.open());
+  warn_if_left(*project.host().console, TRY(state.head()));
+  return state;
 }
 
 // The version that the parameter `name` gives, or else the current one.
@@ -50,8 +64,9 @@ Result<int> view(const Invocation& invocation) {
   const store::Store store = TRY(project.store());
   const std::string name = TRY(project.name());
   const std::optional<state::StoredHead> stored = TRY(state::peek_head(store, name));
-  if (!stored) return state::fail_missing(store, name);
+  if (!stored) return project.fail_missing(project.marker().value_or(wrapper::Marker()), name);
   const state::Head& head = stored->head;
+  warn_if_left(invocation.console(), head);
   if (head.view == state::ViewMode::kNone) {
     return fail(Code::kNotFound, std::format("state \"{}\" is stored without a view", name),
                 "To publish one: tfkeep view --set outline");
@@ -78,7 +93,7 @@ Result<int> history(const Invocation& invocation) {
   Project project = TRY(invocation.project());
   Message list = Message::array();
   std::vector<Row> rows = {{"VERSION", "CREATED", "SERIAL", "BYTES", "OPERATION", "WHO"}};
-  for (const state::Version& version : TRY(TRY(project.open()).history())) {
+  for (const state::Version& version : TRY(TRY(open_to_read(project)).history())) {
     list.push_back({{"version", version.number},
                     {"created", format_time(version.created)},
                     {"serial", version.serial ? Message(*version.serial) : Message()},
@@ -130,7 +145,7 @@ std::string diff_as_json(const std::vector<state::ObjectChange>& changes) {
 
 Result<int> diff(const Invocation& invocation) {
   Project project = TRY(invocation.project());
-  State state = TRY(project.open());
+  State state = TRY(open_to_read(project));
   const state::Snapshot before = TRY(read_version(state, invocation, "A"));
   const state::Snapshot after = TRY(read_version(state, invocation, "B"));
   const std::vector<state::ObjectChange> changes = TRY(state::diff_states(before.bytes, after.bytes));
@@ -139,13 +154,17 @@ Result<int> diff(const Invocation& invocation) {
 
 Result<int> export_version(const Invocation& invocation) {
   Project project = TRY(invocation.project());
-  State state = TRY(project.open());
+  State state = TRY(open_to_read(project));
+  if (const std::optional<std::string> orphan = invocation.value("--orphan")) {
+    if (invocation.has("--version")) return fail(Code::kInvalid, "give --version or --orphan, not both");
+    return print(TRY(state.read_orphan(*orphan)));
+  }
   return print(TRY(read_version(state, invocation, "--version")).bytes);
 }
 
 Result<int> secrets(const Invocation& invocation) {
   Project project = TRY(invocation.project());
-  State state = TRY(project.open());
+  State state = TRY(open_to_read(project));
   const state::Snapshot snapshot = TRY(read_version(state, invocation, "--version"));
   Message list = Message::array();
   std::vector<Row> rows = {{"ADDRESS", "PATH", "WHY"}};
@@ -157,10 +176,29 @@ Result<int> secrets(const Invocation& invocation) {
   return print(list.empty() ? "No secret was found.\n" : table(rows));
 }
 
+// Also for a state that has no folder here, such as a server's own.
+Result<int> break_lock(const store::Store& store, const std::string& id, Console& console) {
+  bool is_found = false;
+  for (const state::Head& head : TRY(state::list_heads(store))) {
+    if (!head.lock || head.lock->id != id) continue;
+    TRY(state::change_lock(store, head.name, [&](std::optional<state::Lock>& lock) -> Result<bool> {
+      return lock && lock->id == id && std::exchange(lock, std::nullopt);
+    }));
+    console.notice(std::format("broke the lock on state \"{}\"", head.name));
+    if (head.has_left()) wrapper::warn_of_stale_copy(console, head);
+    is_found = true;
+  }
+  if (is_found) return 0;
+  return fail(Code::kNotFound, std::format("no state has the lock {}", id), "See those that are held: tfkeep locks");
+}
+
 Result<int> locks(const Invocation& invocation) {
+  const store::Store store = TRY(TRY(invocation.project()).store());
+  if (const std::optional<std::string> id = invocation.value("--break"))
+    return break_lock(store, *id, invocation.console());
   Message list = Message::array();
   std::vector<Row> rows = {{"STATE", "ID", "OPERATION", "WHO", "SINCE"}};
-  for (const state::Head& head : TRY(state::list_heads(TRY(TRY(invocation.project()).store())))) {
+  for (const state::Head& head : TRY(state::list_heads(store))) {
     if (!head.lock) continue;
     const state::Lock& lock = *head.lock;
     list.push_back({{"state", head.name},
@@ -208,9 +246,15 @@ std::vector<Command> inspecting_commands() {
        "Compare two versions, with secrets masked",
        {{"A", "a version", "", Count::kRequired}, {"B", "another; the current one by default"}, json_switch()},
        diff},
-      {"export", "Print the state's exact bytes, secrets included", {version}, export_version},
+      {"export",
+       "Print the state's exact bytes, secrets included",
+       {version, {"--orphan", "instead, a body that no version uses, as `doctor` names it", "NAME"}},
+       export_version},
       {"secrets", "List where the secrets are and why each counts as one", {version, json_switch()}, secrets},
-      {"locks", "List the locks held in the store; needs no key", {json_switch()}, locks},
+      {"locks",
+       "List the locks held in the store; needs no key",
+       {json_switch(), {"--break", "instead, break this lock, whichever state has it", "ID"}},
+       locks},
       {"doctor",
        "Check the store, the keys and every version, and say how to mend them",
        {all_switch(), json_switch()},

@@ -25,6 +25,7 @@ class Selection {
  public:
   static Result<Selection> open(Project& project, const Invocation& invocation) {
     Selection selection(invocation.console());
+    project.see_departed();  // The history of an ejected state is still sealed to its keys.
     std::vector<std::string> names;
     if (invocation.has("--all")) {
       for (const state::Head& head : TRY(state::list_heads(TRY(project.store())))) names.push_back(head.name);
@@ -196,12 +197,12 @@ Result<int> rotate(const Invocation& invocation) {
       console.notice(std::format("{}: already rotated", heading));
       return {};
     }
-    Time told = clock.now();
+    SteadyTime told = clock.steady_now();
     TRY(state.rotate_keys(specs, begun, [&](std::size_t done, std::size_t total) -> Result<> {
       if (Uninterrupted::is_stop_wanted())
         return fail(Code::kFailed, "interrupted", "Run the same command to carry on.");
-      if (done < total && clock.now() - told < 1s) return {};
-      told = clock.now();
+      if (done < total && clock.steady_now() - told < 1s) return {};
+      told = clock.steady_now();
       console.notice(std::format("{}: resealed {} of {}", heading, done, counted(total, "version")));
       return {};
     }));

@@ -122,6 +122,6 @@ int main(int argc, char** argv) try {
   if (!code) host.console->error(code.error());
   return code.value_or(1);
 } catch (const std::exception& error) {
-  tfkeep::terminal_console().error({.message = std::string("unexpected failure: ") + error.what()});
+  tfkeep::terminal_console().error(tfkeep::error_from(error));
   return 1;
 }

@@ -21,11 +21,16 @@ Result<int> rollback(const Invocation& invocation) {
                 "To bring back the cluster's data: tfkeep cluster restore");
   }
   TRY(wrapper::check_nothing_unsaved(project, state));
+  const state::VersionId before = TRY(state.head()).version_id();
   const state::Snapshot wanted = TRY(state.read(TRY(invocation.number("N")).value()));
   const std::uint64_t number = wanted.version.number;
 
-  const state::Version now =
-      TRY(state.commit(wanted.bytes, {.operation = std::format("rollback to {}", number), .who = user_at_host()}));
+  const state::Version now = TRY(state.commit(
+      wanted.bytes, {.operation = std::format("rollback to {}", number), .who = user_at_host(), .base = before}));
+  if (now.id().is(before)) {
+    invocation.console().notice(nothing_to_roll_back(now.number, number));
+    return 0;
+  }
   invocation.console().notice(
       std::format("the state is at version {}, with the contents of version {}", now.number, number),
       "No infrastructure was changed. To see how it differs: tfkeep plan");
@@ -35,9 +40,17 @@ Result<int> rollback(const Invocation& invocation) {
 
 Result<int> prune(const Invocation& invocation) {
   const state::Retention retention{.newest = TRY(invocation.number("--keep")),
-                                   .younger_than = TRY(invocation.duration("--older-than"))};
+                                   .younger_than = TRY(invocation.duration("--older-than")),
+                                   .drops_lost_writes = invocation.has("--orphans")};
   Project project = TRY(invocation.project());
   const state::Pruned pruned = TRY(TRY(project.open()).prune(retention));
+  if (const std::optional<Error>& full = pruned.unrecorded) {
+    invocation.console().warning(std::format("removed the bodies of {}, but cannot record that yet: {}",
+                                             counted(pruned.versions, "version"), full->message),
+                                 full->hint + "\nOnce the store takes writes again, run this prune once more.");
+    return 0;
+  }
+  if (pruned.orphans_kept > 0) invocation.console().notice(about_kept_orphans(pruned.orphans_kept));
   invocation.console().notice(
       std::format("removed {} and {}", counted(pruned.versions, "version"), counted(pruned.blobs, "blob")),
       retention.newest || retention.younger_than ? "" : "Versions go only with --keep N or --older-than AGE.");
@@ -45,7 +58,12 @@ Result<int> prune(const Invocation& invocation) {
 }
 
 Result<int> trust(const Invocation& invocation) {
+  if (invocation.has("--new") && invocation.has("--backend")) {
+    return fail(Code::kInvalid, "--new and --backend contradict each other", "Choose one.");
+  }
   Project project = TRY(invocation.project());
+  if (invocation.has("--new")) project.follow_backend(wrapper::Purpose::kAddState);
+  if (invocation.has("--backend")) project.follow_backend(wrapper::Purpose::kLink);
   const std::string replaces = TRY(wrapper::other_backend(project)).value_or(engine::Backend()).type;
   if (invocation.has("--new")) {
     TRY(project.start_afresh(replaces));
@@ -73,17 +91,31 @@ Result<int> recover(const Invocation& invocation) {
 
 }  // namespace
 
+std::string nothing_to_roll_back(std::uint64_t current, std::uint64_t wanted) {
+  return std::format("nothing was written: the current version, {}, already has the contents of version {}", current,
+                     wanted);
+}
+
+std::string about_kept_orphans(std::uint64_t count) {
+  if (count == 0) return "";
+  return std::format(
+      "kept {} that may hold writes lost in a restore; `tfkeep doctor` lists them, and --orphans removes them",
+      counted(count, "unused blob"));
+}
+
 std::vector<Command> maintaining_commands() {
   return {
       {"rollback", "Append a copy of an earlier version", {{"N", "the version", "", Count::kRequired}}, rollback},
       {"prune",
        "Remove old versions, and blobs that no version uses",
        {{"--keep", "keep the newest N versions", "N"},
-        {"--older-than", "keep versions younger than this, as in 90d", "AGE"}},
+        {"--older-than", "keep versions younger than this, as in 90d", "AGE"},
+        orphans_switch()},
        prune},
       {"trust",
        "Accept a moved folder, a restored store, or a state that no marker names",
-       {{"--new", "give this folder a new, empty state instead"}},
+       {{"--new", "give this folder a new, empty state instead"},
+        {"--backend", "record that the backend block and the last init's -backend-config mean this state"}},
        trust},
       {"recover",
        "Save a state that a run could not",

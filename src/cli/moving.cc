@@ -1,8 +1,12 @@
 // The commands that move a state into tfkeep or out of it, or lend it to another program.
+#include <algorithm>
 #include <format>
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cluster/registry.h"
+#include "server/data/relocate.h"
+#include "server/data/root.h"
 #include "state/relocate.h"
 #include "store/location.h"
 #include "wrapper/eject.h"
@@ -33,9 +37,37 @@ Result<store::Store> named_store(const Project& project, const Invocation& invoc
   return store::open_store(TRY(canonical(*url)), blobs, project.host().environment, project.host().transport());
 }
 
+Result<> copy_cluster_files(const store::Store& from, const store::Store& to) {
+  for (const char* folder : {"snapshots/", "hosts/", "cluster/", "cluster/clients/"}) {
+    for (const std::string& key : TRY(from.blobs->list(folder))) TRY(state::copy_blob(from, to, key));
+  }
+  return {};
+}
+
+// All but a server's own. One that fails is reported, and the others go on.
+Result<> move_states(const store::Store& from, const store::Store& to, const wrapper::Host& host) {
+  std::vector<state::Head> heads = TRY(state::list_heads(from));
+  std::erase_if(heads, [](const state::Head& head) { return head.name == server::Root::kName; });
+  std::size_t failures = 0;
+  for (std::size_t count = 0; const state::Head& head : heads) {
+    const std::string which = std::format("[{}/{}] {}", ++count, heads.size(), head.name);
+    const Result<std::uint64_t> moved = state::relocate(from, to, head.name, host.clock->now(), [&] {
+      return head.name == cluster::Registry::kName ? copy_cluster_files(from, to) : Result<>{};
+    });
+    if (moved) host.console->notice(std::format("{}: moved, with {}", which, counted(*moved, "version")));
+    if (!moved) host.console->error(fail(which, moved.error()).error());
+    if (!moved) ++failures;
+  }
+  if (failures == 0) return {};
+  return fail(Code::kFailed, std::format("{} not moved", counted(failures, "state")),
+              "Mend that, and run the same command again.");
+}
+
 Result<int> migrate_store(Project& project, const Invocation& invocation) {
-  if (invocation.has("FILE"))
-    return fail(Code::kInvalid, "FILE does not go with --from or --to", "Give one or the other.");
+  for (const char* other : {"FILE", "--backend-config", "--force"}) {
+    if (!invocation.has(other)) continue;
+    return fail(Code::kInvalid, std::format("{} does not go with --from or --to", other), "Give one or the other.");
+  }
   const store::Store from = TRY(named_store(project, invocation, "--from"));
   const store::Store to = TRY(named_store(project, invocation, "--to"));
   if (from.location == to.location) {
@@ -48,18 +80,17 @@ Result<int> migrate_store(Project& project, const Invocation& invocation) {
   const bool shares_blobs = TRY(state::share_blobs(from, to));
 
   Console& console = invocation.console();
-  std::size_t failures = 0;
-  for (std::size_t count = 0; const state::Head& head : heads) {
-    const std::string which = std::format("[{}/{}] {}", ++count, heads.size(), head.name);
-    const Result<std::uint64_t> moved = state::relocate(from, to, head.name, invocation.host.clock->now());
-    if (moved) console.notice(std::format("{}: moved, with {}", which, counted(*moved, "version")));
-    if (!moved) console.error(fail(which, moved.error()).error());
-    if (!moved) ++failures;
+  bool have_states_moved = false;
+  const auto move_them = [&] {
+    have_states_moved = true;
+    return move_states(from, to, invocation.host);
+  };
+  if (std::ranges::contains(heads, server::Root::kName, &state::Head::name)) {
+    TRY(server::relocate_server(from, to, invocation.host.clock->now(), move_them));
+    console.notice("the server's own data has moved too: workspaces, variables, tokens, grants, runs and the audit log",
+                   "Servers on the old store no longer work. Start them on the new one.");
   }
-  if (failures > 0) {
-    return fail(Code::kFailed, std::format("{} not moved", counted(failures, "state")),
-                "Mend that, and run the same command again.");
-  }
+  if (!have_states_moved) TRY(move_them());
   if (invocation.value("--from") == "default" && !invocation.has("--to")) TRY(project.forget_default_store());
   console.notice(
       std::format("every state is now in {}; the old copies are locked, {}", to.location,
@@ -81,12 +112,15 @@ Result<int> migrate(const Invocation& invocation) {
     return migrate_store(project, from_default);
   }
   TRY(wrapper::migrate(project, invocation.global,
-                       {.file = invocation.file("FILE"), .backend_config = invocation.values("--backend-config")}));
+                       {.file = invocation.file("FILE"),
+                        .backend_config = invocation.values("--backend-config"),
+                        .force = invocation.has("--force")}));
   return 0;
 }
 
 Result<int> eject(const Invocation& invocation) {
   Project project = TRY(invocation.project());
+  project.see_departed();  // An eject that was cut short can be repeated.
   const state::State base = TRY(project.open_base());
   const wrapper::Uninterrupted uninterrupted;
   TRY(wrapper::eject(project, base));
@@ -105,7 +139,8 @@ std::vector<Command> moving_commands() {
       {"migrate",
        "Bring in the state from its present backend, or move between stores",
        {{"FILE", "take this state file instead; - is standard input"},
-        {"--backend-config", "passed to the old backend's init", "SETTING", Count::kAny},
+        {"--backend-config", "as for init; the same init then chooses this state", "SETTING", Count::kAny},
+        {"--force", "store it even if tfkeep has versions that it may lack"},
         {"--from", "instead, move every state and its history out of this tfkeep store, or `default`", "STORE"},
         {"--to", "and into this one; each is the configured store unless given", "STORE"},
         {"--from-blobs", "the `blobs` setting that goes with --from", "STORE"},

@@ -1,4 +1,6 @@
 // The commands that run a server, and that back up and restore its store.
+#include <sys/file.h>
+
 #include <format>
 
 #include "api/client.h"
@@ -6,6 +8,7 @@
 #include "cli/command.h"
 #include "net/address.h"
 #include "server/data/backup.h"
+#include "server/data/restore.h"
 #include "server/server.h"
 #include "store/local.h"
 #include "store/location.h"
@@ -96,6 +99,7 @@ Result<int> serve(const Invocation& invocation) {
   Duration& agent_timeout = options.services.agent_timeout;
   agent_timeout =
       std::max<Duration>(TRY(invocation.duration("--agent-timeout")).value_or(agent_timeout), std::chrono::seconds(1));
+  options.is_restored = invocation.has("--restored");
   options.stop_delay = TRY(invocation.duration("--stop-delay")).value_or(Duration());
   options.services.view = settings.view.value_or(options.services.view);
   options.services.sts = TRY(read_sts(invocation));
@@ -130,6 +134,8 @@ Result<store::Store> servers_store(const Invocation& invocation) {
 
 Result<int> back_up(const Invocation& invocation) {
   const store::Store to = TRY(backup_store(invocation));
+  // A later backup takes over from an earlier one. In a folder it can tell that the earlier one is alive, and waits.
+  const Fd turn = !to.is_remote && path_exists(to.location) ? TRY(lock_path(to.location, LOCK_EX)) : Fd();
   const std::size_t states = TRY(server::back_up(TRY(servers_store(invocation)), to, invocation.host.clock->now()));
   invocation.console().notice(std::format("backed up {} to {}", counted(states, "state"), to.location),
                               "The backup does not hold the key. Keep that too, somewhere else.");
@@ -137,10 +143,19 @@ Result<int> back_up(const Invocation& invocation) {
 }
 
 Result<int> restore_server(const Invocation& invocation) {
-  const store::Store to = TRY(servers_store(invocation));
-  const std::size_t states = TRY(server::restore(TRY(backup_store(invocation)), to));
-  invocation.console().notice(std::format("restored {} to {}", counted(states, "state"), to.location),
-                              "Tokens and grants are as they were then: revoke again what was revoked since.");
+  const wrapper::Host& host = invocation.host;
+  Console& console = invocation.console();
+  keys::Keychain keychain(host.environment, console, host.transport());
+  const state::Context to{.store = TRY(servers_store(invocation)), .keychain = &keychain, .clock = host.clock};
+  const server::Restored restored = TRY(server::restore(TRY(backup_store(invocation)), to, invocation.has("--force")));
+  for (const std::string& damage : restored.damage) console.warning(damage);
+  if (restored.not_opened) {
+    console.warning("the versions were not opened to check them: " + restored.not_opened->message);
+  }
+  console.notice(
+      std::format("restored {} to {}, as of {}", counted(restored.states, "state"), to.store.location, restored.time),
+      "Tokens and grants are as they were then: revoke again what was revoked since.\n"
+      "Runs that were under way then will be ended, not applied.");
   return 0;
 }
 
@@ -172,11 +187,15 @@ std::vector<Command> serving_commands() {
         {"--agent", "also run an agent here, for a first try; its jobs can read the server's key"},
         {"--agent-timeout", "after which a silent agent's job is given up on (default: 2m)", "TIME"},
         {"--max-in-flight", "states being written at once, and as much being read (default: 128)", "MiB"},
+        {"--restored", "the store was restored by other means than `server restore`; end the runs in it"},
         {"--stop-delay", "after SIGTERM, go on serving this long while not ready", "TIME"},
         log_level_option()},
        serve},
       {"server backup", "Copy a server's store while it runs", {place, data}, back_up},
-      {"server restore", "Fill an empty store from a backup", {place, data}, restore_server},
+      {"server restore",
+       "Fill an empty store from a backup",
+       {place, data, {"--force", "restore what is sound, even if the backup is damaged"}},
+       restore_server},
   };
 }
 

@@ -39,7 +39,7 @@ class Decision {
 
  private:
   template <typename Key>
-  bool has_lasted(const std::map<Key, Time>& since, const Key& key, Duration length) const {
+  bool has_lasted(const std::map<Key, SteadyTime>& since, const Key& key, Duration length) const {
     return since.contains(key) && seen_.now - since.at(key) >= length;
   }
 

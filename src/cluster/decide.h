@@ -17,10 +17,10 @@ struct Policy {
 
 // Since when each worrying thing has been seen, without a break. An observation that cannot tell is a break.
 struct Suspicions {
-  std::map<std::string, Time> gone;       // By host: not listed, and silent.
-  std::map<std::string, Time> silent;     // By member id.
-  std::map<std::uint64_t, Time> stalled;  // By epoch: still forming, and without a quorum that we can see.
-  std::optional<Time> failing;            // Our etcd has data, yet is silent while the cluster is well.
+  std::map<std::string, SteadyTime> gone;       // By host: not listed, and silent.
+  std::map<std::string, SteadyTime> silent;     // By member id.
+  std::map<std::uint64_t, SteadyTime> stalled;  // By epoch: still forming, and without a quorum that we can see.
+  std::optional<SteadyTime> failing;            // Our etcd has data, yet is silent while the cluster is well.
 
   Suspicions after(const Observation& seen) const;
 };

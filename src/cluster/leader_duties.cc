@@ -12,13 +12,15 @@ constexpr Duration kRetry = std::chrono::seconds(30);
 }  // namespace
 
 void LeaderDuties::publish_if_due(const Registry& registry, Time now) {
-  if (!published_ || now < publish_at_) return;
   const Duration interval = settings_.certificate_lifetime / 3;
+  if (publish_at_ - now > interval) publish_at_ = {};  // The clock has been put back.
+  if (!published_ || now < publish_at_) return;
   publish_at_ = now + (log_.check("publishing", publish(registry, now)) ? interval : std::min(interval, kRetry));
 }
 
 void LeaderDuties::snapshot_if_due(const Registry& registry, const LocalEtcd& etcd, Time now) {
   if (std::exchange(epoch_, registry.charter().epoch) != registry.charter().epoch) snapshot_at_ = {};
+  if (snapshot_at_ - now > settings_.snapshot_interval) snapshot_at_ = {};  // The clock has been put back.
   if (now >= snapshot_at_ && !log_.check("taking a snapshot", take_snapshot(registry, etcd, now))) {
     snapshot_at_ = now + std::min(settings_.snapshot_interval, kRetry);
   }

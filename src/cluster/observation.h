@@ -37,7 +37,7 @@ struct Peers {
 };
 
 struct Observation {
-  Time now;
+  SteadyTime now;
   std::string self;
   std::optional<std::uint64_t> data;  // The epoch of the data on our disk.
   bool is_running = false;            // Our etcd.

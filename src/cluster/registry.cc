@@ -34,7 +34,7 @@ Result<Registry> Registry::open(const state::Context& context) {
   if (failed_with(state, Code::kNotFound)) return fail_no_cluster(context.store);
   Registry registry(TRY(std::move(state)));
   TRY(registry.refresh());
-  if (registry.version_ == 0) return fail_no_cluster(context.store);
+  if (registry.version() == 0) return fail_no_cluster(context.store);
   return registry;
 }
 
@@ -46,13 +46,10 @@ Result<Registry> Registry::open_or_create(const state::Context& context, const s
   if (failed_with(state, Code::kConflict)) state = State::open(context, std::string(kName));
   Registry registry(TRY(std::move(state)));
   TRY(registry.refresh());
-  if (registry.version_ != 0) return registry;
+  if (registry.version() != 0) return registry;
 
   const auto authority = [&, now = context.clock->now()](std::string_view role) {
-    return crypto::make_authority(
-        {.name = std::format("tfkeep etcd {} {}", role, registry.keyring().pin().substr(0, 8)),
-         .from = now - std::chrono::hours(1),
-         .until = now + std::chrono::days(20 * 365)});
+    return crypto::make_authority(std::format("tfkeep etcd {} {}", role, registry.keyring().pin().substr(0, 8)), now);
   };
   registry.authorities_ = {.clients = authority("clients"), .members = authority("members")};
   // If another host was first, its authorities serve.
@@ -63,11 +60,11 @@ Result<Registry> Registry::open_or_create(const state::Context& context, const s
 
 Result<> Registry::refresh() {
   const state::Head head = TRY(state_.head());
-  if (head.version() == version_) return {};
+  if (version_.is(head.version_id())) return {};
   const auto rolled_back = [] {
     return fail(Code::kCorrupt, "the cluster's charter has been rolled back in the store");
   };
-  if (head.version() < version_) return rolled_back();
+  if (head.version() <= version_.number) return rolled_back();
   const Secret contents(TRY(state_.read_body(*head.current)).bytes);
   return json::decode(contents.expose(), "the cluster's charter", [&](const Message& stored) -> Result<> {
     if (stored.at("tfkeep_cluster") != 1) {
@@ -77,7 +74,7 @@ Result<> Registry::refresh() {
     if (next.epoch < charter_.epoch || next.opened < charter_.opened) return rolled_back();
     authorities_ = {.clients = decode(stored.at("clients")), .members = decode(stored.at("members"))};
     charter_ = std::move(next);
-    version_ = head.version();
+    version_ = head.version_id();
     return {};
   });
 }
@@ -88,7 +85,7 @@ Result<> Registry::amend(const Charter& next, std::string operation) {
                                        {"clients", encode(authorities_.clients)},
                                        {"members", encode(authorities_.members)}}));
   const state::Write write{.operation = std::move(operation), .who = user_at_host(), .base = version_};
-  version_ = TRY(state_.commit(contents.expose(), write)).number;
+  version_ = TRY(state_.commit(contents.expose(), write)).id();
   charter_ = next;
   return {};
 }

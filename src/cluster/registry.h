@@ -30,7 +30,7 @@ class Registry {
 
   // As it was last read or written.
   const Charter& charter() const { return charter_; }
-  std::uint64_t version() const { return version_; }
+  std::uint64_t version() const { return version_.number; }
   Result<> refresh();
   // kConflict if the charter is no longer the one that was last read.
   Result<> amend(const Charter& next, std::string operation);
@@ -39,7 +39,7 @@ class Registry {
   explicit Registry(state::State state) : state_(std::move(state)) {}
 
   state::State state_;
-  std::uint64_t version_ = 0;
+  state::VersionId version_;
   Charter charter_;
   Authorities authorities_;
 };

@@ -302,7 +302,7 @@ class World {
   Policy policy_;
   std::size_t wanted_ = 0;
   double fault_rate_ = 0;
-  Time now_;
+  SteadyTime now_;
   int serial_ = 0;
   std::vector<Machine> machines_;
   Charter charter_;

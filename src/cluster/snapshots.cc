@@ -72,7 +72,7 @@ Result<Snapshot> Snapshots::store(const Path& database, Snapshot snapshot) const
     const std::string bytes = TRY(read_part(file, database, offset, std::min(part_size_, size - offset)));
     const state::Label label{.kind = state::ParcelKind::kServer,
                              .state_name = key_of(snapshot.name, part),
-                             .base = parts,
+                             .base = {parts},
                              .created = snapshot.taken};
     TRY(blobs_.put(label.state_name, seal_parcel(registry_.keyring(), label, bytes)));
   }
@@ -91,7 +91,7 @@ Result<> Snapshots::fetch(const std::string& name, const Path& database) const {
     if (!sealed) return damaged("is missing");
     const Result<state::Parcel> parcel = open_parcel(registry_.keyring(), state::ParcelKind::kServer, *sealed);
     if (!parcel || parcel->label.state_name != key_of(name, part)) return damaged("has been changed");
-    parts = parcel->label.base;
+    parts = parcel->label.base.number;
     TRY(write_all(file.get(), parcel->bytes, database));
   }
   return {};

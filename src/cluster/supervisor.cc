@@ -114,7 +114,7 @@ class Supervisor : Parts {
       members_ = seen.peers.view->members | std::views::transform(&Member::host) | std::ranges::to<Hosts>();
     }
     if (seen.peers.answering.contains(self)) ending_.clear();
-    seen.now = clock.now();
+    seen.now = clock.steady_now();
     return seen;
   }
 

@@ -66,7 +66,11 @@ Result<std::string> alternative_names(const std::vector<std::string>& hosts) {
 
 }  // namespace
 
-Certified make_authority(const Subject& subject) {
+Certified make_authority(std::string name, Time now) {
+  constexpr Time kCertainlyPast = std::chrono::sys_days(std::chrono::year(2025) / 1 / 1);
+  const Subject subject{.name = std::move(name),
+                        .from = std::min(now - std::chrono::hours(1), kCertainlyPast),
+                        .until = std::max(now, kCertainlyPast) + std::chrono::days(20 * 365)};
   Secret key_text = new_private_key();
   const Key key = private_key_in(key_text.expose());
   const Certificate certificate = unsigned_certificate(subject, key.get());

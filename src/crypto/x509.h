@@ -26,7 +26,8 @@ struct Subject {
   Usage usage = Usage::kServer;
 };
 
-Certified make_authority(const Subject& subject);
+// Valid for twenty years, and also if `now` comes from a clock that is far ahead or far behind.
+Certified make_authority(std::string name, Time now);
 
 // A certificate for TLS. A client's has its name as the organizational unit.
 Result<std::string> certify(const Certified& authority, const Subject& subject, std::string_view public_key);

@@ -104,6 +104,7 @@ std::vector<CommandLine::Argument> CommandLine::parse(std::vector<std::string> w
 
 std::vector<std::string> CommandLine::variables() const {
   std::string specific = "TF_CLI_ARGS_" + command_;
+  if (has_subcommand()) specific += '_' + subcommand();
   std::ranges::replace(specific, '-', '_');
   return {"TF_CLI_ARGS", specific};
 }
@@ -112,7 +113,7 @@ Result<> CommandLine::absorb(const Environment& environment) {
   for (const std::string& variable : variables()) {
     std::optional<std::vector<std::string>> words = shell_words(environment.get(variable).value_or(""));
     if (!words) return fail(Code::kInvalid, std::format("{} has an unfinished quote", variable), "Close the quote.");
-    arguments_.insert_range(arguments_.begin(), parse(*std::move(words)));
+    arguments_.insert_range(arguments_.begin() + (has_subcommand() ? 1 : 0), parse(*std::move(words)));
   }
   return {};
 }
@@ -130,6 +131,10 @@ std::string CommandLine::subcommand() const {
   return first == arguments_.end() ? "" : first->value;
 }
 
+bool CommandLine::has_subcommand() const {
+  return is_one_of(command_, {"state", "providers", "workspace"}) && !arguments_.empty() && arguments_[0].flag.empty();
+}
+
 bool CommandLine::asks_for_help_or_version() const {
   return std::ranges::any_of(words(), [](const std::string& word) {
     return is_one_of(word, {"-h", "-help", "--help", "-v", "-version", "--version"});
@@ -139,6 +144,22 @@ bool CommandLine::asks_for_help_or_version() const {
 std::optional<std::string> CommandLine::flag(std::string_view name) const {
   const auto found = std::ranges::find_last(arguments_, name, &Argument::flag);
   return found.empty() ? std::nullopt : std::optional(found.front().value);
+}
+
+std::vector<std::string> CommandLine::flags(std::string_view name) const {
+  std::vector<std::string> found;
+  for (const Argument& argument : arguments_) {
+    if (argument.flag == name) found.push_back(argument.value);
+  }
+  return found;
+}
+
+std::vector<std::string> CommandLine::variable_flags() const {
+  std::vector<std::string> found;
+  for (const Argument& argument : arguments_) {
+    if (argument.flag == "var" || argument.flag == "var-file") found.append_range(argument.words);
+  }
+  return found;
 }
 
 bool CommandLine::is_on(std::string_view name) const {
@@ -158,13 +179,7 @@ void CommandLine::set_flag(std::string_view name, std::string_view value) {
   arguments_.insert_range(arguments_.begin(), parse({std::format("-{}={}", name, value)}));
 }
 
-std::vector<std::string> CommandLine::operands() const {
-  std::vector<std::string> found;
-  for (const Argument& argument : arguments_) {
-    if (argument.flag.empty()) found.push_back(argument.value);
-  }
-  return found;
-}
+std::vector<std::string> CommandLine::operands() const { return flags(""); }
 
 std::optional<std::string> CommandLine::operand() const { return flag(""); }
 

@@ -15,7 +15,7 @@ class CommandLine {
  public:
   explicit CommandLine(std::vector<std::string> words);
 
-  // TF_CLI_ARGS and TF_CLI_ARGS_command.
+  // TF_CLI_ARGS, and the one for this command, as in TF_CLI_ARGS_plan or TF_CLI_ARGS_state_mv.
   std::vector<std::string> variables() const;
   // Puts their words where the engine would. The engine must then not see those variables.
   Result<> absorb(const Environment& environment);
@@ -27,6 +27,10 @@ class CommandLine {
 
   // The value of the last -NAME=VALUE or -NAME VALUE; "true" for a bare switch.
   std::optional<std::string> flag(std::string_view name) const;
+  // The values of all of them, in order.
+  std::vector<std::string> flags(std::string_view name) const;
+  // The flags that give variables their values, as they were typed.
+  std::vector<std::string> variable_flags() const;
   bool is_on(std::string_view name) const;
   bool is_off(std::string_view name) const;
   void remove_flag(std::string_view name);
@@ -47,6 +51,7 @@ class CommandLine {
     std::string value;
     std::vector<std::string> words;
   };
+  bool has_subcommand() const;
   std::vector<Argument> parse(std::vector<std::string> words) const;
 
   std::vector<std::string> global_;

@@ -35,7 +35,11 @@ std::vector<Backend> backends_in_hcl(std::string_view text, const Path& file) {
     if (*token == "{") {
       if (depth == 0) in_terraform = last == "terraform" && before_last != "module";
       if (depth == 1 && in_terraform && (before_last == "backend" || last == "cloud")) {
-        found.push_back({.type = unquoted(last), .has_settings = HclTokens(tokens).next() != "}", .file = file});
+        HclTokens inside = tokens;
+        found.push_back({.type = unquoted(last),
+                         .has_settings = HclTokens(tokens).next() != "}",
+                         .file = file,
+                         .settings = read_attributes(inside)});
       }
       ++depth;
     }
@@ -54,10 +58,10 @@ std::vector<Message> bodies(const Message& parent, const char* name) {
 std::vector<Backend> backends_in_json(std::string_view text, const Path& file) {
   std::vector<Backend> found;
   for (const Message& terraform : bodies(json::parse_message(text), "terraform")) {
-    if (terraform.contains("cloud")) found.push_back({.type = "cloud", .has_settings = true, .file = file});
+    if (terraform.contains("cloud")) found.push_back({"cloud", true, file, attributes_in(terraform["cloud"])});
     for (const Message& backend : bodies(terraform, "backend")) {
       for (const auto& [type, settings] : backend.items()) {
-        if (type != "//") found.push_back({.type = type, .has_settings = !settings.empty(), .file = file});
+        if (type != "//") found.push_back({type, !settings.empty(), file, attributes_in(settings)});
       }
     }
   }
@@ -78,7 +82,32 @@ bool was_initialised_by_terraform(const Path& folder, const Environment& environ
   return read_file(folder / ".terraform.lock.hcl").value_or("").contains("\"terraform init\"");
 }
 
+bool names_as_source(const Path& file, const Path& folder) {
+  const std::string text = read_text_file(file).value_or("");
+  HclTokens tokens(text);
+  while (const std::optional<std::string_view> token = tokens.next()) {
+    if (*token != "source" || tokens.next() != "=") continue;
+    const std::string source = unquoted(tokens.next().value_or(""));
+    if (source.starts_with('.') && resolve(file.parent_path(), source) == folder) return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+bool is_called_as_module(const Path& folder, const Path& root) {
+  namespace fs = std::filesystem;
+  constexpr int kMostEntries = 50'000;
+  std::error_code error;
+  fs::recursive_directory_iterator walk(root, fs::directory_options::skip_permission_denied, error);
+  for (int count = 0; !error && walk != std::default_sentinel && count < kMostEntries; walk.increment(error), ++count) {
+    const Path& path = walk->path();
+    if (path.filename().native().starts_with('.')) walk.disable_recursion_pending();
+    const bool is_hcl = path.extension() == ".tf" || path.extension() == ".tofu" || path.extension() == ".hcl";
+    if (is_hcl && path.parent_path() != folder && is_file(path) && names_as_source(path, folder)) return true;
+  }
+  return false;
+}
 
 bool is_override(const Path& file) {
   const std::string stem = configuration_stem(file).value_or("");
@@ -112,7 +141,10 @@ std::optional<Backend> initialised_backend(const Path& folder, const Environment
   Message backend = backend_record(data);
   if (!backend["type"].is_string()) return std::nullopt;
   const bool has_settings = std::ranges::any_of(backend["config"], [](const Message& one) { return !one.is_null(); });
-  return Backend{.type = backend["type"], .has_settings = has_settings, .file = data / kLocalStateFile};
+  return Backend{.type = backend["type"],
+                 .has_settings = has_settings,
+                 .file = data / kLocalStateFile,
+                 .settings = attributes_in(backend["config"])};
 }
 
 std::string selected_workspace(const Path& folder, const Environment& environment) {

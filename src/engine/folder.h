@@ -8,6 +8,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/result.h"
+#include "engine/hcl_attributes.h"
 
 // What an engine would find in its working directory.
 namespace tfkeep::engine {
@@ -22,6 +23,7 @@ struct Backend {
   std::string type;  // "cloud" for a cloud block.
   bool has_settings = false;
   Path file;
+  Attributes settings;
 
   // An http backend that takes everything from the environment, as ours does.
   bool is_plain_http() const { return type == "http" && !has_settings; }
@@ -33,6 +35,9 @@ bool is_override(const Path& file);
 
 // Every backend or cloud block in those files, in the same order.
 Result<std::vector<Backend>> declared_backends(const Path& folder);
+
+// Whether a file at or below `root` names `folder` as the source of a module or of a Terragrunt unit.
+bool is_called_as_module(const Path& folder, const Path& root);
 
 // `.terraform`, or TF_DATA_DIR.
 Path data_directory(const Path& folder, const Environment& environment);

@@ -22,7 +22,9 @@ std::unexpected<Error> refusal(const std::string& endpoint, const net::Response&
   const auto is = [&](int code) { return is_etcds && body["code"] == code; };
 
   if (text.contains("database space exceeded")) {
-    return fail(Code::kFailed, message, "Compact and defragment etcd, and consider `blobs` for large states.");
+    return fail(Code::kNoSpace, message,
+                "Remove old versions with `tfkeep prune --keep N`. Then let etcd reuse the space:\n"
+                "run `etcdctl compact REVISION`, `etcdctl defrag --cluster` and `etcdctl alarm disarm`.");
   }
   if (is(kUnauthenticated) || text.contains("revision of auth store is old") || text.contains("too many requests")) {
     return fail(Code::kUnavailable, message);
@@ -96,8 +98,8 @@ Result<net::Response> Client::attempt(std::string_view method, std::string_view 
 
 Result<std::string> Client::call_once(std::string_view method, const Message& request, Duration patience) const {
   const std::string body = json::to_text(request);
-  const auto gives_up = [&, deadline = transport_.clock->now() + patience] {
-    return transport_.clock->now() > deadline;
+  const auto gives_up = [&, deadline = transport_.clock->steady_now() + patience] {
+    return transport_.clock->steady_now() > deadline;
   };
   return TRY(post(endpoints_.front(), method, {.body = body, .is_direct = true, .gives_up = gives_up})).body;
 }

@@ -7,13 +7,14 @@ namespace tfkeep::net {
 Result<Response> Transport::retry(bool is_conditional_write, const std::function<Result<Response>()>& attempt) const {
   using namespace std::chrono_literals;
   constexpr int kAttempts = 7;
-  const Time deadline = clock->now() + 45s;  // Time-outs are slow attempts, so there are fewer of them.
+  const SteadyTime deadline = clock->steady_now() + 45s;  // Time-outs are slow attempts, so there are fewer of them.
   Backoff backoff(100ms, 2s);
   for (int count = 1;; ++count) {
     Result<Response> response = attempt();
     if (failed_with(response, Code::kOutcomeUnknown) && !is_conditional_write)
       response.error().code = Code::kUnavailable;
-    if (!failed_with(response, Code::kUnavailable) || count == kAttempts || clock->now() > deadline) return response;
+    if (!failed_with(response, Code::kUnavailable) || count == kAttempts || clock->steady_now() > deadline)
+      return response;
     clock->sleep(backoff.next());
   }
 }

@@ -54,13 +54,13 @@ Result<Ending> run_entry_point(engine::Command command, const Path& folder, Dura
 
   Ending ending;
   int status = 0;
-  for (Time deadline = clock.now() + timeout; ::waitpid(*child, &status, WNOHANG) == 0;) {
-    if (ending.failure.empty() && (clock.now() > deadline || should_stop())) {
+  for (SteadyTime deadline = clock.steady_now() + timeout; ::waitpid(*child, &status, WNOHANG) == 0;) {
+    if (ending.failure.empty() && (clock.steady_now() > deadline || should_stop())) {
       ending.failure = std::format("ended after its time-out of {}", std::chrono::floor<std::chrono::seconds>(timeout));
       ::kill(-*child, SIGTERM);
-      deadline = clock.now() + 10s;
+      deadline = clock.steady_now() + 10s;
     }
-    if (!ending.failure.empty() && clock.now() > deadline) ::kill(-*child, SIGKILL);
+    if (!ending.failure.empty() && clock.steady_now() > deadline) ::kill(-*child, SIGKILL);
     take_output(pipe.read, 20, ending.log);
   }
   if (!ending.failure.empty()) ::kill(-*child, SIGKILL);

@@ -29,15 +29,24 @@ void prepare_process() {
   ::mallopt(M_ARENA_MAX, 2);             // NOLINT(concurrency-mt-unsafe)
 }
 
+// On a full disk the server must still start, because pruning goes through it.
+Result<> publish_file(const Path& file, std::string_view text, const json::Log& log) {
+  if (read_file(file).value_or("") == text) return {};
+  Result<> written = write_file(file, text, {.mode = kPublic});
+  if (!failed_with(written, Code::kNoSpace)) return written;
+  log.check("writing " + file.string(), written);
+  return {};
+}
+
 Result<std::unique_ptr<Root>> open_root(const Path& data, const state::Context& context,
-                                        const Root::KeySpecs& key_specs) {
+                                        const Root::KeySpecs& key_specs, const json::Log& log) {
   const std::optional<std::string> pin =
       TRY(read_file_if_present(data / kPinFile)).transform([](const std::string& text) {
         return std::string(trim(text));
       });
   std::unique_ptr<Root> root = TRY(Root::open(context, pin, key_specs));
   if (!pin) TRY(write_file(data / kPinFile, root->keyring().pin() + '\n', {.mode = kPublic}));
-  TRY(write_file(data / kAuthorityFile, root->authority().certificate, {.mode = kPublic}));
+  TRY(publish_file(data / kAuthorityFile, root->authority().certificate, log));
   return root;
 }
 
@@ -75,7 +84,7 @@ std::string local_url(const Options& options, std::uint16_t port) {
 }
 
 Result<> renew_certificate(CertificateSource& source, net::Server& server, const Services& services) {
-  const std::optional<net::Certificate> next = TRY(source.next(services.clock.now()));
+  const std::optional<net::Certificate> next = TRY(source.next(services.clock));
   if (!next) return {};
   TRY(server.replace_certificate(*next));
   services.log.info("replaced the certificate");
@@ -88,13 +97,13 @@ Result<> run(const Options& options, const state::Context& context, const Root::
              const net::Transport& transport, const json::Log& log, StopSignals& stop) {
   prepare_process();
   Clock& clock = *context.clock;
-  const std::unique_ptr<Root> root = TRY(open_root(options.data, context, key_specs));
+  const std::unique_ptr<Root> root = TRY(open_root(options.data, context, key_specs, log));
   Services services(*root, transport, log, options.services);
   TRY(provide_first_access(services, options.data));
+  TRY(end_restored_runs(services, options.is_restored));
 
   CertificateSource certificates(options.certificate, root->authority(), names_of(options));
-  const std::optional<net::Certificate> first =
-      options.router.has_tls ? TRY(certificates.next(clock.now())) : std::nullopt;
+  const std::optional<net::Certificate> first = options.router.has_tls ? TRY(certificates.next(clock)) : std::nullopt;
   Router router(services, options.router);
   std::unique_ptr<net::Server> server =
       TRY(net::Server::listen({.address = options.address,
@@ -105,7 +114,7 @@ Result<> run(const Options& options, const state::Context& context, const Root::
                               router));
   const std::string url = local_url(options, server->port());
   services.audit.record(the_server_itself(), {"server.start", "", "", {{"host", user_at_host()}, {"url", url}}});
-  TRY(write_file(options.data / kAddressFile, url + '\n', {.mode = kPublic}));
+  TRY(publish_file(options.data / kAddressFile, url + '\n', log));
   log.info("listening", {{"url", url}, {"store", context.store.location}});
 
   std::optional<Dispatcher> dispatcher(std::in_place, services);
@@ -115,13 +124,13 @@ Result<> run(const Options& options, const state::Context& context, const Root::
     agent = TRY(EmbeddedAgent::start(services, *options.agent_environment, url, ca_file, options.data / "agent"));
   }
 
-  for (Time sweep_at = clock.now() + 1min; !stop.wait(1s);) {
+  for (SteadyTime sweep_at; !stop.wait(1s);) {
     if (first) log.check("replacing the certificate", renew_certificate(certificates, *server, services));
     log.check("storing the audit log", services.audit.flush());
     services.workspaces.publish_views(log);
     ::malloc_trim(0);  // Or the heap would stay as large as its largest request.
-    if (clock.now() < sweep_at) continue;
-    sweep_at = clock.now() + 1h;
+    if (!services.clock_watch.is_settled() || clock.steady_now() < sweep_at) continue;
+    sweep_at = clock.steady_now() + 1h;
     log.check("forgetting expired tokens", services.tokens.sweep());
     log.check("forgetting silent agents", services.pools.sweep());
     log.check("forgetting vanished nodes", Nodes(services).sweep());

@@ -6,7 +6,7 @@
 
 #include "base/environment.h"
 #include "base/stop_signals.h"
-#include "server/certificate_source.h"
+#include "server/access/certificate_source.h"
 #include "server/http/router.h"
 
 namespace tfkeep::server {
@@ -19,6 +19,7 @@ struct Options {
   std::vector<std::string> hosts;  // More names for a certificate of our own.
   Duration stop_delay{};           // How long to go on serving while not ready, for a load balancer to notice.
   std::optional<Environment> agent_environment;  // If set, the server starts an agent with it.
+  bool is_restored = false;                      // The operator says so. A restore of our own leaves a notice.
   RouterOptions router;
   ServiceOptions services;
 };

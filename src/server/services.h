@@ -8,6 +8,7 @@
 #include "server/agents/lobby.h"
 #include "server/data/tickets.h"
 #include "server/findings/claims.h"
+#include "server/readiness.h"
 #include "server/runs/runs.h"
 #include "server/runs/webhooks.h"
 #include "server/workspaces/guarded_state.h"
@@ -29,7 +30,7 @@ struct Services {
       : root(shared_root), clock(*outward.clock), log(server_log), options(given), transport(outward) {}
 
   Result<GuardedState> state_of(const Visit& visit) {
-    return GuardedState(visit, TRY(workspaces.open(visit.workspace)), workspaces, audit, reading);
+    return GuardedState(visit, TRY(workspaces.open(visit.workspace)), workspaces, set_aside, audit, reading);
   }
 
   Root& root;
@@ -38,6 +39,7 @@ struct Services {
   const ServiceOptions& options;
   net::Transport transport;
 
+  ClockWatch clock_watch{clock};
   Issuers issuers{transport};
   Documents documents{root.context().store, root.keyring(), clock};
   Tickets tickets{root.keyring(), clock};
@@ -52,12 +54,14 @@ struct Services {
 
   Claims claims{workspaces, reading};
   Artifacts artifacts{root, documents};
+  SetAsideStates set_aside{documents, artifacts};
   Pools pools{documents, audit, clock};
   Changes changes{documents};
-  Queues queues{documents, workspaces, changes, clock, options.agent_timeout};
+  Queues queues{documents, workspaces, changes, clock, clock_watch, options.agent_timeout};
   Runs runs{queues, artifacts, pools, audit, clock};
   Webhooks webhooks{root, documents, audit, transport, log};
   Lobby lobby;
+  Readiness readiness{root, audit, clock};
 };
 
 }  // namespace tfkeep::server

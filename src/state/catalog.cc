@@ -37,6 +37,19 @@ Result<std::optional<std::string>> read_view(const store::Store& store, std::str
   return store.blobs->get(naming::view(name));
 }
 
+Result<Head> change_lock(const store::Store& store, std::string_view name,
+                         const std::function<Result<bool>(std::optional<Lock>&)>& change) {
+  constexpr int kMaxAttempts = 20;
+  for (int attempt = 1;; ++attempt) {
+    std::optional<StoredHead> stored = TRY(peek_head(store, name));
+    if (!stored) return fail_missing(store, name);
+    if (!TRY(change(stored->head.lock))) return stored->head;
+    const Result<> put = store.records->put(naming::head(name), encode(stored->head), stored->revision);
+    if (put) return stored->head;
+    if (!store::needs_reading_back(put) || attempt == kMaxAttempts) TRY(put);
+  }
+}
+
 std::unexpected<Error> fail_missing(const store::Store& store, std::string_view name) {
   return fail(Code::kNotFound, std::format("there is no state \"{}\" in {}", name, store.location),
               "Check `store` in tfkeep.toml, or restore the store from a backup.\n"

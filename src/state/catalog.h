@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,7 +9,7 @@
 #include "state/head.h"
 #include "store/store.h"
 
-// What can be read from a store without a key. Nothing here is authenticated.
+// What can be done with a store without a key. Nothing here is authenticated.
 namespace tfkeep::state {
 
 struct StoredHead {
@@ -19,6 +20,11 @@ struct StoredHead {
 Result<std::optional<StoredHead>> peek_head(const store::Store& store, std::string_view name);
 Result<std::vector<Head>> list_heads(const store::Store& store);
 Result<std::optional<std::string>> read_view(const store::Store& store, std::string_view name);
+
+// Lets `change` edit a state's lock, which is outside the MAC, and gives the head as it then is. `change` answers
+// whether it did anything, and is called again after a lost race or a lost reply.
+Result<Head> change_lock(const store::Store& store, std::string_view name,
+                         const std::function<Result<bool>(std::optional<Lock>&)>& change);
 
 // kNotFound, for a state that ought to be there.
 std::unexpected<Error> fail_missing(const store::Store& store, std::string_view name);

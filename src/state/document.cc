@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "json/reader.h"
 #include "json/writer.h"
@@ -65,11 +66,29 @@ std::optional<json::Value> root_module(json::Value state, std::uint64_t version)
   return root == modules->end() ? std::nullopt : std::optional(*root);
 }
 
+using Objects = std::set<std::pair<std::string, std::string_view>>;
+
+Result<Objects> objects_in(std::string_view state) {
+  const json::Document document = TRY(parse_state(state));
+  Objects objects;
+  for (Object& object : contents_of(document).objects) objects.emplace(std::move(object.address), object.record.raw());
+  return objects;
+}
+
 }  // namespace
 
 Stamp read_stamp(std::string_view state) {
   Stamp stamp = stamp_of(leading_members(state));
   return stamp.serial && stamp.lineage ? stamp : stamp_of(state);
+}
+
+std::optional<std::string> with_serial(std::string_view state, std::uint64_t serial) {
+  const Result<json::Document> document = json::Document::parse(state);
+  if (!document || is_encrypted_envelope(document->root())) return std::nullopt;
+  return document->root().find("serial", Kind::kNumber).transform([&](json::Value old) {
+    const auto offset = static_cast<std::size_t>(old.raw().data() - state.data());
+    return std::string(state).replace(offset, old.raw().size(), std::to_string(serial));
+  });
 }
 
 bool looks_like_state(std::string_view bytes) {
@@ -86,6 +105,15 @@ Result<std::size_t> count_managed(std::string_view state) {
   const json::Document document = TRY(parse_state(state));
   const auto is_managed = [](const Object& object) { return !object.is_output() && !object.is_data_source; };
   return static_cast<std::size_t>(std::ranges::count_if(contents_of(document).objects, is_managed));
+}
+
+bool takes_side(std::string_view state, std::string_view side, std::string_view other) {
+  const Result<Objects> own = objects_in(state);
+  const Result<Objects> ours = objects_in(side);
+  const Result<Objects> theirs = objects_in(other);
+  return own && ours && theirs &&
+         std::ranges::any_of(*ours, [&](const auto& one) { return own->contains(one) && !theirs->contains(one); }) &&
+         std::ranges::any_of(*theirs, [&](const auto& one) { return !own->contains(one) && !ours->contains(one); });
 }
 
 Result<std::string> outputs_only(std::string_view state) {

@@ -21,12 +21,20 @@ struct Stamp {
 // Reads only the start of a state that an engine wrote, so it is cheap enough for the commit path.
 Stamp read_stamp(std::string_view state);
 
+// `state` with another serial, and no other byte changed. None if it has no serial, or if tofu has encrypted it: tofu
+// checks the serial against the one inside.
+std::optional<std::string> with_serial(std::string_view state, std::uint64_t serial);
+
 // Whether `bytes` is one whole JSON object that has the top-level members of a state of any version, or of tofu's
 // encrypted envelope.
 bool looks_like_state(std::string_view bytes);
 
 // How many instances of managed resources it has. kInvalid if it cannot be interpreted.
 Result<std::size_t> count_managed(std::string_view state);
+
+// Whether `state` seems to have been made from `side` and not from `other`: it has a resource instance or an output
+// that only `side` has, and lacks one that only `other` has. False if any of them cannot be interpreted.
+bool takes_side(std::string_view state, std::string_view side, std::string_view other);
 
 // A valid version 4 state with the outputs of `state`, their text unchanged, and no resources.
 Result<std::string> outputs_only(std::string_view state);

@@ -36,6 +36,13 @@ TEST(Stamp, LacksWhatCannotBeInterpreted) {
   }
 }
 
+TEST(Serial, IsChangedOnlyAtTheTopAndNeverInTofusEnvelope) {
+  EXPECT_EQ(with_serial(R"({"outputs":{"serial":1}, "serial" : 9 })", 10),
+            R"({"outputs":{"serial":1}, "serial" : 10 })");
+  EXPECT_FALSE(with_serial(kEnvelope, 10));
+  EXPECT_FALSE(with_serial("{}", 10));
+}
+
 TEST(LooksLikeState, AcceptsEveryVersionAndTheEnvelope) {
   EXPECT_TRUE(looks_like_state(R"({"version":1,"modules":[]})"));
   EXPECT_TRUE(looks_like_state(R"({"version":5,"serial":1})"));

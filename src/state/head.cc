@@ -59,6 +59,23 @@ Result<Version> read_version(const Message& record) {
                  .mac = record.at("mac")};
 }
 
+Message to_message(const SealedKeyring& keyring) {
+  Message wraps = Message::array();
+  for (const keys::Wrap& wrap : keyring.wraps) {
+    wraps.push_back({{"key", wrap.key}, {"data", crypto::to_base64(wrap.data)}});
+  }
+  return {{"wraps", std::move(wraps)}, {"contents", crypto::to_base64(keyring.contents)}};
+}
+
+Result<SealedKeyring> read_keyring(const Message& record) {
+  SealedKeyring keyring{.contents = TRY(binary(record, "contents"))};
+  for (const Message& wrap : record.at("wraps")) {
+    std::string data = TRY(binary(wrap, "data"));
+    keyring.wraps.push_back({.key = wrap.at("key"), .data = std::move(data)});
+  }
+  return keyring;
+}
+
 Result<Head> read_head(const Message& record) {
   TRY(check_format(record, "tfkeep_head"));
   const std::optional<ViewMode> view = parse_view_mode(record.at("view").get<std::string>());
@@ -69,12 +86,7 @@ Result<Head> read_head(const Message& record) {
             .oldest = record.at("oldest"),
             .is_deleted = record.value("deleted", false),
             .mac = record.at("mac")};
-  const Message& keyring = record.at("keyring");
-  head.keyring.contents = TRY(binary(keyring, "contents"));
-  for (const Message& wrap : keyring.at("wraps")) {
-    std::string data = TRY(binary(wrap, "data"));
-    head.keyring.wraps.push_back({.key = wrap.at("key"), .data = std::move(data)});
-  }
+  head.keyring = TRY(read_keyring(record.at("keyring")));
   if (!record.at("current").is_null()) head.current = TRY(read_version(record.at("current")));
   if (!record.at("lock").is_null()) head.lock = TRY(Lock::parse(json::to_text(record.at("lock"))));
   return head;
@@ -113,17 +125,13 @@ std::string keyed_digest(const Keyring& keyring, std::string_view bytes) {
 }
 
 std::string encode(const Head& head) {
-  Message wraps = Message::array();
-  for (const keys::Wrap& wrap : head.keyring.wraps) {
-    wraps.push_back({{"key", wrap.key}, {"data", crypto::to_base64(wrap.data)}});
-  }
   return json::to_text({{"tfkeep_head", kFormat},
                         {"name", head.name},
                         {"view", to_string(head.view)},
                         {"generation", head.generation},
                         {"oldest", head.oldest},
                         {"deleted", head.is_deleted},
-                        {"keyring", {{"wraps", wraps}, {"contents", crypto::to_base64(head.keyring.contents)}}},
+                        {"keyring", to_message(head.keyring)},
                         {"current", head.current ? to_message(*head.current) : Message()},
                         {"lock", head.lock ? json::parse_message(head.lock->to_json()) : Message()},
                         {"mac", head.mac},
@@ -131,6 +139,17 @@ std::string encode(const Head& head) {
 }
 
 Result<Head> decode_head(std::string_view text) { return json::decode(text, "the head", read_head); }
+
+std::string encode(const SealedKeyring& keyring) {
+  return json::to_text({{"tfkeep_keyring", kFormat}, {"keyring", to_message(keyring)}});
+}
+
+Result<SealedKeyring> decode_keyring(std::string_view text) {
+  return json::decode(text, "a copy of the keyring", [](const Message& copy) -> Result<SealedKeyring> {
+    TRY(check_format(copy, "tfkeep_keyring"));
+    return read_keyring(copy.at("keyring"));
+  });
+}
 
 std::string encode(const Version& version) { return json::to_text(to_message(version)); }
 

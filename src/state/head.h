@@ -14,6 +14,17 @@
 // The records that describe a state. docs/format.md specifies them.
 namespace tfkeep::state {
 
+// Which version something was planned or written against. A number alone will not do: after a store is restored from a
+// backup, the same numbers are given to other versions.
+struct VersionId {
+  std::uint64_t number = 0;  // Zero for a state that has no version yet.
+  std::string mac;           // Empty in a plan or a run that an earlier release recorded.
+
+  bool is(const VersionId& other) const {
+    return number == other.number && (mac.empty() || other.mac.empty() || mac == other.mac);
+  }
+};
+
 struct Version {
   std::uint64_t number = 0;  // From 1.
   std::string blob;
@@ -26,6 +37,8 @@ struct Version {
   std::string digest;    // Keyed, so that nobody can test a guess at the contents.
   std::string previous;  // The MAC of the version before.
   std::string mac;
+
+  VersionId id() const { return {number, mac}; }
 };
 
 // The one record of a state that changes, and only by compare-and-set.
@@ -42,6 +55,8 @@ struct Head {
 
   // Zero before the first write.
   std::uint64_t version() const { return current ? current->number : 0; }
+  VersionId version_id() const { return current ? current->id() : VersionId(); }
+  bool has_left() const { return lock && lock->is_departure(); }
 };
 
 std::string expected_mac(const Keyring& keyring, std::string_view state_name, const Version& version);
@@ -52,6 +67,8 @@ std::string keyed_digest(const Keyring& keyring, std::string_view bytes);
 // for the same revision.
 std::string encode(const Head& head);
 Result<Head> decode_head(std::string_view text);
+std::string encode(const SealedKeyring& keyring);
+Result<SealedKeyring> decode_keyring(std::string_view text);
 std::string encode(const Version& version);
 Result<Version> decode_version(std::string_view text);
 

@@ -97,6 +97,26 @@ Result<SealedKeyring> Keyring::close(keys::Keychain& keychain, std::string_view 
   return SealedKeyring{.wraps = std::move(wraps), .contents = sealed_contents()};
 }
 
+Result<Keyring> Keyring::open_relative(const SealedKeyring& sealed) const {
+  return parse(Secret(TRY(decrypt(sealed.contents))));
+}
+
+bool Keyring::has(const crypto::Identity& identity) const {
+  const auto recipient_of = [](const crypto::Identity& one) { return one.recipient().to_string(); };
+  return std::ranges::contains(identities_, recipient_of(identity), recipient_of);
+}
+
+void Keyring::learn_identities_of(const Keyring& other) {
+  if (other.pin() != pin() || has_identities_of(other)) return;
+  for (Keyring copy = other.clone(); crypto::Identity& identity : copy.identities_) {
+    if (!has(identity)) identities_.push_back(std::move(identity));
+  }
+}
+
+bool Keyring::has_identities_of(const Keyring& other) const {
+  return std::ranges::all_of(other.identities_, [&](const crypto::Identity& identity) { return has(identity); });
+}
+
 Keyring Keyring::clone() const { return parse(to_text()).value(); }
 
 void Keyring::set_keys(std::vector<std::string> key_specs) {

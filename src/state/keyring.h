@@ -47,6 +47,13 @@ class Keyring {
   std::string pin() const;
   const KeyHistory& keys() const { return keys_; }
 
+  // The keyring in `sealed`, if that is encrypted to an identity which this one has. It takes no key.
+  Result<Keyring> open_relative(const SealedKeyring& sealed) const;
+  // Adds, as older ones, the identities of `other` that this one lacks. Does nothing if `other` is another state's.
+  void learn_identities_of(const Keyring& other);
+  bool has_older_identities() const { return identities_.size() > 1; }
+  bool has_identities_of(const Keyring& other) const;
+
   Keyring clone() const;
   void set_keys(std::vector<std::string> key_specs);
   void begin_rotation(Time now);
@@ -68,6 +75,7 @@ class Keyring {
   Keyring() = default;
   static Result<Keyring> parse(const Secret& contents);
   Secret to_text() const;
+  bool has(const crypto::Identity& identity) const;
   Secret secret_of_child(std::string_view name) const;
 
   std::vector<crypto::Identity> identities_;  // The current one first. None is ever dropped.

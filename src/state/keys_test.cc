@@ -21,7 +21,8 @@ class Rekeying : public StateTest {
     for (const Identity* one : identities) file.append(one->to_secret().expose()) += '\n';
     return State::open({.store = through,
                         .keychain = &keychains.emplace_back(Environment{{"TFKEEP_AGE_KEY", file}}, console),
-                        .clock = &clock},
+                        .clock = &clock,
+                        .memory = Memory(machine.path())},
                        "app");
   }
   State with_both() { return must(open_with({&identity, &next}, store)); }
@@ -34,6 +35,7 @@ class Rekeying : public StateTest {
     for (int number = 1; number <= 3; ++number) EXPECT_EQ(must(one.read(number)).bytes, state_file(number));
   }
 
+  TempDir machine;
   std::deque<keys::Keychain> keychains;
   Identity next = Identity::generate();
   std::string first_spec = identity.recipient().to_string();
@@ -73,6 +75,7 @@ TEST_F(Rekeying, AfterARotationAKeptIdentityOpensNothingStoredButOldPlansStillOp
   State both = with_both();
   must(rotate(both));
   for (const std::string& key : must(store.blobs->list(naming::folder("app")))) {
+    if (!key.ends_with(".age")) continue;
     EXPECT_THAT(state.keyring().decrypt(*must(store.blobs->get(key))), FailsWith(Code::kWrongKey)) << key;
   }
   EXPECT_THAT(both.keyring().keys().retired, ElementsAre(first_spec));
@@ -113,6 +116,31 @@ TEST_F(Rekeying, ARotationKilledAtAnyCallLosesNothingAndIsCarriedOn) {
   EXPECT_GT(calls, 15);
 }
 
+TEST_F(Rekeying, ASecondRotationDoesNotTakeTheLockOfALiveOne) {
+  must(with_both().rotate_keys({next_spec}, clock.now(), [&](std::size_t, std::size_t) {
+    State second = with_both();
+    EXPECT_THAT(rotate(second), FailsWith(Code::kLocked));
+    return Result<>{};
+  }));
+}
+
+TEST_F(Rekeying, AHeadFromBeforeARotationOpensItsBodiesWithTheNewKeyAlone) {
+  const std::string old_head = everything().at("heads/app");
+  State both = with_both();
+  must(rotate(both));
+  overwrite("heads/app", old_head);
+  State restored = must(open_with({&next}, store));
+  must(restored.accept_restored_head());
+  expect_all_versions(std::move(restored));
+}
+
+TEST_F(Rekeying, TheCopyOfTheKeyringLetsNoDroppedKeyIn) {
+  State both = with_both();
+  must(rotate(both));
+  must(both.sync_keys({first_spec}));
+  EXPECT_THAT(open_with({&next}, store), FailsWith(Code::kWrongKey));
+}
+
 using Relocating = Rekeying;
 
 TEST_F(Relocating, TheHistoryArrivesWholeAndTheOldCopyTakesNoMoreWrites) {
@@ -137,7 +165,7 @@ TEST_F(Relocating, AKillAtAnyCallLeavesTheTargetWholeOrEmpty) {
     EXPECT_EQ(must(peek_head(target, "app")).has_value(), moved) << at;
     must(relocate(store, target, "app", clock.now()));
     expect_all_versions(open(target));
-    must(state.unlock(lock()->id));
+    must(change_lock(store, "app", [](std::optional<Lock>& held) { return std::exchange(held, {}).has_value(); }));
   }
 }
 

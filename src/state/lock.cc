@@ -44,9 +44,11 @@ std::string Lock::short_operation() const {
 }
 
 std::unexpected<Error> fail_locked(std::string_view state_name, const Lock& holder) {
-  if (holder.operation == kMoved) {
-    return fail(Code::kLocked, std::format("state \"{}\" has {}", state_name, holder.info),
-                "Update `store` in tfkeep.toml.");
+  if (holder.is_departure()) {
+    return fail(Code::kGone, std::format("state \"{}\" has {}", state_name, holder.info),
+                holder.operation == kMoved
+                    ? "Update `store` in tfkeep.toml."
+                    : "Update your checkout, and use the state there. To bring it back, run `tfkeep migrate` there.");
   }
   return fail(Code::kLocked,
               std::format("state \"{}\" is locked by {} for {}, since {}", state_name, holder.who,

@@ -10,14 +10,15 @@
 
 namespace tfkeep::state {
 
-// What this machine has seen of each state, by pin. An old head is authentic, so only memory can tell that it was put
-// back. A machine that cannot write simply does not remember. Safe across threads and processes.
+// What this machine has seen of each state, by pin, and which locks its commands hold. An old head is authentic, so
+// only memory can tell that it was put back. A machine that cannot write simply does not remember. Safe across threads
+// and processes.
 class Memory {
  public:
   struct Sighting {
     std::uint64_t generation = 0;
-    std::uint64_t version = 0;
-    std::string mac;
+    VersionId version;
+    std::string mac;  // The head's.
   };
 
   // Remembers nothing.
@@ -29,7 +30,15 @@ class Memory {
   void remember(std::string_view pin, const Head& head) const;
   Result<> forget(std::string_view pin) const;
 
+  // Shows, for as long as the result is open, that the holder of a lock is alive.
+  Fd note_holder(std::string_view lock_id) const;
+  // True only for a holder that ran on this machine, and ended without releasing the lock.
+  bool has_holder_died(std::string_view lock_id) const;
+  void forget_holder(std::string_view lock_id) const;
+
  private:
+  Path holder_file(std::string_view lock_id) const;
+
   std::optional<Path> folder_;
 };
 

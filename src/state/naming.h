@@ -21,6 +21,10 @@ std::string version(std::string_view name, std::uint64_t number);
 // Blobs.
 std::string folder(std::string_view name);
 std::string view(std::string_view name);
+// The start of the keys of the copies of a state's keyring.
+std::string keyring_copies(std::string_view name);
+// There once the state is known to have been restored, and so may have bodies that its history has lost.
+std::string restore_notice(std::string_view name);
 
 // A body's name holds the generation of the head that its writer saw, which tells `prune` whether the writer can
 // still commit it. It also holds the start of the state's pin: two stores may have been given one place for blobs, and

@@ -49,7 +49,8 @@ std::string seal_parcel(const Keyring& keyring, const Label& label, std::string_
   const std::string text = json::to_text({{"tfkeep_parcel", 1},
                                           {"kind", to_string(label.kind)},
                                           {"state", label.state_name},
-                                          {"base", label.base},
+                                          {"base", label.base.number},
+                                          {"base_mac", label.base.mac},
                                           {"lock_id", label.lock_id},
                                           {"created", format_time(label.created)}});
   std::vector<crypto::Recipient> also;
@@ -82,7 +83,7 @@ Result<Parcel> open_parcel(const Keyring& keyring, ParcelKind kind, std::string_
     }
     return Parcel{.label = {.kind = kind,
                             .state_name = label.at("state"),
-                            .base = label.at("base"),
+                            .base = {label.at("base"), label.value("base_mac", "")},
                             .lock_id = label.at("lock_id"),
                             .created = parse_time(label.at("created").get<std::string>()).value_or(Time())},
                   .bytes = std::move(bytes)};

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/clock.h"
-#include "state/keyring.h"
+#include "state/head.h"
 
 // Data that belongs to a state but lives outside its store, sealed as a body is and with an authenticated label.
 namespace tfkeep::state {
@@ -15,7 +15,7 @@ enum class ParcelKind : std::uint8_t { kPlan, kState, kServer };
 struct Label {
   ParcelKind kind = ParcelKind::kPlan;
   std::string state_name;  // For a server's data, its key.
-  std::uint64_t base = 0;  // The version that was current.
+  VersionId base;          // The version that was current.
   std::string lock_id;     // The lock that its writer believed it held.
   Time created;
 };

@@ -1,70 +1,44 @@
 #include "state/relocate.h"
 
 #include <format>
-#include <functional>
 
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "state/catalog.h"
 #include "state/naming.h"
+#include "state/parts.h"
 
 namespace tfkeep::state {
 namespace {
 
 constexpr int kMaxAttempts = 20;
 
-// Whatever the head's lock is, `change` decides the next, and may be asked again. A lock is outside the MAC.
-Result<Head> relock(const store::Store& store, const std::string& name,
-                    const std::function<Result<bool>(std::optional<Lock>&)>& change) {
-  for (int attempt = 1;; ++attempt) {
-    std::optional<StoredHead> stored = TRY(peek_head(store, name));
-    if (!stored) return fail_missing(store, name);
-    if (!TRY(change(stored->head.lock))) return stored->head;
-    const Result<> put = store.records->put(naming::head(name), encode(stored->head), stored->revision);
-    if (put) return stored->head;
-    if (!store::needs_reading_back(put) || attempt == kMaxAttempts) TRY(put);
+Result<> copy_history(const store::Store& from, const store::Store& to, const Head& head) {
+  const Parts parts = TRY(parts_of(from, head));
+  for (const std::string& key : parts.bodies) {
+    if (!TRY(copy_blob(from, to, key))) return fail_missing_part(from, key);
   }
+  for (const store::Record& record : parts.versions) TRY(store::overwrite(*to.records, record.key, record.value));
+  for (const std::string& key : parts.extras) TRY(copy_blob(from, to, key));
+  // They may be writes that a restored head has lost, and the new store must know that too.
+  for (const std::string& key : parts.orphans) TRY(copy_blob(from, to, key));
+  if (parts.orphans.empty() || !from.has_blobs_apart) return {};
+  return to.blobs->put(naming::restore_notice(head.name), "restored\n");
 }
 
-Result<> copy_blob(const store::Store& from, const store::Store& to, const std::string& key, bool is_needed) {
-  const std::optional<std::string> bytes = TRY(from.blobs->get(key));
-  if (!bytes && is_needed) {
-    return fail(Code::kCorrupt, std::format("{} is missing from {}", key, from.location),
-                "If that store keeps its blobs elsewhere, give --from-blobs. Otherwise run `tfkeep doctor` on it.");
-  }
-  if (!bytes) return {};
-  TRY(to.blobs->put(key, *bytes));
-  if (TRY(to.blobs->get(key)) == bytes) return {};
-  return fail(Code::kCorrupt, std::format("{} did not give back what was written to {}", to.location, key));
-}
-
-Result<> copy_history(const store::Store& from, const store::Store& to, const Head& head, std::uint64_t first = 1) {
-  const std::string folder = naming::folder(head.name);
-  for (std::uint64_t number = std::max(head.oldest, first); number < head.version(); ++number) {
-    const std::string key = naming::version(head.name, number);
-    const std::optional<store::Record> record = TRY(from.records->get(key));
-    if (!record)
-      return fail(Code::kCorrupt, std::format("{} is missing from {}", key, from.location), "Run: tfkeep doctor");
-    const Version version = TRY(decode_version(record->value));
-    TRY(copy_blob(from, to, folder + version.blob, true));
-    TRY(store::overwrite(*to.records, key, record->value));
-  }
-  if (head.current) TRY(copy_blob(from, to, folder + head.current->blob, true));
-  return copy_blob(from, to, naming::view(head.name), false);
-}
-
-std::unexpected<Error> fail_taken(const store::Store& store, const std::string& name) {
-  return fail(Code::kConflict, std::format("{} already has a state \"{}\"", store.location, name),
+std::unexpected<Error> fail_taken(const store::Store& store, const Head& there) {
+  return fail(Code::kConflict,
+              std::format("{} already has {} \"{}\"", store.location,
+                          there.has_left() ? "an out-of-date copy of the state" : "a state", there.name),
               "Move to an unused prefix.");
 }
 
-Result<> create_head(const store::Store& store, Head head) {
-  head.lock.reset();
+Result<> create_head(const store::Store& store, const Head& head) {
   for (int attempt = 1;; ++attempt) {
     Result<> put = store.records->put(naming::head(head.name), encode(head), store::kAbsent);
     if (!store::needs_reading_back(put) || attempt == kMaxAttempts) return put;
     if (const std::optional<StoredHead> stored = TRY(peek_head(store, head.name))) {
-      return stored->head.keyring == head.keyring ? Result<>{} : fail_taken(store, head.name);
+      return stored->head.keyring == head.keyring ? Result<>{} : fail_taken(store, stored->head);
     }
   }
 }
@@ -80,56 +54,57 @@ Result<bool> has_receipt(const store::Store& store, const Head& head) {
 
 }  // namespace
 
-Result<std::uint64_t> relocate(const store::Store& from, const store::Store& to, const std::string& name, Time now) {
+Result<bool> copy_blob(const store::Store& from, const store::Store& to, const std::string& key) {
+  const std::optional<std::string> bytes = TRY(from.blobs->get(key));
+  if (!bytes) return false;
+  TRY(to.blobs->put(key, *bytes));
+  if (TRY(to.blobs->get(key)) == bytes) return true;
+  return fail(Code::kCorrupt, std::format("{} did not give back what was written to {}", to.location, key));
+}
+
+Result<std::uint64_t> relocate(const store::Store& from, const store::Store& to, const std::string& name, Time now,
+                               const std::function<Result<>()>& also) {
   Lock moved = Lock::ours(kMoved, now);
   moved.id = "moved-" + crypto::sha256_hex(to.location).substr(0, 16);  // The same for a second attempt.
   moved.info = "moved to " + to.location;
+  moved.token = crypto::random_hex(8);  // Tells one attempt from another.
 
   const std::optional<StoredHead> arrived = TRY(peek_head(to, name));
-  const Head head = TRY(relock(from, name, [&](std::optional<Lock>& lock) -> Result<bool> {
-    if (lock && lock->id == moved.id) return false;
-    if (lock) return fail_locked(name, *lock);
-    if (arrived) return fail_taken(to, name);
+  bool is_first_attempt = false;
+  Head head = TRY(change_lock(from, name, [&](std::optional<Lock>& lock) -> Result<bool> {
+    if (lock && lock->token == moved.token) return false;
+    is_first_attempt = !lock;
+    if (lock && lock->operation == kEjected) moved.owner = lock->to_json();  // The new store must go on saying so.
+    if (lock && lock->id == moved.id) moved.owner = lock->owner;
+    if (lock && lock->id != moved.id && lock->operation != kEjected) return fail_locked(name, *lock);
+    if (arrived && (!lock || lock->id != moved.id)) return fail_taken(to, arrived->head);
     lock = moved;
     return true;
   }));
   const std::uint64_t versions = head.version() + 1 - head.oldest;
+  head.lock.reset();
+  if (!moved.owner.empty()) head.lock = TRY(Lock::parse(moved.owner));
 
-  const auto stay = [&](const Error& cause) {
-    // If this fails too, the lock only keeps people out until the move is repeated.
-    best_effort(relock(from, name, [&](std::optional<Lock>& lock) -> Result<bool> {
-      return lock && lock->id == moved.id && std::exchange(lock, std::nullopt);
-    }));
-    return std::unexpected(cause);
-  };
   if (!arrived) {
-    if (const Result<> copied = copy_history(from, to, head); !copied) return stay(copied.error());
+    Result<> copied = also ? also() : Result<>{};
+    if (copied) copied = copy_history(from, to, head);
+    // The old copy is set free only if no other attempt can still finish. If that fails too, the lock only keeps people
+    // out until the move is repeated.
+    if (!copied && is_first_attempt) {
+      best_effort(change_lock(from, name, [&](std::optional<Lock>& lock) -> Result<bool> {
+        return lock && lock->token == moved.token && std::exchange(lock, std::nullopt);
+      }));
+    }
+    TRY(copied);
     TRY(create_head(to, head));
-  } else if (arrived->head.keyring != head.keyring) {
+  } else if (arrived->head.keyring != head.keyring || arrived->head.generation < head.generation) {
     if (TRY(has_receipt(to, head))) return versions;
-    return fail(Code::kConflict, fail_taken(to, name).error().message,
+    return fail(Code::kConflict, fail_taken(to, arrived->head).error().message,
                 "It may not be this one, so keep the old copy. To use that again: tfkeep force-unlock " + moved.id);
   }
-  best_effort(
-      store::overwrite(*to.records, receipt_key(head), head.mac));  // Without it, a repeat errs towards refusing.
+  // Without the receipt, a repeat errs towards refusing.
+  best_effort(store::overwrite(*to.records, receipt_key(head), head.mac));
   return versions;
-}
-
-Result<> copy_state(const store::Store& from, const store::Store& to, const std::string& name) {
-  std::optional<StoredHead> stored = TRY(peek_head(from, name));
-  if (!stored) return fail_missing(from, name);
-  Head& head = stored->head;
-  head.lock.reset();
-
-  // The earlier copy serves if it is this state's past, and no rotation has resealed the bodies since.
-  std::uint64_t first = 1;
-  if (const auto copy = TRY(peek_head(to, name)); copy && copy->head.current && copy->head.keyring == head.keyring) {
-    if (copy->head.mac == head.mac) return {};
-    const auto then = TRY(from.records->get(naming::version(name, copy->head.version())));
-    if (then && then->value == encode(*copy->head.current)) first = copy->head.version();
-  }
-  TRY(copy_history(from, to, head, first));
-  return store::overwrite(*to.records, naming::head(name), encode(head));
 }
 
 Result<bool> share_blobs(const store::Store& from, const store::Store& to) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "base/clock.h"
@@ -12,11 +13,13 @@ namespace tfkeep::state {
 //
 // The old copy is locked first and stays locked, so that nobody writes to it again. The new head is written last, so
 // the state appears there whole. It may be repeated after any failure, and never replaces a state.
-Result<std::uint64_t> relocate(const store::Store& from, const store::Store& to, const std::string& name, Time now);
+//
+// `also` moves whatever goes with the state. It is called once the old copy is locked, unless the state has arrived.
+Result<std::uint64_t> relocate(const store::Store& from, const store::Store& to, const std::string& name, Time now,
+                               const std::function<Result<>()>& also = {});
 
-// Makes `to` have the state as it is now in `from`, without its lock, while others go on using it. Replaces an earlier
-// copy, and keeps the bodies that it has already.
-Result<> copy_state(const store::Store& from, const store::Store& to, const std::string& name);
+// Copies a blob and reads it back. Answers false if `from` does not have it.
+Result<bool> copy_blob(const store::Store& from, const store::Store& to, const std::string& key);
 
 // Whether both keep their blobs in one place, however their addresses spell it. Writes a probe to `to`.
 Result<bool> share_blobs(const store::Store& from, const store::Store& to);

@@ -48,13 +48,25 @@ Result<State> State::create_with(Context context, std::string name, ViewMode vie
 Result<State> State::open(Context context, std::string name) {
   std::optional<StoredHead> stored = TRY(peek_head(context.store, name));
   if (!stored) return fail_missing(context.store, name);
-  Keyring keyring = TRY(Keyring::open(stored->head.keyring, *context.keychain, name));
+  if (stored->head.has_left() && !context.sees_departed) return fail_locked(name, *stored->head.lock);
+  Keyring keyring = TRY(KeyringCopies(context.store, *context.keychain, name).open(stored->head.keyring));
   return State(std::move(context), std::move(name), std::move(keyring), std::move(stored->head));
 }
 
 std::unexpected<Error> State::fail_damaged(std::string_view what) const {
   return fail(Code::kCorrupt, std::format("state \"{}\" in {} is damaged: {}", name_, context_.store.location, what),
               "Restore the store from a backup, or go back to a whole version: tfkeep history, tfkeep rollback N");
+}
+
+// Others may have written so much since a restore that the generation alone looks like progress.
+Result<bool> State::follows(const Head& head, const Memory::Sighting& seen) {
+  if (head.generation <= seen.generation) return head.mac == seen.mac;
+  const VersionId& version = seen.version;
+  if (version.number > head.version()) return false;
+  if (version.number < head.oldest) return true;
+  if (version.number + 1 == head.version()) return version.is({version.number, head.current->previous});
+  const Result<Version> stored = find_version(head, version.number);
+  return failed_with(stored, Code::kCorrupt) || version.is(TRY(stored).id());  // Damage is for `doctor` to report.
 }
 
 Result<StoredHead> State::load() {
@@ -70,20 +82,35 @@ Result<StoredHead> State::load() {
     return fail(Code::kCorrupt, std::format("the head of state \"{}\" was changed by someone without its key", name_),
                 "Restore the store from a backup.");
   }
-  if (seen && head.generation <= seen->generation && head.mac != seen->mac) {
-    return fail(Code::kCorrupt,
-                std::format("state \"{}\" has been rolled back in the store: it is at version {}, and this machine has "
-                            "seen a later head, at version {}",
-                            name_, head.version(), seen->version),
-                "If the store was restored on purpose, accept it: tfkeep trust");
+  if (head.has_left() && !context_.sees_departed) return fail_locked(name_, *head.lock);
+  if (seen && !TRY(follows(head, *seen))) {
+    return fail(
+        Code::kCorrupt,
+        std::format("state \"{}\" has been rolled back in the store: it is at version {}, which does not follow "
+                    "from the version {} that this machine has seen",
+                    name_, head.version(), seen->version.number),
+        "If the store was restored on purpose, accept it: tfkeep trust");
   }
-  if (head.keyring != last_.keyring) keyring_ = TRY(Keyring::open(head.keyring, *context_.keychain, name_));
+  if (head.keyring != last_.keyring) keyring_ = TRY(keyring_copies().open(head.keyring));
   if (!seen || head.generation > seen->generation) context_.memory.remember(keyring_.pin(), head);
   last_ = head;
   return *std::move(stored);
 }
 
 Result<Head> State::head() { return TRY(load()).head; }
+
+Result<> State::accept_restored_head() {
+  if (const Result<Head> now = head(); !failed_with(now, Code::kCorrupt)) return now.transform([](const Head&) {});
+  // What was seen is forgotten only once the head is known to be authentic.
+  const Memory memory = std::exchange(context_.memory, {});
+  const Result<Head> authentic = head();
+  context_.memory = memory;
+  TRY(authentic);
+  best_effort(context_.store.blobs->put(naming::restore_notice(name_), "restored\n"));  // A reader may not write.
+  TRY(memory.forget(keyring_.pin()));
+  TRY(head());
+  return {};
+}
 
 Result<Head> State::update(const Change& change) {
   Backoff backoff(10ms, 1s);
@@ -116,6 +143,7 @@ Result<> State::check_lock(const Head& head, std::string_view lock_id) const {
 
 Result<Head> State::try_lock(const Lock& lock) {
   if (lock.id.empty()) return fail(Code::kInvalid, "a lock needs an id");
+  if (lock.is_departure()) return fail(Code::kInvalid, std::format("a lock's operation cannot be {}", lock.operation));
   return update([&](Head& head) -> Result<bool> {
     TRY(check_not_deleted(head));
     if (head.lock) return false;
@@ -138,17 +166,24 @@ Result<> State::unlock(std::string_view lock_id) {
 
 Result<> State::while_locked(std::string_view operation, const std::function<Result<>(const Lock&)>& work) {
   const Lock lock = Lock::ours(operation, context_.clock->now());
-  const auto is_keys_command = [&](const Lock& one) {
-    return one.version == lock.version && one.operation.starts_with("keys ");
-  };
-  TRY(update([&](Head& head) -> Result<bool> {
-    if (head.lock && head.lock->id == lock.id) return false;
-    if (head.lock && !(is_keys_command(*head.lock) && is_keys_command(lock))) return fail_locked(name_, *head.lock);
+  const Memory& memory = context_.memory;
+  const Fd is_alive = memory.note_holder(lock.id);
+  std::string dead_holder;
+  const Result<Head> locked = update([&](Head& head) -> Result<bool> {
+    // The history of an ejected state must still follow a change of keys, and nobody else can be writing to it.
+    if (head.lock && (head.lock->id == lock.id || head.lock->operation == kEjected)) return false;
+    if (head.lock && !memory.has_holder_died(head.lock->id)) return fail_locked(name_, *head.lock);
+    if (head.lock) dead_holder = head.lock->id;
     head.lock = lock;
     return true;
-  }));
+  });
+  if (failed_with(locked, Code::kLocked) || (locked && locked->has_left())) memory.forget_holder(lock.id);
+  if (TRY(locked).has_left()) return work(*locked->lock);
+  memory.forget_holder(dead_holder);
+
   const Result<> done = work(lock);
   const Result<> unlocked = unlock(lock.id);
+  if (unlocked) memory.forget_holder(lock.id);
   return done ? unlocked : done;
 }
 
@@ -165,6 +200,7 @@ Result<> State::publish_view(std::string_view bytes, std::uint64_t number) {
 
 Result<> State::set_view_mode(ViewMode mode) {
   return while_locked("view --set", [&](const Lock& lock) -> Result<> {
+    context_.store.blobs->sweep(naming::folder(name_));
     TRY(context_.store.blobs->remove(naming::view(name_)));  // First, so that no crash leaves more than `mode` shows.
     TRY(update([&](Head& head) -> Result<bool> {
       TRY(check_lock(head, lock.id));

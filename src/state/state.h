@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "state/catalog.h"
 #include "state/head.h"
+#include "state/keyring_copies.h"
 #include "state/memory.h"
 #include "store/store.h"
 
@@ -21,6 +22,8 @@ struct Context {
   keys::Keychain* keychain;
   Clock* clock;
   Memory memory;
+  // A state that has left the store is kGone to every operation. With this it can be read, and is merely locked.
+  bool sees_departed = false;
 };
 
 struct Snapshot {
@@ -32,19 +35,36 @@ struct Write {
   std::string lock_id;  // Must be the holder's. Empty requires that nobody holds the lock.
   std::string operation;
   std::string who;
-  std::optional<std::uint64_t> base;  // If set, kConflict unless this is still the current version.
-  bool revives = false;               // The state may be a deleted one, and is then no longer.
+  std::optional<VersionId> base;  // If set, kConflict unless this is still the current version.
+  bool revives = false;           // The state may be a deleted one, and is then no longer.
 };
 
 // A version stays if either rule keeps it, and the current one always does. With no rule, all stay.
 struct Retention {
   std::optional<std::uint64_t> newest;
   std::optional<Duration> younger_than;
+  bool drops_lost_writes = false;  // Remove even those orphans that may be acknowledged writes.
+};
+
+// Bodies that no version uses. A killed write leaves one. So does every write that a restored head has forgotten.
+struct Orphans {
+  std::vector<std::string> names;
+  bool may_be_lost_writes = false;
 };
 
 struct Pruned {
   std::uint64_t versions = 0;
   std::uint64_t blobs = 0;
+  std::uint64_t orphans_kept = 0;
+  // Set if the bodies are gone but the store is still too full to record that. The same prune then finishes the job.
+  std::optional<Error> unrecorded;
+};
+
+// A copy of a state that has lived outside the store, in a file or in another backend.
+struct Outside {
+  std::string_view bytes;
+  std::string description;
+  std::string place;  // As `eject` would be given it.
 };
 
 // One stored state, with its keyring open.
@@ -65,13 +85,15 @@ class State {
                                     std::vector<std::string> key_specs);
   static Result<State> open_child(Context context, const Keyring& parent, std::string name);
   // kLocked if it is; kConflict unless `base` is still the current version.
-  Result<> mark_deleted(std::uint64_t base);
+  Result<> mark_deleted(const VersionId& base);
 
   const std::string& name() const { return name_; }
   const Keyring& keyring() const { return keyring_; }
   const Context& context() const { return context_; }
 
   Result<Head> head();
+  // Accepts a head that is authentic but does not follow from what this machine has seen, as after a restore.
+  Result<> accept_restored_head();
   // None before the first write.
   Result<std::optional<Snapshot>> read_current();
   Result<Snapshot> read(std::uint64_t number);
@@ -85,21 +107,29 @@ class State {
   Result<Head> try_lock(const Lock& lock);
   // kLocked if someone else holds the lock. Succeeds if nobody does.
   Result<> unlock(std::string_view lock_id);
-  // Runs `work` under a lock of our own, whose id it is given. It takes over from an earlier `keys` command if it is
-  // one itself, because those are made to be killed and run again.
+  // Runs `work` under a lock of our own, whose id it is given. It takes the lock over from such a command
+  // that has died on this machine, because they are made to be killed and run again.
   Result<> while_locked(std::string_view operation, const std::function<Result<>(const Lock&)>& work);
 
   // Makes `bytes` the current version, unless they already are. kLocked if `write` does not match the lock.
   Result<Version> commit(std::string_view bytes, const Write& write);
 
+  // Records that the state now lives in `place`, and gives the version that it ends with. May be repeated.
+  Result<std::optional<Snapshot>> eject(const std::string& place);
+  // Makes `copy` the current version, and ends an ejection. Unless `force`, kConflict if that could bury a write.
+  Result<Version> take_in(const Outside& copy, bool force);
+
   // Stores the view of a version that was just committed. A view is never read back, so a failure loses nothing.
   Result<> publish_view(std::string_view bytes, std::uint64_t number);
   Result<> set_view_mode(ViewMode mode);
 
-  // Removes the versions that `retention` does not keep, and blobs that no version uses or ever will.
+  // Removes the versions that `retention` does not keep, and the orphans that nobody was told are saved. In a full
+  // store it works even while the state is locked, because a lock cannot be released there either.
   Result<Pruned> prune(const Retention& retention);
-  // The blobs that `prune` would remove with no rule, or that a writer has yet to commit.
-  Result<std::vector<std::string>> unused_blobs();
+  // Includes the body of any write that is under way.
+  Result<Orphans> orphans();
+  // Not authenticated, because no record vouches for it.
+  Result<std::string> read_orphan(const std::string& name);
 
   // Makes `key_specs` the keys that open the state. Its identity stays, and so does whatever a dropped key has read.
   Result<> sync_keys(std::vector<std::string> key_specs);
@@ -122,6 +152,7 @@ class State {
 
   Result<StoredHead> load();
   Result<Head> update(const Change& change);
+  Result<bool> follows(const Head& head, const Memory::Sighting& seen);
   Result<> check_lock(const Head& head, std::string_view lock_id) const;
   Result<> check_not_deleted(const Head& head) const;
   std::unexpected<Error> fail_damaged(std::string_view what) const;
@@ -130,10 +161,17 @@ class State {
   Result<Version> find_version(const Head& head, std::uint64_t number);
   Result<std::vector<Version>> history_of(const Head& head);
   Result<Version> store_body(std::string_view bytes, const Head& head, Version version);
-  Result<std::vector<std::string>> unused_blobs_of(const Head& head);
+  Result<bool> check_is_new(const Head& head, const Write& write, const Version& version);
+  Result<std::string> open_body(std::string_view blob, std::size_t limit);
+  KeyringCopies keyring_copies() const { return {context_.store, *context_.keychain, name_}; }
+
+  Result<std::uint64_t> oldest_to_keep(const Head& head, const Retention& retention);
+  Result<Orphans> orphans_among(const std::vector<std::string>& keys, const Head& head);
+  Result<std::uint64_t> remove_bodies_before(std::uint64_t oldest, const std::vector<std::string>& keys);
 
   Result<> replace_keyring(Keyring next, bool rewrap, const Lock& lock);
   Result<> reseal(const Version& version);
+  Result<> reseal_or_remove_orphans();
 
   Context context_;
   std::string name_;

@@ -41,7 +41,7 @@ Result<State> State::create_child(Context context, const Keyring& parent, std::s
   if (before.current) {
     const std::string empty = empty_state();
     const Version version =
-        TRY(state.commit(empty, {.operation = "create", .base = before.version(), .revives = true}));
+        TRY(state.commit(empty, {.operation = "create", .base = before.version_id(), .revives = true}));
     best_effort(state.publish_view(empty, version.number));  // The old view says that it is stale.
     return state;
   }
@@ -52,11 +52,12 @@ Result<State> State::create_child(Context context, const Keyring& parent, std::s
   return state;
 }
 
-Result<> State::mark_deleted(std::uint64_t base) {
+Result<> State::mark_deleted(const VersionId& base) {
   TRY(update([&](Head& head) -> Result<bool> {
     if (head.is_deleted) return false;
     TRY(check_lock(head, ""));
-    if (head.version() != base) return fail(Code::kConflict, "the state has just been written", "Look at it again.");
+    if (!base.is(head.version_id()))
+      return fail(Code::kConflict, "the state has just been written", "Look at it again.");
     head.is_deleted = true;
     ++head.generation;
     return true;

@@ -9,6 +9,7 @@ namespace tfkeep::state {
 
 Result<> State::replace_keyring(Keyring next, bool rewrap, const Lock& lock) {
   const SealedKeyring before = last_.keyring;
+  if (rewrap) TRY(keyring_copies().add_identities_to(next));
   SealedKeyring after{.wraps = before.wraps, .contents = next.sealed_contents()};
   if (rewrap) {
     TRY(context_.keychain->check_same_passphrase(before.wraps, next.keys().present, name_));
@@ -37,7 +38,10 @@ Result<> State::sync_keys(std::vector<std::string> key_specs) {
                   "Run: tfkeep keys rotate");
     }
     next.set_keys(key_specs);
-    return replace_keyring(std::move(next), /*rewrap=*/true, lock);
+    TRY(replace_keyring(std::move(next), /*rewrap=*/true, lock));
+    // An earlier copy would still let a dropped key in.
+    const bool has_copy = keyring_.has_older_identities();
+    return has_copy ? keyring_copies().replace_with(keyring_, last_.keyring) : Result<>{};
   });
 }
 
@@ -49,6 +53,22 @@ Result<> State::reseal(const Version& version) {
   return blobs.put(key, keyring_.encrypt(compress(TRY(read_body(version)).bytes)));
 }
 
+// An orphan is still sealed to an old identity, like any other body.
+Result<> State::reseal_or_remove_orphans() {
+  store::Blobs& blobs = *context_.store.blobs;
+  const std::string folder = naming::folder(name_);
+  blobs.sweep(folder);
+  const Orphans found = TRY(orphans());
+  for (const std::string& name : found.names) {
+    if (!found.may_be_lost_writes && naming::generation_of_body(name, keyring_.pin()) < last_.generation) {
+      TRY(blobs.remove(folder + name));
+    } else if (const Result<std::string> frame = keyring_.decrypt(TRY(blobs.get(folder + name)).value_or(""))) {
+      TRY(blobs.put(folder + name, keyring_.encrypt(*frame)));
+    }
+  }
+  return {};
+}
+
 Result<> State::rotate_keys(std::vector<std::string> key_specs, Time begun, const Progress& progress) {
   return while_locked("keys rotate", [&](const Lock& lock) -> Result<> {
     if (!keyring_.keys().is_resealing || key_specs != keyring_.keys().present ||
@@ -58,6 +78,7 @@ Result<> State::rotate_keys(std::vector<std::string> key_specs, Time begun, cons
       next.begin_rotation(begun);
       TRY(replace_keyring(std::move(next), /*rewrap=*/true, lock));
     }
+    TRY(keyring_copies().replace_with(keyring_, last_.keyring));  // Before any body depends on the new identity.
 
     const std::vector<Version> versions = TRY(history());
     for (std::size_t done = 1; done <= versions.size(); ++done) {
@@ -65,8 +86,8 @@ Result<> State::rotate_keys(std::vector<std::string> key_specs, Time begun, cons
       TRY(reseal(versions[versions.size() - done]));
       TRY(progress(done, versions.size()));
     }
-    // A write that never committed is still sealed to an old identity.
-    for (const std::string& key : TRY(unused_blobs_of(last_))) TRY(context_.store.blobs->remove(key));
+    TRY(reseal_or_remove_orphans());
+    TRY(check_lock(last_, lock.id));
 
     Keyring finished = keyring_.clone();
     finished.finish_rotation();

@@ -66,8 +66,8 @@ TEST_F(Versions, NothingStoredGivesAwayTheContentsOrTheRecipient) {
 
 TEST_F(Versions, AWriteWithABaseLosesToANewerVersion) {
   commit(1);
-  EXPECT_THAT(state.commit(state_file(2), {.base = 0}), FailsWith(Code::kConflict));
-  EXPECT_THAT(state.commit(state_file(2), {.base = 1}), Succeeds());
+  EXPECT_THAT(state.commit(state_file(2), {.base = VersionId()}), FailsWith(Code::kConflict));
+  EXPECT_THAT(state.commit(state_file(2), {.base = must(state.head()).version_id()}), Succeeds());
 }
 
 TEST_F(Versions, NamesStayInsideTheirFolder) {
@@ -199,16 +199,17 @@ TEST_F(Pruning, ItSparesANamesakeThatSharesThePlaceForBlobs) {
 using Parcels = StateTest;
 
 TEST_F(Parcels, OpenOnlyForTheirOwnStateAndKind) {
-  const std::string file = seal_parcel(state.keyring(), {.state_name = "app", .base = 7}, "the plan");
+  const std::string file = seal_parcel(state.keyring(), {.state_name = "app", .base = {7, "mac"}}, "the plan");
   const Parcel parcel = must(open_parcel(state.keyring(), ParcelKind::kPlan, file));
   EXPECT_EQ(parcel.bytes, "the plan");
-  EXPECT_EQ(parcel.label.base, 7);
+  EXPECT_EQ(parcel.label.base.number, 7);
+  EXPECT_EQ(parcel.label.base.mac, "mac");
   EXPECT_THAT(open_parcel(state.keyring(), ParcelKind::kState, file), FailsSaying("sealed plan, not a state"));
   EXPECT_THAT(open_parcel(create("other").keyring(), ParcelKind::kPlan, file), FailsWith(Code::kWrongKey));
 }
 
 TEST_F(Parcels, ALabelCannotBeChangedByKnowingTheRecipient) {
-  std::string frames = must(state.keyring().decrypt(seal_parcel(state.keyring(), {.base = 7}, "the plan")));
+  std::string frames = must(state.keyring().decrypt(seal_parcel(state.keyring(), {.base = {7}}, "the plan")));
   frames.replace(frames.find(R"("base":7)"), 8, R"("base":8)");
   EXPECT_THAT(open_parcel(state.keyring(), ParcelKind::kPlan, state.keyring().encrypt(frames)),
               FailsWith(Code::kCorrupt));

@@ -1,7 +1,6 @@
-// State: reading, committing and pruning versions.
+// State: reading and committing versions.
 #include <algorithm>
 #include <format>
-#include <set>
 
 #include "base/compress.h"
 #include "crypto/digest.h"
@@ -52,15 +51,25 @@ Result<std::vector<Version>> State::history_of(const Head& head) {
 
 Result<std::vector<Version>> State::history() { return history_of(TRY(head())); }
 
+Result<std::string> State::open_body(std::string_view blob, std::size_t limit) {
+  Result<std::string> frame = keyring_.decrypt(blob);
+  if (failed_with(frame, Code::kWrongKey)) {  // The head may be from before a rotation.
+    TRY(keyring_copies().add_identities_to(keyring_));
+    frame = keyring_.decrypt(blob);
+  }
+  if (!frame) return fail(Code::kCorrupt, frame.error().message);
+  return decompress(*frame, limit);
+}
+
 Result<Snapshot> State::read_body(Version version) {
   const auto damaged = [&](std::string_view how) {
     return fail_damaged(std::format("the body of version {} {}", version.number, how));
   };
   const std::optional<std::string> blob = TRY(context_.store.blobs->get(naming::folder(name_) + version.blob));
   if (!blob) return damaged("is missing");
-  Result<std::string> bytes =
-      keyring_.decrypt(*blob).and_then([&](const std::string& frame) { return decompress(frame, version.size); });
-  if (!bytes) return damaged(std::format("cannot be opened ({})", bytes.error().message));
+  Result<std::string> bytes = open_body(*blob, version.size);
+  if (failed_with(bytes, Code::kCorrupt)) return damaged(std::format("cannot be opened ({})", bytes.error().message));
+  if (!bytes) return std::unexpected(bytes.error());
   if (!crypto::equal_in_constant_time(version.digest, keyed_digest(keyring_, *bytes))) {
     return damaged("is not the one that was written");
   }
@@ -85,6 +94,21 @@ Result<Version> State::store_body(std::string_view bytes, const Head& head, Vers
   return version;
 }
 
+// Whether `version` is to be added to `head`. It need not be if it has the current version's bytes.
+Result<bool> State::check_is_new(const Head& head, const Write& write, const Version& version) {
+  if (!write.revives) TRY(check_not_deleted(head));
+  TRY(check_lock(head, write.lock_id));
+  if (head.current && head.current->digest == version.digest) {
+    // The same bytes are written again only if their stored body is damaged.
+    if (const Result<Snapshot> stored = read_body(*head.current); !failed_with(stored, Code::kCorrupt)) {
+      return stored.transform([](const Snapshot&) { return false; });
+    }
+  }
+  if (!write.base || write.base->is(head.version_id())) return true;
+  return fail(Code::kConflict,
+              std::format("state \"{}\" has been written meanwhile, and is at version {}", name_, head.version()));
+}
+
 Result<Version> State::commit(std::string_view bytes, const Write& write) {
   if (bytes.empty()) return fail(Code::kInvalid, "an empty file cannot be stored: engines take it for no state");
   if (bytes.size() > kMaxStateSize) return fail(Code::kInvalid, "the state is larger than the limit of 1 GiB");
@@ -102,19 +126,16 @@ Result<Version> State::commit(std::string_view bytes, const Write& write) {
     if (tried && head.version() >= version.number && TRY(find_version(head, version.number)).mac == version.mac) {
       return false;  // Our swap happened, and only its reply was lost.
     }
-    if (!write.revives) TRY(check_not_deleted(head));
-    TRY(check_lock(head, write.lock_id));
-    if (head.current && head.current->digest == version.digest) {
-      // The same bytes are written again only if their stored body is damaged.
-      if (Result<Snapshot> stored = read_body(*head.current); !failed_with(stored, Code::kCorrupt)) {
-        version = TRY(std::move(stored)).version;
-        return false;
-      }
+    const Result<bool> is_new = check_is_new(head, write, version);
+    // A body from an earlier generation has the wrong number or key, or is an orphan in the eyes of `prune`. Only we
+    // know that it was never acknowledged, so we remove it.
+    if (tried && stored_for_generation != head.generation) {
+      best_effort(context_.store.blobs->remove(naming::folder(name_) + version.blob));
     }
-    if (write.base && *write.base != head.version()) {
-      return fail(Code::kConflict, std::format("state \"{}\" has moved on to version {}", name_, head.version()));
+    if (!TRY(is_new)) {
+      version = *head.current;
+      return false;
     }
-    // A body from an earlier generation has the wrong number or key, or is an orphan in the eyes of `prune`.
     if (stored_for_generation != head.generation) {
       version = TRY(store_body(bytes, head, version));
       if (head.current) {  // Its record has lived in the head.
@@ -128,56 +149,6 @@ Result<Version> State::commit(std::string_view bytes, const Write& write) {
     return true;
   }));
   return version;
-}
-
-Result<std::vector<std::string>> State::unused_blobs_of(const Head& head) {
-  const std::string folder = naming::folder(name_);
-  const std::string pin = keyring_.pin();
-  std::set<std::string> in_use;
-  for (const Version& version : TRY(history_of(head))) in_use.insert(folder + version.blob);
-  std::vector<std::string> keys = TRY(context_.store.blobs->list(folder));
-  std::erase_if(keys, [&](const std::string& key) {
-    return in_use.contains(key) ||
-           naming::generation_of_body(key.substr(folder.size()), pin).value_or(head.generation) >= head.generation;
-  });
-  return keys;
-}
-
-Result<std::vector<std::string>> State::unused_blobs() {
-  Head next = TRY(head());
-  ++next.generation;
-  return unused_blobs_of(next);
-}
-
-Result<Pruned> State::prune(const Retention& retention) {
-  const Head before = TRY(head());
-  std::uint64_t oldest = retention.newest || retention.younger_than ? before.version() : 1;
-  if (retention.newest)
-    oldest = before.version() + 1 - std::min(before.version(), std::max<std::uint64_t>(*retention.newest, 1));
-  if (retention.younger_than) {
-    for (const Version& version : TRY(history_of(before))) {
-      if (context_.clock->now() - version.created < *retention.younger_than) oldest = std::min(oldest, version.number);
-    }
-  }
-  // What is to stay must be whole. What is to go need not be, which is how a damaged history is mended.
-  Head kept = before;
-  kept.oldest = std::max(before.oldest, oldest);
-  TRY(history_of(kept));
-  if (kept.oldest > before.oldest) TRY(read_current());
-
-  // The new generation makes every writer that is under way start again, with a body that we will not touch.
-  const Head after = TRY(update([&](Head& head) -> Result<bool> {
-    TRY(check_lock(head, ""));
-    head.oldest = std::max(head.oldest, oldest);
-    ++head.generation;
-    return true;
-  }));
-  for (const std::string& key : TRY(context_.store.records->keys(naming::versions(name_)))) {
-    if (key < naming::version(name_, after.oldest)) TRY(context_.store.records->remove(key));
-  }
-  const std::vector<std::string> unused = TRY(unused_blobs_of(after));
-  for (const std::string& key : unused) TRY(context_.store.blobs->remove(key));
-  return Pruned{.versions = after.oldest - before.oldest, .blobs = unused.size()};
 }
 
 }  // namespace tfkeep::state

@@ -74,15 +74,21 @@ class ChunkedBlobs final : public Blobs {
     for (int attempt = 1;; ++attempt) {
       Result<> uploaded = upload(key, bytes);
       if (!failed_with(uploaded, Code::kConflict)) return uploaded;
-      TRY(sweep(key));
+      TRY(remove_stray_chunks(key));
       if (attempt == kMaxManifestAttempts) return uploaded;
     }
   }
 
   Result<> remove(std::string_view key) override {
     if (!TRY(records_->get(key))) return {};
-    TRY(update(key, [](const Manifest&) { return Manifest(); }));
-    TRY(sweep(key));
+    if (const Result<bool> emptied = update(key, [](const Manifest&) { return Manifest(); });
+        failed_with(emptied, Code::kNoSpace)) {
+      // A full store takes nothing but deletions, so no upload can be under way.
+      for (const std::string& chunk : TRY(records_->keys(chunk_folder(key)))) TRY(records_->remove(chunk));
+    } else {
+      TRY(emptied);
+      TRY(remove_stray_chunks(key));
+    }
     return records_->remove(key);
   }
 
@@ -104,7 +110,7 @@ class ChunkedBlobs final : public Blobs {
       if (manifest.unfinished == wanted.current) return wanted;
       return manifest.current == wanted.current ? Result<Manifest>(manifest) : fail_conflict(key);
     }));
-    return had_chunks ? sweep(key) : Result<>{};
+    return had_chunks ? remove_stray_chunks(key) : Result<>{};
   }
 
   // Stops short at a chunk that is missing.
@@ -134,11 +140,11 @@ class ChunkedBlobs final : public Blobs {
   }
 
   Result<> replace(std::string_view key, const Manifest& wanted) {
-    return TRY(update(key, [&](const Manifest&) { return wanted; })) ? sweep(key) : Result<>{};
+    return TRY(update(key, [&](const Manifest&) { return wanted; })) ? remove_stray_chunks(key) : Result<>{};
   }
 
   // Lists first: an upload that begins later has no chunk in the list, and an earlier one is in the manifest.
-  Result<> sweep(std::string_view key) {
+  Result<> remove_stray_chunks(std::string_view key) {
     const std::string folder = chunk_folder(key);
     const std::vector<std::string> chunks = TRY(records_->keys(folder));
     const Manifest manifest = TRY(read_manifest(key));

@@ -8,10 +8,13 @@ class DirectoryBlobs final : public Blobs {
   explicit DirectoryBlobs(Path root) : root_(std::move(root)) {}
 
   Result<std::optional<std::string>> get(std::string_view key) override { return read_file_if_present(root_ / key); }
-  Result<> put(std::string_view key, std::string_view bytes) override { return write_file(root_ / key, bytes); }
-  Result<> put_pieces(std::string_view key, const Producer& produce) override {
-    return write_file(root_ / key, produce);
+  Result<> put(std::string_view key, std::string_view bytes) override {
+    return write_file(root_ / key, bytes, {.sweeps = false});  // The folder grows with the history.
   }
+  Result<> put_pieces(std::string_view key, const Producer& produce) override {
+    return write_file(root_ / key, produce, {.sweeps = false});
+  }
+  void sweep(std::string_view folder) override { remove_dead_drafts(root_ / folder); }
   Result<> remove(std::string_view key) override { return remove_file(root_ / key); }
 
   Result<std::vector<std::string>> list(std::string_view folder) override {

@@ -71,7 +71,8 @@ Result<Store> open_s3(const Address& address, const Environment& environment, co
   const aws::Bucket bucket = TRY(aws::Bucket::open(session, TRY(bucket_of(address))));
   const std::optional<std::string> table = address.option("dynamodb_table");
   return Store{.records = table ? dynamodb_records(session, *table, address.place() + "/", bucket) : s3_records(bucket),
-               .blobs = s3_blobs(bucket)};
+               .blobs = s3_blobs(bucket),
+               .has_blobs_apart = table.has_value()};
 }
 
 Result<Store> open_one(std::string_view url, const Environment& environment, const net::Transport& transport) {
@@ -110,6 +111,7 @@ Result<Store> open_store(std::string_view url, const std::optional<std::string>&
                          const Environment& environment, const net::Transport& transport) {
   Store store = TRY(open_one(url, environment, transport));
   if (blobs_url) store.blobs = TRY(open_one(*blobs_url, environment, transport)).blobs;
+  store.has_blobs_apart |= blobs_url.has_value();
   return store;
 }
 

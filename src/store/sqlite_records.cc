@@ -21,6 +21,7 @@ constexpr int kBusyTimeoutMs = 30'000;
 
 constexpr const char* kSetUp = R"(
   PRAGMA synchronous = FULL;
+  PRAGMA journal_size_limit = 8388608;
   CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY, value BLOB NOT NULL, revision TEXT NOT NULL) WITHOUT ROWID;
 )";
 
@@ -76,6 +77,7 @@ class Connection {
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
       return fail(Code::kCorrupt, message, "Restore the store from a backup.");
     }
+    if (code == SQLITE_FULL) return fail(Code::kNoSpace, message, "Free some space there.");
     return fail(code == SQLITE_IOERR ? Code::kOutcomeUnknown : Code::kUnavailable, message,
                 "Check that its disk is mounted, writable and not full.");
   }
@@ -102,7 +104,11 @@ class Connection {
     sqlite3* raw = nullptr;
     const int opened = sqlite3_open_v2(path_.c_str(), &raw, SQLITE_OPEN_READWRITE, nullptr);
     Handle<sqlite3, sqlite3_close> database(raw);
+    // The log's index must outlast us, or a full disk would have no room to make it again, and nothing could be read.
+    // Because its size has a limit, the log itself is emptied on closing.
+    int keeps_files = 1;
     if (opened != SQLITE_OK || sqlite3_busy_timeout(raw, kBusyTimeoutMs) != SQLITE_OK ||
+        sqlite3_file_control(raw, nullptr, SQLITE_FCNTL_PERSIST_WAL, &keeps_files) != SQLITE_OK ||
         choose_journal(raw) != SQLITE_OK || sqlite3_exec(raw, kSetUp, nullptr, nullptr, nullptr) != SQLITE_OK) {
       return failure(raw);
     }

@@ -56,6 +56,15 @@ Result<> check_conditions_hold(
   return {};
 }
 
+Result<> check_takes_records(Records& records) { return overwrite(records, kProbe, crypto::random_hex(8)); }
+
+Result<> check_takes_blobs(Blobs& blobs) {
+  const std::string key = "probes/" + crypto::random_hex(8);
+  TRY(blobs.put(key, key));
+  if (TRY(blobs.get(key)) != key) return fail(Code::kFailed, "it does not give back what was just written");
+  return blobs.remove(key);
+}
+
 Result<> check_conditions_hold(Records& records) {
   return check_conditions_hold(std::bind_front(&Records::put, &records));
 }

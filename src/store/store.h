@@ -69,6 +69,9 @@ class Blobs {
 
   // The keys directly below `folder`, in order. A put that never finished may have left one, for `remove` to clear.
   virtual Result<std::vector<std::string>> list(std::string_view folder) = 0;
+
+  // Removes what killed puts have left in `folder` and `list` does not show.
+  virtual void sweep(std::string_view /*folder*/) {}
 };
 
 struct Store {
@@ -76,6 +79,7 @@ struct Store {
   std::shared_ptr<Records> records;
   std::shared_ptr<Blobs> blobs;
   bool is_remote = false;
+  bool has_blobs_apart = false;  // The records can be restored from a backup while the blobs stay as they are.
 };
 
 // Whether the only way to learn more about a failed put is to read the record.
@@ -88,6 +92,10 @@ Result<> overwrite(Records& records, std::string_view key, std::string_view valu
 
 // Tries two writes that ought to be refused, on a record kept for the purpose.
 Result<> check_conditions_hold(Records& records);
+
+// Tries to write a small record, and a small blob.
+Result<> check_takes_records(Records& records);
+Result<> check_takes_blobs(Blobs& blobs);
 
 // For implementations.
 Result<> check_conditions_hold(const std::function<Result<>(std::string_view, std::string_view, const Revision&)>& put);

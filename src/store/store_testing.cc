@@ -31,8 +31,8 @@ class MemoryRecords final : public Records {
   Result<std::vector<Record>> list(std::string_view folder) override {
     const std::scoped_lock lock(mutex_);
     std::vector<Record> found;
-    for (const auto& [key, record] : records_) {
-      if (is_directly_below(folder, key)) found.push_back(record);
+    for (auto at = records_.lower_bound(folder); at != records_.end() && at->first.starts_with(folder); ++at) {
+      if (is_directly_below(folder, at->first)) found.push_back(at->second);
     }
     return found;
   }
@@ -135,8 +135,10 @@ class InterceptedBlobs final : public Blobs {
 Store memory_store() { return {"memory", std::make_shared<MemoryRecords>(), std::make_shared<MemoryBlobs>()}; }
 
 Store intercepted(const Store& inner, Interceptor interceptor) {
-  auto records = std::make_shared<InterceptedRecords>(inner.records, interceptor);
-  return {inner.location, records, std::make_shared<InterceptedBlobs>(inner.blobs, std::move(interceptor))};
+  Store outer = inner;
+  outer.records = std::make_shared<InterceptedRecords>(inner.records, interceptor);
+  outer.blobs = std::make_shared<InterceptedBlobs>(inner.blobs, std::move(interceptor));
+  return outer;
 }
 
 }  // namespace tfkeep::store

@@ -4,9 +4,9 @@
 #include <format>
 
 #include "base/text.h"
-#include "crypto/digest.h"
 #include "engine/folder.h"
 #include "state/naming.h"
+#include "wrapper/git.h"
 #include "wrapper/guards.h"
 #include "wrapper/recover.h"
 
@@ -53,7 +53,7 @@ class Examination {
         examine_state(name, project_.open_neighbour(name));
       }
     } else if (project_.marker()) {
-      passed("folder", check_state_is_nowhere_else(project_, engine::CommandLine({})));
+      examine_folder();
       examine_state(project_.name().value_or("state"), project_.open());
     } else {
       report_({Health::kWarning, "folder", "it has no marker, so no state was checked",
@@ -72,10 +72,39 @@ class Examination {
 
   static Result<> probe(const store::Store& store) {
     TRY(store::check_conditions_hold(*store.records));
-    const std::string key = "probes/" + crypto::random_hex(8);
-    TRY(store.blobs->put(key, key));
-    if (TRY(store.blobs->get(key)) != key) return fail(Code::kFailed, "it does not give back what was just written");
-    return store.blobs->remove(key);
+    return store::check_takes_blobs(*store.blobs);
+  }
+
+  void examine_folder() {
+    passed("folder", check_state_is_nowhere_else(project_, engine::CommandLine({})));
+    const Path& marker = project_.marker_file();
+    if (const std::optional<Path> rule = git::ignored_by(marker, project_.host().environment)) {
+      report_({Health::kProblem, "folder",
+               std::format("{} makes git ignore {}, so a clone would plan from nothing", rule->string(), kMarkerFile),
+               std::format("Add the line `!{}` to .gitignore, or run: git add -f {}", kMarkerFile,
+                           shell_quote(marker.string()))});
+    }
+    const Result<BackendChoice> choice = project_.backend_choice();
+    if (passed("folder", choice) && !choice->says_nothing() && project_.marker()->backends.empty()) {
+      report_({Health::kWarning, "folder",
+               std::format("its marker does not say which settings of the {} backend choose its state", choice->type),
+               "Run `tfkeep init` as you usually do, and then: tfkeep trust --backend"});
+    }
+  }
+
+  void examine_orphans(State& state) {
+    const Result<state::Orphans> orphans = state.orphans();
+    if (!orphans || orphans->names.empty()) return;
+    if (!orphans->may_be_lost_writes) {
+      report_({Health::kWarning, state.name(),
+               std::format("{} of unfinished writes", counted(orphans->names.size(), "blob")), "Run: tfkeep prune"});
+      return;
+    }
+    report_({Health::kWarning, state.name(),
+             std::format("{} that no version uses, from writes that were unfinished or that a restore has lost: {}",
+                         counted(orphans->names.size(), "blob"), join(orphans->names, ", ")),
+             "Each name starts with the number of its version. To read one: tfkeep export --orphan NAME\n"
+             "To remove them all: tfkeep prune --orphans"});
   }
 
   void examine_state(const std::string& name, Result<State> state) {
@@ -87,10 +116,7 @@ class Examination {
     examine_view(*state, *head);
     passed(name, check_nothing_unsaved(project_, *state));
     if (head->lock) passed(name, Result<>(state::fail_locked(name, *head->lock)), Health::kWarning);
-    if (const auto unused = state->unused_blobs(); unused && !unused->empty() && !head->lock) {
-      report_({Health::kWarning, name, std::format("{} of unfinished writes", counted(unused->size(), "blob")),
-               "Run: tfkeep prune"});
-    }
+    if (!head->lock) examine_orphans(*state);
   }
 
   void examine_keys(const State& state, const state::Head& head) {
@@ -169,6 +195,7 @@ std::string_view to_string(Health health) {
 }
 
 void examine(Project& project, bool all, const std::function<void(const Finding&)>& report) {
+  project.see_departed();
   Examination(project, report).run(all);
 }
 

@@ -36,26 +36,30 @@ Result<> remove_markers_below(const Project& project, const Path& folder) {
   return {};
 }
 
-Result<> while_all_locked(std::span<Leaving> all, const std::function<Result<>()>& work) {
-  if (all.empty()) return work();
-  return all[0].state.while_locked("eject", [&](const state::Lock&) { return while_all_locked(all.subspan(1), work); });
+Result<> check_may_leave(Leaving& one) {
+  const std::optional<state::Lock> lock = TRY(one.state.head()).lock;
+  if (lock && !lock->is_departure()) return state::fail_locked(one.state.name(), *lock);
+  const std::string present = TRY(read_file_if_present(one.file)).value_or("");
+  if (present.empty() || present == TRY(one.state.read_current()).value_or(state::Snapshot()).bytes) return {};
+  return fail(Code::kConflict, std::format("{} already holds another state", one.file.string()), "Move it away first.");
 }
 
+// Each state says that it has left before its file is written, so nobody can write a version that the file lacks.
 Result<> hand_over(const Project& project, std::span<Leaving> all) {
+  for (Leaving& one : all) TRY(check_may_leave(one));
   for (auto& [state, file] : all) {
-    const std::string present = TRY(read_file_if_present(file)).value_or("");
-    if (!present.empty() && present != TRY(state.read_current()).value_or(state::Snapshot()).bytes) {
-      return fail(Code::kConflict, std::format("{} already holds another state", file.string()), "Move it away first.");
-    }
-  }
-  for (auto& [state, file] : all) {
-    const std::optional<state::Snapshot> current = TRY(state.read_current());
-    TRY(current ? write_file(file, current->bytes) : make_directories(file.parent_path()));
+    const Result<> written = state.eject(place_of(file)).and_then([&](const std::optional<state::Snapshot>& last) {
+      return last ? write_file(file, last->bytes) : make_directories(file.parent_path());
+    });
+    if (written || failed_with(written, Code::kGone)) TRY(written);
+    if (!written)
+      return fail(written.error().code, written.error().message, "Mend that, and run `tfkeep eject` again.");
   }
   TRY(forget_initialised_backend(project, project.working_directory()));
   TRY(remove_markers_below(project, project.folder() / kTerragruntCache));
   TRY(remove_file(project.working_directory() / kMarkerFile));
-  return remove_file(project.folder() / kMarkerFile);
+  TRY(remove_file(project.folder() / kMarkerFile));
+  return remove_file(project.marker_file());
 }
 
 Result<> warn_of_other_backends(const Project& project) {
@@ -73,6 +77,8 @@ Result<> warn_of_other_backends(const Project& project) {
 }
 
 }  // namespace
+
+std::string place_of(const Path& file) { return std::format("{} on {}", resolve(".", file).string(), host_name()); }
 
 Result<> eject(const Project& project, const State& base) {
   if (project.under_terragrunt() && project.folder() == project.working_directory()) {
@@ -92,7 +98,7 @@ Result<> eject(const Project& project, const State& base) {
     all.emplace_back(TRY(open_workspace(base, name)), workspaces / name / engine::kLocalStateFile);
   }
   for (const Leaving& one : all) TRY(check_nothing_unsaved(project, one.state));
-  TRY(while_all_locked(all, [&] { return hand_over(project, all); }));
+  TRY(hand_over(project, all));
 
   project.host().console->notice(
       std::format("the state is now in {}{}, in the clear", all[0].file.string(),

@@ -8,4 +8,7 @@ namespace tfkeep::wrapper {
 // its copy. `base` is the default workspace's state.
 Result<> eject(const Project& project, const state::State& base);
 
+// How a state that is ejected to `file` says where it went.
+std::string place_of(const Path& file);
+
 }  // namespace tfkeep::wrapper

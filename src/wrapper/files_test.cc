@@ -1,7 +1,7 @@
 // The two files that users keep: tfkeep.toml and the marker.
 #include "base/base_testing.h"
 #include "base/text.h"
-#include "wrapper/marker.h"
+#include "wrapper/checkout.h"
 #include "wrapper/settings.h"
 
 namespace tfkeep::wrapper {
@@ -59,19 +59,49 @@ TEST(MarkerFile, IsRefusedWhenItIsAmbiguous) {
   EXPECT_THAT(Marker::parse("<<<<<<< HEAD\n" + text), FailsSaying("merge conflict"));
   EXPECT_THAT(Marker::parse(text + "# state: " + std::string(64, 'c') + " Other\n"), FailsSaying("two pins"));
   EXPECT_THAT(Marker::parse(text + "# store: ../../etc\n"), FailsSaying("store id"));
-  EXPECT_THAT(Marker::parse(text + "# tfkeep-marker: 2\n"), FailsSaying("Upgrade"));
+  EXPECT_THAT(Marker::parse(text + "# tfkeep-marker: 3\n"), FailsSaying("Upgrade"));
   EXPECT_THAT(Marker::parse("terraform {\n backend \"http\" {}\n}\n"), FailsSaying("missing"));
 }
 
-TEST(Whereabouts, HoldInACloneOrAnExportButNotInACopy) {
-  const TempDir top;
-  for (const char* path : {"repo/.git", "clone/.git"}) must(make_directories(top / path));
-  const Whereabouts written = Whereabouts::of(top / "repo/envs/prod", std::nullopt);
-  EXPECT_TRUE(written.describes(top / "clone/envs/prod", std::nullopt));
-  EXPECT_TRUE(written.describes(top / "export/envs/prod", std::nullopt));
-  EXPECT_FALSE(written.describes(top / "repo/envs/stage", std::nullopt));
-  EXPECT_FALSE(written.describes(top / "repo/new/envs/prod", std::nullopt));
-  EXPECT_FALSE(Whereabouts::of(top / "a", top / "a").describes(top / "b", top / "b"));
+TEST(MarkerFile, HasTheNewerFormatOnlyIfItSaysWhichBackendSettingsChooseAState) {
+  Marker marker = sample_marker();
+  EXPECT_THAT(marker.to_text(), testing::HasSubstr("# tfkeep-marker: 1\n"));
+  marker.backends.emplace("Other", BackendId("a", "b", "c"));
+  EXPECT_THAT(marker.to_text(), testing::HasSubstr("# tfkeep-marker: 2\n"));
+  EXPECT_EQ(must(Marker::parse(marker.to_text())), marker);
+  EXPECT_THAT(Marker::parse(marker.to_text() + "# backend: a-b-c Third\n"), FailsSaying("names a state"));
+}
+
+class Checkouts : public testing::Test {
+ protected:
+  void SetUp() override {
+    for (const char* path : {"repo/.git", "clone/.git"}) must(make_directories(top / path));
+    marker.folder = Whereabouts::of(top / "repo/envs/prod", std::nullopt);
+  }
+  bool is_doubted(const Path& folder, bool has_shared_store = true) {
+    return Checkout(marker, top / folder, std::nullopt, has_shared_store, environment).doubt().has_value();
+  }
+
+  TempDir top;
+  Environment environment{{"HOME", top / "home"}};
+  Marker marker = sample_marker();
+};
+
+TEST_F(Checkouts, ACloneOrAnExportIsInItsPlaceButACopyInTheRepositoryIsNot) {
+  EXPECT_FALSE(is_doubted("clone/envs/prod"));
+  EXPECT_FALSE(is_doubted("export/envs/prod"));
+  EXPECT_TRUE(is_doubted("repo/envs/stage"));
+  EXPECT_TRUE(is_doubted("repo/new/envs/prod"));
+}
+
+TEST_F(Checkouts, OneFolderCopiedIntoAnImageIsInItsPlaceIfTheStoreIsShared) {
+  EXPECT_FALSE(is_doubted("image/app"));
+  EXPECT_TRUE(is_doubted("image/app", /*has_shared_store=*/false));
+}
+
+TEST_F(Checkouts, ACopyBesideItsOriginalIsDoubtedEvenInAnExport) {
+  must(write_file(top / "export/envs/prod" / kMarkerFile, marker.to_text(), {.durable = false}));
+  EXPECT_TRUE(is_doubted("export/envs/stage"));
 }
 
 }  // namespace

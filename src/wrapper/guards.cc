@@ -1,6 +1,9 @@
 #include "wrapper/guards.h"
 
+#include <algorithm>
 #include <format>
+
+#include "base/text.h"
 
 namespace tfkeep::wrapper {
 namespace {
@@ -31,9 +34,26 @@ Result<> check_marker_takes_effect(const Project& project) {
               std::format("Remove its backend block, or rename it to sort before {}.", kMarkerFile));
 }
 
+// The engine alone would use that file. With the marker, it would quietly use our state instead.
+Result<> check_names_no_file(const Project& project, const engine::CommandLine& command_line) {
+  const std::string& command = command_line.command();
+  if (command == "show" || command == "workspace") return {};  // There the flag means something else.
+  for (const char* name : {"state", "state-out"}) {
+    const std::string file = command_line.flag(name).value_or("");
+    if (file.empty() || (command == "state" && !command_line.flag("state"))) continue;
+    return fail(Code::kInvalid, std::format("-{} names the state file {}, which tfkeep does not keep", name, file),
+                std::format("Bring that state in, and then leave the flag out: {}\n"
+                            "With a file for each environment, give each a TFKEEP_NAME, there and in later commands.",
+                            project.how_to_run("migrate " + shell_quote(file))));
+  }
+  return {};
+}
+
 Result<> check_no_other_backend(const Project& project, const engine::CommandLine& command_line) {
   const std::optional<Marker>& marker = project.marker();
-  if (marker && project.under_terragrunt()) return {};  // Terragrunt goes on generating the block that we replace.
+  // Terragrunt goes on generating the block that we replace. A marker that knows its settings checks more than the
+  // type.
+  if (marker && (project.under_terragrunt() || !marker->backends.empty())) return {};
 
   const std::string migrate = project.how_to_run("migrate");
   const auto backend = TRY(other_backend(project, command_line.flag("backend-config").has_value()));
@@ -65,19 +85,33 @@ Result<std::vector<Path>> local_state_files(const Project& project) {
 }
 
 Result<std::optional<engine::Backend>> other_backend(const Project& project, bool has_backend_config) {
-  std::vector<engine::Backend> backends = TRY(engine::declared_backends(project.working_directory()));
-  std::erase_if(backends, [](const engine::Backend& backend) { return backend.file.filename() == kMarkerFile; });
-  if (backends.empty()) return std::nullopt;
+  return declared_backend(project.working_directory(), project.host().environment, has_backend_config);
+}
 
+// These three use the file whatever the backend is.
+bool works_on_a_file(const engine::CommandLine& command_line) {
+  const std::string action = command_line.subcommand();
+  return command_line.command() == "state" && !command_line.flag("state").value_or("").empty() &&
+         (action == "mv" || action == "move" || action == "rm" || action == "remove" || action == "replace-provider");
+}
+
+std::optional<NoState> reason_to_start_no_state(const Project& project) {
   const Environment& environment = project.host().environment;
-  const auto initialised = engine::initialised_backend(project.working_directory(), environment);
-  const bool has_address = !project.marker() && (has_backend_config || environment.get("TF_HTTP_ADDRESS") ||
-                                                 (initialised && initialised->has_settings));
-  if (backends.back().is_plain_http() && !has_address) return std::nullopt;
-  return backends.back();
+  if (project.marker() || environment.get("TFKEEP_NAME")) return std::nullopt;
+  const Path& folder = project.folder();
+  if (!project.under_terragrunt() && !project.is_bare_unit()) {
+    const Path root = find_upward(folder, ".git").value_or(project.settings().root.value_or(folder.parent_path()));
+    if (std::ranges::contains(folder.lexically_relative(root.parent_path()).parent_path(), Path("modules")) ||
+        engine::is_called_as_module(folder, root)) {
+      return NoState::kIsModule;
+    }
+  }
+  if (environment.in_ci()) return NoState::kInCi;
+  return std::nullopt;
 }
 
 Result<> check_state_is_nowhere_else(const Project& project, const engine::CommandLine& command_line) {
+  TRY(check_names_no_file(project, command_line));
   TRY(check_no_other_backend(project, command_line));
   TRY(check_no_local_state(project));
   return check_marker_takes_effect(project);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -13,9 +14,15 @@ namespace tfkeep::wrapper {
 // State files of the local backend that hold something, the default workspace's first.
 Result<std::vector<Path>> local_state_files(const Project& project);
 
-// The backend that the configuration would use without the marker. An empty `backend "http" {}` counts only if
-// something gives it an address.
+// The backend that the configuration would use without the marker.
 Result<std::optional<engine::Backend>> other_backend(const Project& project, bool has_backend_config = false);
+
+// Whether the command names a state file of its own to work on, and so needs none of ours.
+bool works_on_a_file(const engine::CommandLine& command_line);
+
+// Why an `init` in this folder should not start a state, if it should not.
+enum class NoState : std::uint8_t { kIsModule, kInCi };
+std::optional<NoState> reason_to_start_no_state(const Project& project);
 
 Result<> check_state_is_nowhere_else(const Project& project, const engine::CommandLine& command_line);
 

@@ -88,7 +88,12 @@ Result<net::Response> Loopback::serve_http(net::Request request) {
 net::Response Loopback::handle(net::Request request) {
   if (auto admitted = admit(request); !admitted) return std::move(admitted).error();
   const bool is_api = is_for_api(request);
-  Result<net::Response> response = is_api ? serve_api(std::move(request)) : serve_http(std::move(request));
+  Result<net::Response> response;
+  try {
+    response = is_api ? serve_api(std::move(request)) : serve_http(std::move(request));
+  } catch (const std::bad_alloc& exception) {
+    response = std::unexpected(error_from(exception));
+  }
   if (response) return *std::move(response);
   const Error& error = response.error();
   // Under -lock-timeout the engine asks again and again.

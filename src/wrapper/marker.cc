@@ -9,9 +9,6 @@
 namespace tfkeep::wrapper {
 namespace {
 
-constexpr std::string_view kGit = "git";
-constexpr std::string_view kSettings = "tfkeep.toml";
-constexpr std::string_view kRoot = "root";
 constexpr std::size_t kPinSize = 32;
 constexpr std::size_t kMaxMarkerSize = std::size_t{1} << 20;
 
@@ -48,6 +45,13 @@ Result<> read_field(Marker& marker, std::string_view name, std::string_view valu
     const auto [base, path] = first_word_and_rest(value);
     marker.folder = {.base = base, .path = percent_decode(path).value_or("")};
   }
+  if (name == "repository") marker.repository = to_lower(value);
+  if (name == "backend") {
+    const auto [digests, state_name] = first_word_and_rest(value);
+    const std::vector<std::string_view> parts = split(digests, '-');
+    if (parts.size() != 3) return malformed("a `backend:` line is not three digests and a name");
+    marker.backends.emplace(state_name, BackendId(std::string(parts[0]), std::string(parts[1]), std::string(parts[2])));
+  }
   if (name == "state") {
     const auto [pin, state_name] = first_word_and_rest(value);
     if (crypto::from_hex(pin).value_or("").size() != kPinSize || !state::naming::check_name(state_name)) {
@@ -73,13 +77,6 @@ Whereabouts Whereabouts::of(const Path& folder, const std::optional<Path>& setti
   return {.base = std::string(kRoot), .path = folder};
 }
 
-bool Whereabouts::describes(const Path& folder, const std::optional<Path>& settings_root) const {
-  if (base == kSettings) return settings_root && folder.lexically_relative(*settings_root) == path;
-  if (base != kGit) return folder == path;
-  if (const std::optional<Path> git = find_upward(folder, ".git")) return folder.lexically_relative(*git) == path;
-  return path == "." || folder.string().ends_with("/" + path);  // An export of the repository.
-}
-
 Result<Marker> Marker::parse(std::string_view text) {
   Marker marker;
   std::string format;
@@ -93,22 +90,30 @@ Result<Marker> Marker::parse(std::string_view text) {
     if (name == "tfkeep-marker") format = value;
     TRY(read_field(marker, name, value));
   }
-  if (parse_unsigned(format) > 1) return fail(Code::kInvalid, "it is in a newer format", "Upgrade tfkeep.");
+  if (parse_unsigned(format) > 2) return fail(Code::kInvalid, "it is in a newer format", "Upgrade tfkeep.");
   if (without_spaces(code) != without_spaces(kBlock)) {
     return malformed("it holds something other than an empty http backend (a merge conflict, or not UTF-8?)");
   }
-  if (format != "1" || marker.pins.empty() || marker.folder.path.empty()) {
+  for (const auto& [name, id] : marker.backends) {
+    if (!marker.pins.contains(name)) return malformed("a `backend:` line names a state that no `state:` line does");
+  }
+  if ((format != "1" && format != "2") || marker.pins.empty() || marker.folder.path.empty()) {
     return malformed("the comments that name its folder and state are missing");
   }
   return marker;
 }
 
 std::string Marker::to_text() const {
-  std::string text = std::format("{}# tfkeep-marker: 1\n# folder: {} {}\n", kIntroduction, folder.base,
-                                 percent_encode(folder.path, "/"));
+  // A release that knows only format 1 would not heed the `backend:` lines, and so might use the wrong state.
+  std::string text = std::format("{}# tfkeep-marker: {}\n# folder: {} {}\n", kIntroduction, backends.empty() ? 1 : 2,
+                                 folder.base, percent_encode(folder.path, "/"));
+  if (!repository.empty()) text += std::format("# repository: {}\n", printable(repository));
   if (!store_id.empty()) text += std::format("# store: {}\n", store_id);
   if (!replaces.empty()) text += std::format("# replaces: {}\n", printable(replaces));
   for (const auto& [name, pin] : pins) text += std::format("# state: {} {}\n", pin, name);
+  for (const auto& [name, id] : backends) {
+    text += std::format("# backend: {}-{}-{} {}\n", id.all, id.in_block, id.given, name);
+  }
   return text.append(kBlock);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "state/document.h"
+#include "wrapper/eject.h"
 #include "wrapper/guards.h"
 #include "wrapper/loopback.h"
 #include "wrapper/session.h"
@@ -17,23 +18,9 @@ using engine::CommandLine;
 using state::State;
 using Origin = OldStates::Origin;
 
-Result<state::Version> store(State& state, const OldState& old) {
-  const std::optional<state::Snapshot> current = TRY(state.read_current());
-  if (current && current->bytes != old.bytes) {
-    const state::Stamp ours = state::read_stamp(current->bytes);
-    const state::Stamp theirs = state::read_stamp(old.bytes);
-    if (ours.lineage != theirs.lineage || ours.serial >= theirs.serial) {
-      return fail(Code::kConflict,
-                  std::format("state \"{}\" is already in tfkeep, and {} is not a later version of it", state.name(),
-                              old.description),
-                  "Remove the old copy. To store it on top anyway: tfkeep recover --force FILE");
-    }
-  }
-  state::Version version = TRY(state.commit(
-      old.bytes, {.operation = "migrate", .who = user_at_host(), .base = current ? current->version.number : 0}));
-  if (TRY(state.read(version.number)).bytes != old.bytes) {
-    return fail(Code::kCorrupt, "the store did not give back what was written", "The old state is untouched.");
-  }
+Result<state::Version> store(State& state, const OldState& old, bool force) {
+  const state::Outside copy{.bytes = old.bytes, .description = old.description, .place = place_of(old.description)};
+  state::Version version = TRY(state.take_in(copy, force));
   TRY(state.publish_view(old.bytes, version.number));
   return version;
 }
@@ -44,6 +31,24 @@ struct Copy {
   std::vector<std::string> notices;
 };
 
+// A workspace that was ejected and has not come back with a state had none, or has been deleted outside.
+Result<> end_ejections(const State& base, Console& console) {
+  std::vector<std::string> workspaces = TRY(list_workspaces(base));
+  workspaces.emplace_back(engine::kDefaultWorkspace);
+  for (const std::string& workspace : workspaces) {
+    State state = TRY(open_workspace(base, workspace));
+    const state::Head head = TRY(state.head());
+    if (!head.lock || head.lock->operation != state::kEjected) continue;
+    if (!head.current) {
+      TRY(state.unlock(head.lock->id));
+      continue;
+    }
+    console.warning(std::format("state \"{}\" has {}, and has not come back", state.name(), head.lock->info),
+                    "To use it as it was when it left: tfkeep locks --break " + head.lock->id);
+  }
+  return {};
+}
+
 // Stores the old states, but does not yet make them the folder's.
 Result<Copy> copy_in(Project& project, const CommandLine& global, const std::optional<engine::Backend>& backend,
                      const MigrateOptions& options) {
@@ -53,9 +58,11 @@ Result<Copy> copy_in(Project& project, const CommandLine& global, const std::opt
     State state =
         TRY(failed_with(opened, Code::kNotFound) ? create_workspace(copy.base, old.workspace) : std::move(opened));
     if (old.bytes.empty()) continue;
-    const state::Version version = TRY(store(state, old));
-    copy.notices.push_back(std::format("stored the state from {} as version {}", old.description, version.number));
+    const state::Version version = TRY(store(state, old, options.force));
+    copy.notices.push_back(
+        std::format("stored the state from {} as version {} of \"{}\"", old.description, version.number, state.name()));
   }
+  TRY(end_ejections(copy.base, *project.host().console));
   if (copy.old.origin == Origin::kBackend &&
       TRY(read_old_states(project, global, backend, {})).states != copy.old.states) {
     return fail(Code::kConflict, std::format("someone wrote to the {} backend during the migration", backend->type),
@@ -133,7 +140,16 @@ Result<> verify_with_engine(const Project& project, Copy& copy, const CommandLin
 
 }  // namespace
 
-Result<> migrate(Project& project, const CommandLine& global, const MigrateOptions& options) {
+Result<> migrate(Project& project, const CommandLine& global, MigrateOptions options) {
+  CommandLine init({"init"});
+  TRY(init.absorb(project.host().environment));
+  options.backend_config.insert_range(options.backend_config.begin(), init.flags("backend-config"));
+  project.see_departed();
+  // A file says nothing of a backend, so it goes to the state that the folder is using.
+  const bool is_plain_file = options.file && options.backend_config.empty();
+  project.follow_backend(is_plain_file ? Purpose::kManage : Purpose::kAddState,
+                         {.config = options.backend_config, .asks_old_backend = !is_plain_file});
+  const BackendChoice choice = TRY(project.backend_choice());
   const std::optional<engine::Backend> backend = TRY(other_backend(project, !options.backend_config.empty()));
   // Pulling initialises the folder for the old backend, which a failure must undo.
   const Path record =
@@ -143,7 +159,10 @@ Result<> migrate(Project& project, const CommandLine& global, const MigrateOptio
   if (!copied && recorded) best_effort(write_file(record, *recorded));
   Copy copy = TRY(std::move(copied));
 
-  TRY(project.adopt(copy.base, backend ? backend->type : ""));
+  const bool keeps_type = !backend && project.marker() && !project.marker()->backends.empty();
+  TRY(project.adopt(copy.base, keeps_type ? choice.type : backend.value_or(engine::Backend()).type,
+                    is_plain_file ? std::nullopt : std::optional(choice)));
+  TRY(project.save_backend_choice());
   for (const Path& file : TRY(local_state_files(project))) {
     if (copy.old.origin != Origin::kFile) TRY(set_aside(file));
   }

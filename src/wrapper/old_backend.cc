@@ -24,8 +24,9 @@ Result<> initialise_old(const Project& project, const CommandLine& global, const
   }
   std::vector<std::string> init = {"init", "-input=false"};
   if (initialised) TRY(remove_file(initialised->file));
-  for (const std::string& setting : options.backend_config) init.push_back("-backend-config=" + setting);
-  TRY(ask_engine(project, global.with(std::move(init))));
+  TRY(ask_engine(project, global.with(std::move(init)), [&](engine::Command& command) {
+    for (const std::string& setting : options.backend_config) command.arguments.push_back("-backend-config=" + setting);
+  }));
   return {};
 }
 
@@ -104,7 +105,8 @@ Result<OldStates> find(const Project& project, const CommandLine& global, const 
   }
   const bool uses_backend =
       backend && (!project.marker() || project.marker()->replaces != backend->type || local.empty());
-  if (!options.file && uses_backend && (backend->type != "local" || backend->has_settings)) {
+  const BackendChoice choice = TRY(project.backend_choice());
+  if (!options.file && uses_backend && (backend->type != "local" || backend->has_settings || choice.has_given())) {
     return OldStates{Origin::kBackend, TRY(pull_without_marker(project, global, *backend, options))};
   }
   if (!local.empty()) return OldStates{Origin::kLocalBackend, TRY(read_local(project, local))};
@@ -122,7 +124,8 @@ Result<OldStates> find(const Project& project, const CommandLine& global, const 
 
 Result<std::string> ask_engine(const Project& project, const CommandLine& command_line,
                                const std::function<void(engine::Command&)>& adjust) {
-  engine::Command command = TRY(engine_command(project, command_line));
+  const bool is_init = command_line.command() == "init";
+  engine::Command command = TRY(is_init ? init_command(project, command_line) : engine_command(project, command_line));
   command.environment.unset("TF_CLI_ARGS");
   if (adjust) adjust(command);
   engine::Captured captured = TRY(engine::capture(command));

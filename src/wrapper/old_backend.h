@@ -16,6 +16,7 @@ namespace tfkeep::wrapper {
 struct MigrateOptions {
   std::optional<Path> file;                 // A state file to take in place of the configuration's backend.
   std::vector<std::string> backend_config;  // For the old backend's `init`.
+  bool force = false;                       // Store it even if that could bury what tfkeep has.
 };
 
 struct OldState {

@@ -65,7 +65,7 @@ bool follows(const Unsaved& unsaved, const state::Snapshot& current) {
   const state::Stamp theirs = state::read_stamp(current.bytes);
   if (unsaved.was_sealed) {
     const bool same_run = !label.lock_id.empty() && label.lock_id == current.version.lock_id;
-    return label.base == current.version.number || (same_run && ours.serial >= theirs.serial);
+    return label.base.is(current.version.id()) || (same_run && ours.serial >= theirs.serial);
   }
   // File times come from a coarser clock than ours.
   constexpr Duration kTick(20);
@@ -77,7 +77,7 @@ bool was_saved_before(State& state, const Unsaved& unsaved) {
   const std::string digest = keyed_digest(state.keyring(), unsaved.parcel.bytes);
   return std::ranges::any_of(state.history().value_or(std::vector<state::Version>()),
                              [&](const state::Version& version) {
-                               return version.digest == digest && version.number > unsaved.parcel.label.base;
+                               return version.digest == digest && version.number > unsaved.parcel.label.base.number;
                              });
 }
 
@@ -100,7 +100,7 @@ Result<> save(const Project& project, State& state, const Unsaved& unsaved, Reco
           "To save it anyway, keeping both in the history: tfkeep recover --force\n"
           "To keep the stored version: tfkeep recover --discard");
     }
-    write.base = current ? current->version.number : 0;
+    write.base = current ? current->version.id() : state::VersionId();
   }
   const state::Version version = TRY(state.commit(unsaved.parcel.bytes, write));
   console.notice(std::format("saved the state from {} as version {}", unsaved.file.string(), version.number));
@@ -145,7 +145,10 @@ Result<> recover(const Project& project, State& state, Recovery recovery, const 
     if (unsaved || !file) found.push_back(TRY(std::move(unsaved)));
   }
   std::ranges::stable_sort(found, {}, [](const Unsaved& unsaved) { return unsaved.parcel.label.created; });
-  if (found.empty() && !file) project.host().console->notice("there is nothing to recover");
+  if (found.empty() && !file)
+    project.host().console->notice(
+        "there is nothing to recover here",
+        "If a run printed its state as armoured text, save that, and run: tfkeep recover FILE");
 
   // One state usually lies in several files, which all go once it is dealt with.
   const auto deal_with = [&](const Unsaved& unsaved) -> Result<> {

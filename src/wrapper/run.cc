@@ -27,6 +27,50 @@ Result<> check_is_not_migration(const Project& project, const CommandLine& comma
               std::format("To bring a state in: {}\nTo take it out: tfkeep eject", project.how_to_run("migrate")));
 }
 
+// A marker from an earlier release does not say which settings its state came from, and nor does one from `trust`.
+Result<> link_or_warn(Project& project, state::State& base) {
+  const BackendChoice choice = TRY(project.backend_choice());
+  const Marker& marker = *project.marker();
+  if (choice.says_nothing() || has_backend_id(marker, base.name()) || !states_matching(marker, choice).empty())
+    return {};
+  // An empty state cannot be the wrong one's.
+  const bool is_new = TRY(base.head()).version() == 0 && TRY(list_workspaces(base)).empty();
+  if (is_new && !project.host().environment.in_ci() && project.adopt(base, choice.type, choice)) return {};
+  if (choice.has_given() || choice.computed_setting()) {
+    project.host().console->warning(
+        std::format("tfkeep is using state \"{}\", and cannot check that -backend-config or variables mean that one",
+                    base.name()),
+        "If they do, record that, so that any others are refused: " + project.how_to_run("trust --backend"));
+  }
+  return {};
+}
+
+// The options are kept even if they turn out to be refused, so that no later command falls back on the earlier ones.
+Result<> take_backend_options(Project& project, const CommandLine& command_line) {
+  if (command_line.command() != "init") {
+    project.follow_backend(Purpose::kRunEngine);
+    return {};
+  }
+  project.follow_backend(Purpose::kRunEngine, {.config = command_line.flags("backend-config"),
+                                               .reconfigures = command_line.is_on("reconfigure")});
+  if (!project.marker()) return {};
+  // Without a record of its settings, all that is known is that two different ones cannot both be the state's.
+  if (project.marker()->backends.empty() && project.marker()->pins.size() == 1 &&
+      !project.host().environment.get("TFKEEP_NAME") && !command_line.flags("backend-config").empty()) {
+    Project as_before = project;
+    as_before.follow_backend(Purpose::kRunEngine);
+    const BackendChoice before = as_before.backend_choice().value_or(BackendChoice());
+    if (!before.from_init.empty() && before.id().all != TRY(project.backend_choice()).id().all) {
+      return fail(Code::kInvalid,
+                  "-backend-config differs from that of the last `init`, but tfkeep has only one state here",
+                  std::format("If the earlier settings are that state's, record it: {}\n"
+                              "If these are, delete the folder .terraform and run `init` again.",
+                              project.how_to_run("trust --backend")));
+    }
+  }
+  return project.save_backend_choice();
+}
+
 Result<> prepare_init(const Project& project, CommandLine& command_line) {
   command_line.remove_flag("backend-config");  // It is for the backend that the marker replaces.
   const auto initialised = engine::initialised_backend(project.working_directory(), project.host().environment);
@@ -41,10 +85,22 @@ Result<> check_initialised_for_us(const Project& project) {
               "Run: " + project.how_to_run("init"));
 }
 
-Result<state::State> open_state(Project& project, const CommandLine& command_line, const CommandKind& kind) {
+Result<state::State> open_state(Project& project, CommandLine command_line, const CommandKind& kind) {
+  if (!kind.reads_arguments) TRY(command_line.absorb(project.host().environment));
   TRY(check_state_is_nowhere_else(project, command_line));
   const bool is_init = command_line.command() == "init";
+  if (kind.name == "plan" && project.host().environment.in_ci() && reason_to_start_no_state(project)) {
+    TRY(project.check_could_create());
+    return fail(Code::kInvalid,
+                std::format("this folder has no {}, and in CI nobody would commit a new one", kMarkerFile),
+                "Run `tfkeep init` on your own machine, and commit that file.\n"
+                "For a state that is needed only by this job, run `tfkeep trust --new` first.");
+  }
+  if (kind.name == "force-unlock") project.see_departed();
+  TRY(take_backend_options(project, command_line));
   state::State state = TRY(kind.may_create_state ? project.open_or_create(is_init) : project.open_base());
+  if (kind.name == "init") TRY(link_or_warn(project, state));
+  if (kind.name == "init" || kind.name == "apply") TRY(project.tend_marker());
   if (project.workspace() != engine::kDefaultWorkspace) {
     // Scripts set TF_WORKSPACE, run `init`, and only then create the workspace.
     Result<state::State> selected = open_workspace(state, project.workspace());
@@ -63,8 +119,8 @@ Result<int> initialise(const Project& project, state::State& state, Supervisor& 
                        const CommandLine& command_line) {
   std::vector<std::string> words = {"init", "-input=false"};
   if (command_line.is_on("no-color")) words.emplace_back("-no-color");
-  engine::Command command = TRY(engine_command(project, command_line.with(std::move(words))));
-  command.environment.unset("TF_CLI_ARGS");
+  words.append_range(command_line.variable_flags());  // A module's source may depend on them.
+  engine::Command command = TRY(init_command(project, command_line.with(std::move(words))));
   command.output = STDERR_FILENO;
   Session session(project, state, {.operation = "init"});
   return run_with_backend(project, session, supervisor, std::move(command));
@@ -81,7 +137,7 @@ Result<std::optional<OpenPlan>> open_saved_plan(const Project& project, state::S
     } else {
       command_line.set_operand(plan.file.path());
     }
-    if (applying) TRY(check_planned_against(plan.base, TRY(state.head()).version()));
+    if (applying) TRY(check_planned_against(plan.base, TRY(state.head()).version_id()));
     return plan;
   }
   // Such a plan carries a backend of its own, and does not say which state it is for.
@@ -92,11 +148,30 @@ Result<std::optional<OpenPlan>> open_saved_plan(const Project& project, state::S
   return std::nullopt;
 }
 
+// So that `init` and `validate` work anywhere, and leave nothing in the store.
+Result<int> initialise_without_state(const Project& project, CommandLine command_line, NoState reason) {
+  TRY(check_state_is_nowhere_else(project, command_line));
+  if (reason == NoState::kInCi) TRY(project.check_could_create());
+  project.host().console->notice(
+      std::format("no state was started, because {}", reason == NoState::kInCi
+                                                          ? "in CI nobody would commit its marker"
+                                                          : "this folder looks like a module that others call"),
+      "The first `apply` starts one, and so does: tfkeep trust --new");
+  command_line.set_flag("backend", "false");
+  command_line.remove_flag("backend-config");
+  engine::Command command = TRY(engine_command(project, command_line));
+  for (const std::string& variable : command_line.variables()) command.environment.unset(variable);
+  return engine::become(command);
+}
+
 Result<int> run_stateful(Project& project, CommandLine command_line, const CommandKind& kind) {
   const bool is_init = command_line.command() == "init";
   const bool had_marker = project.marker().has_value();
   TRY(engine_command(project, command_line));  // Nothing is created for an engine that is not there.
   if (is_init) TRY(check_is_not_migration(project, command_line));
+  if (const std::optional<NoState> reason = is_init ? reason_to_start_no_state(project) : std::nullopt) {
+    return initialise_without_state(project, std::move(command_line), *reason);
+  }
   TRY(fork_supervisor());
   state::State state = TRY(open_state(project, command_line, kind));
   TRY(is_init ? prepare_init(project, command_line) : check_initialised_for_us(project));
@@ -146,6 +221,10 @@ Result<std::optional<MemoryFile>> enter_workspace(const Project& project, std::s
 // Whether there is nothing here, or nothing in the command, that a state could matter to.
 Result<bool> needs_no_state(const Project& project, const CommandLine& command_line, const CommandKind& kind) {
   if (kind.is_stateless) return true;
+  if (CommandLine whole = command_line;
+      !kind.reads_arguments && whole.absorb(project.host().environment) && works_on_a_file(whole)) {
+    return true;
+  }
   if (project.marker()) return false;
   if (const auto file = plan_to_read(command_line, project.working_directory())) {
     return kind.name != "apply" && !is_sealed(*file);
@@ -165,6 +244,16 @@ Result<engine::Command> engine_command(const Project& project, const CommandLine
   for (const char* name : {"TFKEEP_AGE_KEY", "TFKEEP_PASSPHRASE", "TFKEEP_NEW_PASSPHRASE"}) environment.unset(name);
   return engine::Command{
       .program = std::move(program), .arguments = command_line.words(), .environment = std::move(environment)};
+}
+
+Result<engine::Command> init_command(const Project& project, CommandLine command_line) {
+  Environment environment = project.host().environment;
+  environment.unset("TF_CLI_ARGS");  // Those may suit only the command that the user typed.
+  TRY(command_line.absorb(environment));
+  command_line.remove_flag("backend-config");
+  engine::Command command = TRY(engine_command(project, command_line));
+  command.environment.unset_prefix("TF_CLI_ARGS");
+  return command;
 }
 
 Result<int> run_with_backend(const Project& project, Session& session, Supervisor& supervisor,
@@ -196,7 +285,8 @@ Result<int> run_silently(Project& project, const CommandLine& command_line) {
   TRY(fork_supervisor());
   if (!project.marker()) return TRY(Supervisor::arm()).run(command);
 
-  const CommandKind kind = kind_of(command_line);
+  CommandKind kind = kind_of(command_line);
+  kind.reads_arguments = false;  // The engine is left to read TF_CLI_ARGS itself.
   state::State state = TRY(open_state(project, command_line, kind));
   TRY(check_initialised_for_us(project));
   Supervisor supervisor = TRY(Supervisor::arm());
@@ -213,7 +303,8 @@ Result<int> run_program(Project& project, std::vector<std::string> words) {
 
   TRY(fork_supervisor());
   const CommandLine like_init({"init"});
-  state::State state = TRY(open_state(project, like_init, {.may_create_state = true, .relies_on_state = true}));
+  state::State state =
+      TRY(open_state(project, like_init, {.may_create_state = true, .relies_on_state = true, .reads_arguments = true}));
   Supervisor supervisor = TRY(Supervisor::arm());
   Session session(project, state, {.lock_to_break = ""});
   words.erase(words.begin());

@@ -24,6 +24,9 @@ Result<int> run_program(Project& project, std::vector<std::string> words);
 // The engine as the project configures it, with our keys taken out of its environment.
 Result<engine::Command> engine_command(const Project& project, const engine::CommandLine& command_line);
 
+// The same for an `init` of our own making. It keeps TF_CLI_ARGS_init, but for the options of the old backend.
+Result<engine::Command> init_command(const Project& project, engine::CommandLine command_line);
+
 // Runs `command` with the backend up, and then finishes `session`.
 Result<int> run_with_backend(const Project& project, Session& session, Supervisor& supervisor, engine::Command command);
 

@@ -67,7 +67,7 @@ Result<PlanCatcher> PlanCatcher::prepare(engine::CommandLine& command_line, cons
   return catcher;
 }
 
-Result<> PlanCatcher::finish(const state::State& state, std::uint64_t base) {
+Result<> PlanCatcher::finish(const state::State& state, const state::VersionId& base) {
   const std::string plan = TRY(file_.read());
   file_.unlink();
   if (plan.empty()) return displaced_ ? write_file(destination_, *displaced_) : Result<>{};

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -17,7 +16,7 @@ bool is_sealed(const Path& file);
 
 struct OpenPlan {
   MemoryFile file;
-  std::uint64_t base = 0;  // The version that it was planned against.
+  state::VersionId base;  // The version that it was planned against.
 };
 // `name` is what to call `sealed` in an error.
 Result<OpenPlan> open_plan(const state::State& state, std::string_view sealed, std::string_view name);
@@ -30,7 +29,7 @@ class PlanCatcher {
   static Result<PlanCatcher> prepare(engine::CommandLine& command_line, const Path& working_directory);
 
   // Writes the sealed plan or, if the engine wrote none, puts back what was there.
-  Result<> finish(const state::State& state, std::uint64_t base);
+  Result<> finish(const state::State& state, const state::VersionId& base);
 
  private:
   PlanCatcher(MemoryFile file, Path destination) : file_(std::move(file)), destination_(std::move(destination)) {}

@@ -14,17 +14,26 @@ namespace {
 using namespace std::chrono_literals;
 
 // Someone else has the state now. Trying again cannot help, and must not.
-bool is_refusal(const Error& error) { return error.code == Code::kLocked || error.code == Code::kConflict; }
+bool is_refusal(const Error& error) {
+  return error.code == Code::kLocked || error.code == Code::kConflict || error.code == Code::kGone;
+}
 
 }  // namespace
 
-Result<> check_planned_against(std::uint64_t planned, std::uint64_t current) {
-  if (planned == current) return {};
+Result<> check_planned_against(const state::VersionId& planned, const state::VersionId& current) {
+  if (planned.is(current)) return {};
+  const std::string since = planned.number == current.number ? "has since been restored and written again"
+                                                             : std::format("is now at version {}", current.number);
   return fail(Code::kConflict,
-              std::format("the saved plan is stale: it was made against version {} of the state, which is now at "
-                          "version {}",
-                          planned, current),
+              std::format("the saved plan is stale: it was made against version {} of the state, which {}",
+                          planned.number, since),
               "Plan again: tfkeep plan -out=FILE");
+}
+
+void warn_of_stale_copy(Console& console, const state::Head& head) {
+  console.warning(std::format("state \"{}\" had {}; this copy lacks whatever has been written there", head.name,
+                              head.lock.value().info),
+                  "Use only one of the two from now on.");
 }
 
 Session::Session(const Project& project, state::State& state, SessionOptions options)
@@ -34,7 +43,7 @@ Session::Session(const Project& project, state::State& state, SessionOptions opt
       console_(*project.host().console),
       journal_(project.host().environment, state) {}
 
-Result<> Session::check_plan_is_current(std::uint64_t current) const {
+Result<> Session::check_plan_is_current(const state::VersionId& current) const {
   return check_planned_against(options_.planned_against.value_or(current), current);
 }
 
@@ -45,10 +54,10 @@ Result<std::optional<std::string>> Session::read() {
   Result<std::optional<state::Snapshot>> stored = state_.read_current();
   if (!stored) catch_errored_state();
   std::optional<state::Snapshot> current = TRY(std::move(stored));
-  const std::uint64_t number = current ? current->version.number : 0;
-  TRY(check_plan_is_current(number));
+  const state::VersionId id = current ? current->version.id() : state::VersionId();
+  TRY(check_plan_is_current(id));
   is_empty_under_lock_ = held_ && !current;
-  if (std::exchange(version_, number) != number) awaiting_view_.reset();
+  if (!std::exchange(version_, id).is(id)) awaiting_view_.reset();
   return std::move(current).transform([](state::Snapshot&& snapshot) { return std::move(snapshot).bytes; });
 }
 
@@ -60,8 +69,8 @@ Result<state::Lock> Session::lock(const state::Lock& wanted) {
   const bool may_have_it = failed_with(head, Code::kOutcomeUnknown) || failed_with(head, Code::kUnavailable);
   if (head ? head->lock->id == wanted.id : may_have_it && !held_) held_ = wanted;
   if (!head) return std::unexpected(head.error());
-  if (head->lock->operation == state::kMoved) return state::fail_locked(state_.name(), *head->lock);
-  if (head->lock->id == wanted.id) TRY(check_plan_is_current(head->version()));
+  if (head->has_left()) return state::fail_locked(state_.name(), *head->lock);
+  if (head->lock->id == wanted.id) TRY(check_plan_is_current(head->version_id()));
   return *head->lock;
 }
 
@@ -74,8 +83,8 @@ Result<> Session::save() {
   const bool is_retry = std::exchange(unsaved_->is_retry, true);
   if (is_retry && write.lock_id.empty()) write.base = version_;
 
-  version_ = TRY(state_.commit(unsaved_->bytes, write)).number;
-  if (is_retry) console_.notice(std::format("the state is now saved, as version {}", version_));
+  version_ = TRY(state_.commit(unsaved_->bytes, write)).id();
+  if (is_retry) console_.notice(std::format("the state is now saved, as version {}", version_.number));
   awaiting_view_ = std::move(unsaved_->bytes);
   unsaved_.reset();
   best_effort(journal_.clear());  // `recover` knows an entry that is already saved.
@@ -138,13 +147,13 @@ Result<> Session::settle() {
   take_errored_state();
   TRY(save());
   if (const std::optional<std::string> bytes = std::exchange(awaiting_view_, std::nullopt)) {
-    if (const Result<> published = state_.publish_view(*bytes, version_); !published) {
+    if (const Result<> published = state_.publish_view(*bytes, version_.number); !published) {
       console_.warning(std::format("the state is saved, but its view is stale: {}", published.error().message));
     }
   }
   if (!held_) return {};
   const Result<> unlocked = state_.unlock(held_->id);
-  if (!failed_with(unlocked, Code::kLocked)) TRY(unlocked);  // Another's lock means that ours is gone.
+  if (!unlocked && !is_refusal(unlocked.error())) TRY(unlocked);  // Another's lock means that ours is gone.
   held_.reset();
   return {};
 }
@@ -157,8 +166,11 @@ Result<> Session::unlock(const std::optional<std::string>& lock_id) {
   is_empty_under_lock_ = false;
   std::optional<std::string> id = lock_id ? lock_id : options_.lock_to_break;
   if (!id) return fail(Code::kInvalid, "an unlock must name its lock", "Use: tfkeep force-unlock ID");
-  if (id->empty()) id = TRY(state_.head()).lock.value_or(state::Lock()).id;
-  return state_.unlock(*id);
+  const state::Head head = TRY(state_.head());
+  if (id->empty()) id = head.lock.value_or(state::Lock()).id;
+  TRY(state_.unlock(*id));
+  if (head.has_left()) warn_of_stale_copy(console_, head);
+  return {};
 }
 
 std::unexpected<Error> Session::give_up(const Error& cause) {
@@ -169,6 +181,11 @@ std::unexpected<Error> Session::give_up(const Error& cause) {
   const bool in_log = project_.host().environment.in_ci() || (!in_journal && !in_file);
   if (in_log) console_.write(crypto::armor(sealed));
 
+  if (!in_journal && !in_file) {
+    return fail(cause.code, std::format("the state is NOT saved: {}", cause.message),
+                "No file could be written, so the armoured text above is the ONLY copy. Save it now, on another disk:\n"
+                "copy all from its BEGIN line to its END line into a file. Then run: tfkeep recover FILE");
+  }
   std::vector<std::string> places;
   if (in_journal) places.emplace_back("in this machine's journal");
   if (in_file) places.push_back(std::format("in {}", file.string()));
@@ -182,11 +199,11 @@ std::unexpected<Error> Session::give_up(const Error& cause) {
 
 Result<> Session::finish(const std::function<bool()>& impatient) {
   Clock& clock = *project_.host().clock;
-  const Time deadline = clock.now() + project_.settings().save_timeout;
+  const SteadyTime deadline = clock.steady_now() + project_.settings().save_timeout;
   Backoff backoff(200ms, 2s);
   Result<> settled = settle();
   errored_state_.reset();
-  for (bool told = false; !settled && !is_refusal(settled.error()) && clock.now() < deadline && !impatient();) {
+  for (bool told = false; !settled && !is_refusal(settled.error()) && clock.steady_now() < deadline && !impatient();) {
     if (!std::exchange(told, true)) {
       console_.notice(std::format("waiting up to {} for the store; Ctrl-C stops waiting and loses nothing",
                                   std::chrono::duration_cast<std::chrono::seconds>(project_.settings().save_timeout)));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -14,9 +13,9 @@
 namespace tfkeep::wrapper {
 
 struct SessionOptions {
-  std::string operation;                         // For the history.
-  std::optional<std::uint64_t> planned_against;  // The version that a saved plan needs.
-  std::optional<std::string> lock_to_break;      // What `force-unlock` was given. Empty breaks any lock.
+  std::string operation;                            // For the history.
+  std::optional<state::VersionId> planned_against;  // The version that a saved plan needs.
+  std::optional<std::string> lock_to_break;         // What `force-unlock` was given. Empty breaks any lock.
 };
 
 // One run's use of a state. Once it has been handed a state to write, it answers for it: if the store will not take it,
@@ -37,7 +36,7 @@ class Session final : public backend::Endpoint {
 
   const std::string& operation() const { return options_.operation; }
   // The version that the engine last read or wrote.
-  std::uint64_t version() const { return version_; }
+  const state::VersionId& version() const { return version_; }
 
  private:
   struct Unsaved {
@@ -46,7 +45,7 @@ class Session final : public backend::Endpoint {
     bool is_retry = false;
   };
 
-  Result<> check_plan_is_current(std::uint64_t current) const;
+  Result<> check_plan_is_current(const state::VersionId& current) const;
   Result<> save();
   Result<> settle();
   std::string sealed_unsaved() const;
@@ -60,7 +59,7 @@ class Session final : public backend::Endpoint {
   Console& console_;
   Journal journal_;
 
-  std::uint64_t version_ = 0;
+  state::VersionId version_;
   std::optional<state::Lock> held_;   // A lock that we hold, or may hold.
   bool is_empty_under_lock_ = false;  // We have read that there is no version, and have held the lock since.
   std::optional<Unsaved> unsaved_;
@@ -68,7 +67,10 @@ class Session final : public backend::Endpoint {
   std::optional<MemoryFile> errored_state_;
 };
 
+// For when the lock that said where a state had gone has been broken. `head` is from before that.
+void warn_of_stale_copy(Console& console, const state::Head& head);
+
 // Fails if the saved plan was made against another version.
-Result<> check_planned_against(std::uint64_t planned, std::uint64_t current);
+Result<> check_planned_against(const state::VersionId& planned, const state::VersionId& current);
 
 }  // namespace tfkeep::wrapper

@@ -112,7 +112,7 @@ TEST_F(EngineRun, WhatCannotBeSavedIsRecoveredAndTheLockReleased) {
 TEST_F(EngineRun, WithNoDiskAtAllTheStateGoesToTheLog) {
   must(write_file(folder / "home", "not a folder"));
   must(make_directories(folder / kRescueFile));
-  EXPECT_THAT(fail_to_save(1), FailsSaying("armoured text above"));
+  EXPECT_THAT(fail_to_save(1), FailsSaying("armoured text above is the ONLY copy. Save it now"));
   must(write_file(folder / "log", console.text()));
   must(recover(project, state, Recovery::kSaveIfNewer, folder / "log"));
   EXPECT_EQ(current(), state_file(1));
@@ -154,8 +154,7 @@ TEST_F(EngineRun, ALostLockRefusesTheWriteButKeepsItAndTheEnginesPlaintextOffThe
 }
 
 TEST_F(EngineRun, APlanIsCheckedUnderTheLock) {
-  commit(1);
-  session.emplace(project, flaky, SessionOptions{.planned_against = 1});
+  session.emplace(project, flaky, SessionOptions{.planned_against = commit(1).id()});
   must(session->read());
   commit(2);
   EXPECT_THAT(session->lock({.id = "run"}), FailsSaying("stale"));

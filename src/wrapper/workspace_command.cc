@@ -82,7 +82,7 @@ Result<> remove(Project& project, const std::string& name, bool force) {
                             count ? counted(*count, "resource") : "a state that tfkeep cannot look into"),
                 "Destroy them first. To delete it all the same: tfkeep workspace delete -force " + shell_quote(name));
   }
-  TRY(state.mark_deleted(current ? current->version.number : 0));
+  TRY(state.mark_deleted(current ? current->version.id() : state::VersionId()));
   if (current) project.host().console->notice("its history stays, and comes back if you create it again");
   return print(std::format("Deleted workspace \"{}\"!\n", name));
 }
@@ -93,6 +93,7 @@ Result<> run_workspace_command(Project& project, const CommandLine& command_line
   const std::string action = command_line.subcommand();
   const std::vector<std::string> operands = command_line.operands();
   TRY(check_state_is_nowhere_else(project, command_line));
+  project.follow_backend(Purpose::kRunEngine);
   if (action == "list") return list(project);
   if (operands.size() != 2 || (action != "new" && action != "select" && action != "delete")) {
     return fail(Code::kInvalid, "that is not `workspace list`, or `new`, `select` or `delete` with one name",

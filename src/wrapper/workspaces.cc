@@ -55,7 +55,7 @@ Result<State> open_workspace(const State& base, const std::string& workspace) {
 Result<State> create_workspace(State& base, const std::string& workspace) {
   TRY(check_workspace_name(workspace));
   const state::Head head = TRY(base.head());
-  if (head.lock && head.lock->operation == state::kMoved) return state::fail_locked(base.name(), *head.lock);
+  if (head.has_left()) return state::fail_locked(base.name(), *head.lock);
   if (workspace != engine::kDefaultWorkspace) {
     Result<State> state = State::create_child(base.context(), base.keyring(), state_name_of(base.name(), workspace),
                                               head.view, base.keyring().keys().present);

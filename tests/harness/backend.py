@@ -8,15 +8,16 @@ from urllib.parse import urlsplit
 from harness.processes import PATIENCE
 
 
-def state_bytes(serial=1, lineage="lineage-a", **outputs):
-    """A small state that both engines accept."""
+def state_bytes(serial=1, lineage="lineage-a", resources=(), **outputs):
+    """A small state that both engines accept. Each name in `resources` becomes a terraform_data."""
+    kind = {"mode": "managed", "type": "terraform_data", "provider": 'provider["terraform.io/builtin/terraform"]'}
     state = {
         "version": 4,
         "terraform_version": "1.5.0",
         "serial": serial,
         "lineage": lineage,
         "outputs": {name: {"value": value, "type": "string"} for name, value in outputs.items()},
-        "resources": [],
+        "resources": [kind | {"name": name, "instances": [{"attributes": {"id": name}}]} for name in resources],
     }
     return json.dumps(state, indent=2).encode()
 

@@ -3,7 +3,9 @@
 import base64
 import contextlib
 import json
+import re
 import sqlite3
+from pathlib import Path
 from urllib.parse import quote
 
 
@@ -33,3 +35,9 @@ def key_statuses(stack, *arguments, state="app", **options):
     """Each key's status, and whether it can be retired."""
     rows = stack.run("keys", "list", "--json", *arguments, **options).json()
     return {row["key"]: (row["status"], row["can_retire"]) for row in rows if row["state"] == state}
+
+
+def recover_as_documented(stack, store, name, key):
+    page = (Path(__file__).parents[2] / "docs/recovery.md").read_text()
+    script = re.search(r"## Recovery without tfkeep.*?```sh\n(.*?)```", page, re.DOTALL)[1]
+    return stack.call("bash", "-euo", "pipefail", "-c", script, STORE=store, NAME=name, KEY=key).stdout

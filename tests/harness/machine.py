@@ -121,9 +121,15 @@ class Stack:
 
     def commit(self):
         """Makes the folder a repository, with all but the engine's and Terragrunt's caches committed."""
-        self.write(".gitignore", ".terraform/\n.terragrunt-cache/\n")
+        if not (self / ".gitignore").exists():
+            self.write(".gitignore", ".terraform/\n.terragrunt-cache/\n")
         for arguments in (["init"], ["add", "."], ["commit", "-m", "all"]):
             self.git(*arguments)
+
+    def clone(self, machine, name="clone", *options):
+        copy = machine.stack(name, main=None)
+        copy.git("clone", *options, f"file://{self.path}", ".")
+        return copy
 
     def start(self, *arguments, terminal=False, **env):
         """Starts tfkeep in the background. It is ended with the test at the latest."""

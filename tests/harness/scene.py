@@ -89,7 +89,15 @@ class Scene:
         return current.data["attributes"]["hosted-state-download-url"]
 
     def upload_url(self, which):
+        self.server.lock(f"ws-{self.id}")
         return self.server.announce(f"ws-{self.id}", STATE)[which]
+
+    @functools.cached_property
+    def state(self):
+        """The id of one that is set aside."""
+        self.server.send_state(f"ws-{self.id}", STATE)
+        (found,) = self.server.set_aside(self.name)
+        return found
 
     @functools.cached_property
     def remote(self):

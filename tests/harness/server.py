@@ -1,5 +1,6 @@
 """A real `tfkeep server` on loopback, and the ways in which people and engines reach it."""
 
+import base64
 import contextlib
 import hashlib
 import http.client
@@ -165,11 +166,25 @@ class Server:
     def write(self, name, state, **options):
         self.call("POST", f"/state/default/{name}", state, **options)
 
+    def lock(self, workspace_id, **options):
+        """Through the TFE API, where a lock belongs to a token."""
+        self.call("POST", f"/api/v2/workspaces/{workspace_id}/actions/lock", **options)
+
     def announce(self, workspace_id, state, **options):
         """The first step of a write through the TFE API. Gives the attributes, which hold the upload URLs."""
         announcement = attributes(md5=hashlib.md5(state).hexdigest())
         path = f"/api/v2/workspaces/{workspace_id}/state-versions"
         return self.call("POST", path, announcement, **options).data["attributes"]
+
+    def send_state(self, workspace_id, state, force=False, **options):
+        """A write through the TFE API in one step. Gives the answer."""
+        whole = attributes(md5=hashlib.md5(state).hexdigest(), state=base64.b64encode(state).decode(), force=force)
+        return self.request("POST", f"/api/v2/workspaces/{workspace_id}/state-versions", whole, **options)
+
+    def set_aside(self, name):
+        """The bytes of each state that is set aside, by its id."""
+        path = f"{OURS}/organizations/default/workspaces/{name}/set-aside"
+        return {one["id"]: self.call("GET", f"{path}/{one['id']}").body for one in self.call("GET", path).json()}
 
     def versions(self, name):
         """The bytes of each version, oldest first."""

@@ -116,7 +116,33 @@ Result<int> history(const Admin& admin) {
                     {"version", "created", "serial", "size", "who", "operation"});
 }
 
+std::string path_of_set_aside(const Admin& admin, const std::string& id) {
+  return admin.ours(std::format("{}/set-aside/{}", named(admin), percent_encode(id)));
+}
+
+Result<int> list_set_aside(const Admin& admin) {
+  return admin.list(TRY(admin.server.call("GET", admin.ours(named(admin) + "/set-aside"))),
+                    {"id", "created", "serial", "who", "reason"});
+}
+
+Result<int> recover_set_aside(const Admin& admin) {
+  const std::string path = path_of_set_aside(admin, admin.text("ID"));
+  const bool force = admin.invocation.has("--force");
+  if (admin.invocation.has("--discard")) {
+    if (force) return fail(Code::kInvalid, "--force and --discard contradict each other", "Choose one.");
+    TRY(admin.server.call("DELETE", path));
+    return admin.report("discarded " + admin.text("ID"));
+  }
+  const Message now = TRY(admin.server.call("POST", path + "/recover", {{"force", force}}));
+  return admin.report(std::format("saved {} as version {}", admin.text("ID"), now.value("version", 0)),
+                      "Plan now, to see how the infrastructure differs from this state.");
+}
+
 Result<int> export_state(const Admin& admin) {
+  if (const std::optional<std::string> id = admin.invocation.value("--set-aside")) {
+    if (admin.invocation.has("--version")) return fail(Code::kInvalid, "give --version or --set-aside, not both");
+    return print(TRY(admin.server.send("GET", path_of_set_aside(admin, *id))));
+  }
   std::optional<std::uint64_t> number = TRY(admin.invocation.number("--version"));
   if (!number) number = TRY(workspace_of(admin)).at("attributes").at("state-version").get<std::uint64_t>();
   return print(TRY(admin.server.send("GET", admin.ours(std::format("{}/versions/{}", named(admin), *number)))));
@@ -125,6 +151,7 @@ Result<int> export_state(const Admin& admin) {
 Result<int> roll_back(const Admin& admin) {
   const std::uint64_t number = TRY(admin.invocation.number("N")).value();
   const Message now = TRY(admin.server.call("POST", admin.ours(named(admin) + "/rollback"), {{"version", number}}));
+  if (!now.value("written", true)) return admin.report(nothing_to_roll_back(now.value("version", 0), number));
   return admin.report(
       std::format("the state is at version {}, with the contents of version {}", now.value("version", 0), number),
       "No infrastructure was changed.");
@@ -134,8 +161,15 @@ Result<int> prune(const Admin& admin) {
   Message rules = Message::object();
   if (const auto keep = TRY(admin.invocation.number("--keep"))) rules["keep"] = *keep;
   if (const auto age = admin.invocation.value("--older-than")) rules["older_than"] = *age;
+  if (admin.invocation.has("--orphans")) rules["orphans"] = true;
   const Message pruned = TRY(admin.server.call("POST", admin.ours(named(admin) + "/prune"), rules));
-  return admin.report(std::format("removed {}", counted(pruned.at("versions"), "version")));
+  if (!pruned.value("recorded", true)) {
+    admin.invocation.console().warning("the versions' bodies are gone, but the store is still too full to record that",
+                                       "Once it takes writes again, run the same command.");
+    return 0;
+  }
+  return admin.report(std::format("removed {}", counted(pruned.at("versions"), "version")),
+                      about_kept_orphans(pruned.value("orphans_kept", 0U)));
 }
 
 Result<Message> variables_at(const Admin& admin, const std::string& path) {
@@ -216,13 +250,23 @@ std::vector<Command> workspace_commands() {
       admin_command<unlock>("workspace unlock", "Break a workspace's lock", {workspace}),
       admin_command<history>("workspace history", "List the versions of its state", {workspace, json_switch()}),
       admin_command<export_state>("workspace export", "Print its state, secrets included",
-                                  {workspace, {"--version", "default: the current one", "N"}}),
+                                  {workspace,
+                                   {"--version", "default: the current one", "N"},
+                                   {"--set-aside", "instead, a state that is set aside", "ID"}}),
+      admin_command<list_set_aside>("workspace set-aside", "List the states that the server refused and kept",
+                                    {workspace, json_switch()}),
+      admin_command<recover_set_aside>("workspace recover", "Make a state that is set aside the current one",
+                                       {workspace,
+                                        operand("ID", "as `workspace set-aside` lists it"),
+                                        {"--force", "even if the current version may be newer"},
+                                        {"--discard", "delete it instead"}}),
       admin_command<roll_back>("workspace rollback", "Append a copy of an earlier version",
                                {workspace, operand("N", "the version")}),
       admin_command<prune>("workspace prune", "Remove old versions",
                            {workspace,
                             {"--keep", "keep the newest N versions", "N"},
-                            {"--older-than", "keep versions younger than this, as in 90d", "AGE"}}),
+                            {"--older-than", "keep versions younger than this, as in 90d", "AGE"},
+                            orphans_switch()}),
       admin_command<list_variables>("variable list", "List a workspace's variables", {workspace, json_switch()}),
       admin_command<set_variable>("variable set", "Set a variable",
                                   {workspace,

@@ -37,28 +37,53 @@ Message next_batch(const std::deque<Message>& waiting) {
 
 std::string folder_of(const std::string& hour) { return std::format("{}{}/", kFolder, hour); }
 
+// By time, but never against the order of a chain. Batches come in the order of their keys, and so of their chains.
 std::vector<Message> in_order(std::vector<Message> batches) {
-  std::vector<Message> all;
+  std::map<std::string, std::string> latest;  // By process.
+  std::multimap<std::string, Message> by_time;
   for (Message& batch : batches) {
-    for (Message& entry : batch) all.push_back(std::move(entry));
+    for (Message& entry : batch) {
+      std::string& time = latest[entry.at("process")];
+      time = std::max(time, entry.at("time").get<std::string>());
+      by_time.emplace(time, std::move(entry));
+    }
   }
-  std::ranges::stable_sort(all,
-                           [](const Message& one, const Message& other) { return one.at("time") < other.at("time"); });
-  return all;
+  return by_time | std::views::values | std::views::as_rvalue | std::ranges::to<std::vector>();
 }
 
-void follow(Audit::Chain& chain, const Message& entry) {
+// Entries that follow one another in a chain. A clock that steps back files later ones under an earlier hour.
+struct Stretch {
+  std::string previous;  // The hash before its first entry.
+  Audit::Chain end;
+};
+using Stretches = std::map<std::uint64_t, Stretch>;  // By the sequence number of the first entry.
+
+void add_entry(Stretches& stretches, const Message& entry) {
   const std::uint64_t sequence = entry.at("sequence");
-  if (chain.fault.empty() && sequence != chain.entries + 1) {
-    chain.fault = std::format("entry {} follows entry {}", sequence, chain.entries);
-  } else if (chain.fault.empty() &&
-             (entry.at("previous") != chain.last_hash || entry.at("hash") != entry_hash(entry))) {
-    chain.fault = std::format("entry {} has been changed", sequence);
+  auto stretch = stretches.lower_bound(sequence);
+  if (stretch == stretches.begin() || (--stretch)->second.end.entries + 1 != sequence) {
+    const std::string previous = entry.at("previous");
+    stretch = stretches.insert({sequence, {.previous = previous, .end = {.last_hash = previous}}}).first;
   }
-  chain.process = entry.at("process");
-  chain.entries = sequence;
-  chain.last_hash = entry.at("hash");
-  chain.is_closed = entry.at("action") == "server.stop";
+  Audit::Chain& end = stretch->second.end;
+  if (end.fault.empty() && (entry.at("previous") != end.last_hash || entry.at("hash") != entry_hash(entry))) {
+    end.fault = std::format("entry {} has been changed", sequence);
+  }
+  end.entries = sequence;
+  end.last_hash = entry.at("hash");
+  end.is_closed = entry.at("action") == "server.stop";
+}
+
+void follow(Audit::Chain& chain, const Stretches& stretches) {
+  for (const auto& [first, stretch] : stretches) {
+    std::string fault = stretch.end.fault;
+    if (stretch.previous != chain.last_hash) fault = std::format("entry {} has been changed", first);
+    if (first != chain.entries + 1) fault = std::format("entry {} follows entry {}", first, chain.entries);
+    if (chain.fault.empty()) chain.fault = fault;
+    chain.entries = stretch.end.entries;
+    chain.last_hash = stretch.end.last_hash;
+    chain.is_closed = stretch.end.is_closed;
+  }
 }
 
 }  // namespace
@@ -69,7 +94,9 @@ Audit::Audit(Documents& documents, Clock& clock, const json::Log& log)
 Result<> Audit::require(const Caller& caller, Event event) {
   if (json::to_text(event.detail).size() > kMaxDetail) event.detail = {{"cut", true}};
   std::unique_lock lock(mutex_);
-  last_time_ = std::max(last_time_, clock_.now());  // A clock that is set back must not reorder the chain.
+  // A small correction of the clock is waited out, so that the entries stay in order of time.
+  const Time now = clock_.now();
+  last_time_ = last_time_ - now < std::chrono::minutes(1) ? std::max(last_time_, now) : now;
   Message entry = {
       {"time", last_time_},           {"action", event.action},           {"actor", caller.identity.name},
       {"token", caller.token_id},     {"address", caller.address},        {"organization", event.organization},
@@ -130,6 +157,7 @@ Result<std::vector<Message>> Audit::entries(const std::string& hour) {
 
 Result<std::vector<Audit::Chain>> Audit::verify() {
   std::map<std::string, Chain> by_process;
+  std::map<std::string, Stretches> stretches;
   for (const std::string& hour : TRY(hours())) {
     Documents::Survey found = TRY(documents_.survey(folder_of(hour)));
     for (const std::string& key : found.damaged) {
@@ -137,7 +165,11 @@ Result<std::vector<Audit::Chain>> Audit::verify() {
       by_process[process].process = process;
       by_process[process].fault = std::format("the record {} has been changed", key);
     }
-    for (const Message& entry : in_order(std::move(found.values))) follow(by_process[entry.at("process")], entry);
+    for (const Message& entry : in_order(std::move(found.values))) add_entry(stretches[entry.at("process")], entry);
+  }
+  for (const auto& [process, its_stretches] : stretches) {
+    by_process[process].process = process;
+    follow(by_process[process], its_stretches);
   }
   return by_process | std::views::values | std::ranges::to<std::vector>();
 }

@@ -70,7 +70,7 @@ Result<> Gate::admit_job(const Jwt& jwt, std::string_view text, const Caller& ca
 bool Gate::note_failure(const std::string& address, const Error& cause) {
   {
     const std::scoped_lock lock(mutex_);
-    if (const Time now = clock_.now(); now >= minute_ + std::chrono::minutes(1) || now < minute_) {
+    if (const SteadyTime now = clock_.steady_now(); now >= minute_ + std::chrono::minutes(1)) {
       minute_ = now;
       failures_.clear();
     }

@@ -36,7 +36,7 @@ class Gate {
   Clock& clock_;
 
   std::mutex mutex_;  // Guards these two.
-  Time minute_;
+  SteadyTime minute_;
   std::map<std::string, int> failures_;
 };
 

@@ -49,7 +49,7 @@ Result<Message> Issuers::fetch(const std::string& issuer) const {
 }
 
 Result<Message> Issuers::configuration(const std::string& issuer, Duration max_age) {
-  const Time now = transport_.clock->now();
+  const SteadyTime now = transport_.clock->steady_now();
   std::unique_lock lock(mutex_);
   if (const auto known = published_.find(issuer); known != published_.end()) {
     Published& published = known->second;

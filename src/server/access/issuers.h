@@ -27,8 +27,8 @@ class Issuers {
  private:
   struct Published {
     Result<json::Message> configuration;  // With the signing keys added, as "keys".
-    Time fetched;
-    Time tried;
+    SteadyTime fetched = SteadyTime::min();
+    SteadyTime tried;
   };
 
   Result<json::Message> configuration(const std::string& issuer, Duration max_age);

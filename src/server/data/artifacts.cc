@@ -23,6 +23,7 @@ Result<std::vector<Artifacts::Folder>> Artifacts::folders() { return documents_.
 
 Result<> Artifacts::remove_folder(std::string_view name) {
   for (const std::string& file : TRY(names(name))) TRY(remove(name, file));
+  blobs().sweep(blobs_of(name));
   return documents_.remove(index_of(name));
 }
 

@@ -1,103 +1,118 @@
 #include "server/data/backup.h"
 
 #include <format>
-#include <set>
 
-#include "base/text.h"
-#include "server/data/artifacts.h"
-#include "state/relocate.h"
+#include "server/data/backup_place.h"
+#include "server/data/folders.h"
+#include "server/data/root.h"
+#include "state/naming.h"
+#include "state/parts.h"
 
 namespace tfkeep::server {
 namespace {
 
-// Only a backup has this record: the time at which it was begun, and whether it was ever finished.
-constexpr std::string_view kStatus = "backup/status";
-constexpr std::string_view kUnfinished = "unfinished";
+namespace naming = state::naming;
 
-Result<> copy_folder(const store::Store& from, const store::Store& to, std::string_view folder) {
-  std::set<std::string> stale(std::from_range, TRY(to.records->keys(folder)));
-  for (const store::Record& record : TRY(from.records->list(folder))) {
-    TRY(store::overwrite(*to.records, record.key, record.value));
-    stale.erase(record.key);
-  }
-  for (const std::string& key : stale) TRY(to.records->remove(key));
-  return {};
-}
-
-// An artifact never changes, so one that the copy has is not copied again.
-Result<> copy_artifacts(const store::Store& from, const store::Store& to, const std::set<std::string>& index) {
-  for (const std::string& record : index) {
-    const std::string folder = Artifacts::blobs_of(record.substr(record.rfind('/') + 1));
-    std::set<std::string> stale(std::from_range, TRY(to.blobs->list(folder)));
-    for (const std::string& key : TRY(from.blobs->list(folder))) {
-      if (stale.erase(key) > 0 && !to.is_remote) continue;  // A remote store also lists what is half written.
-      if (const std::optional<std::string> blob = TRY(from.blobs->get(key))) TRY(to.blobs->put(key, *blob));
-    }
-    for (const std::string& key : stale) TRY(to.blobs->remove(key));
-  }
-  return {};
-}
-
-// A workspace's state is made before its record, so copying records first leaves none without a state. The root goes
-// last, because it is what makes a store a server's.
-Result<std::size_t> copy_all(const store::Store& from, const store::Store& to) {
-  const std::string root(Root::kName);
-  if (!TRY(state::peek_head(from, root))) {
-    return fail(Code::kInvalid, std::format("{} has no server's data", from.location), "Check its address.");
-  }
-  const std::string artifacts = std::format("{}{}", Documents::kPrefix, Artifacts::kIndex);
-  std::set<std::string> old_and_new(std::from_range, TRY(to.records->keys(artifacts)));
-  TRY(copy_folder(from, to, Documents::kIndex));
-  for (const std::string& key : TRY(to.records->keys(Documents::kIndex))) {
-    TRY(copy_folder(from, to, percent_decode(key.substr(Documents::kIndex.size())).value_or("")));
-  }
-  old_and_new.insert_range(TRY(to.records->keys(artifacts)));
-  TRY(copy_artifacts(from, to, old_and_new));
-  const std::vector<state::Head> heads = TRY(state::list_heads(from));
-  for (const state::Head& head : heads) {
-    if (head.name != root) TRY(state::copy_state(from, to, head.name));
-  }
-  TRY(state::copy_state(from, to, root));
-  return heads.size() - 1;
+Result<state::Head> head_in(const store::Store& store, std::string_view name) {
+  std::optional<state::StoredHead> stored = TRY(state::peek_head(store, name));
+  if (!stored) return state::fail_missing(store, name);
+  return std::move(stored->head);
 }
 
 // The root has one version for life, whose MAC no change of keys alters.
 Result<std::string> identity_of(const store::Store& store) {
-  const std::optional<state::StoredHead> root = TRY(state::peek_head(store, Root::kName));
-  return root && root->head.current ? root->head.current->mac : "";
+  return TRY(state::peek_head(store, Root::kName)).value_or(state::StoredHead()).head.version_id().mac;
 }
+
+class Backup {
+ public:
+  Backup(const store::Store& from, const store::Store& to, BackupWriter& writer)
+      : from_(from), to_(to), writer_(writer) {}
+
+  // A workspace's state is made before its record, so copying records first leaves none without a state. The root goes
+  // last, so that its keyring opens whatever has been copied.
+  Result<std::size_t> copy_all() {
+    for (const std::string& folder : TRY(document_folders(from_))) {
+      for (const store::Record& record : TRY(from_.records->list(folder)))
+        TRY(writer_.add_record(record.key, record.value));
+    }
+    const bool has_same_keyring = TRY(is_keyring_unchanged(TRY(head_in(from_, Root::kName))));
+    for (const std::string& folder : TRY(artifact_folders(from_))) {
+      for (const std::string& key : TRY(from_.blobs->list(folder))) TRY(copy_blob(key, has_same_keyring));
+    }
+    const std::vector<state::Head> heads = TRY(state::list_heads(from_));
+    for (const state::Head& head : heads) {
+      if (head.name != Root::kName) TRY(copy_state(head));
+    }
+    TRY(copy_state(TRY(head_in(from_, Root::kName))));
+    return heads.size() - 1;
+  }
+
+ private:
+  // Only a rotation rewrites a body. So without one, a body that differs from the last backup's has been damaged.
+  Result<bool> is_keyring_unchanged(const state::Head& head) const {
+    const Result<std::optional<state::StoredHead>> last = state::peek_head(to_, head.name);
+    return !failed_with(last, Code::kCorrupt) && TRY(last) && (*last)->head.keyring == head.keyring;
+  }
+
+  // Answers false if there is no such blob.
+  Result<bool> copy_blob(const std::string& key, bool is_unchanged) {
+    if (is_unchanged && TRY(writer_.keep_blob(key))) return true;
+    const std::optional<std::string> bytes = TRY(from_.blobs->get(key));
+    if (bytes) TRY(writer_.add_blob(key, *bytes));
+    return bytes.has_value();
+  }
+
+  Result<> copy_parts(state::Head head) {
+    if (head.has_left()) return state::fail_locked(head.name, *head.lock);
+    const state::Parts parts = TRY(state::parts_of(from_, head));
+    const bool has_same_keyring = TRY(is_keyring_unchanged(head));
+    for (const std::string& key : parts.bodies) {
+      if (!TRY(copy_blob(key, has_same_keyring))) return state::fail_missing_part(from_, key);
+    }
+    for (const std::string& key : parts.extras) TRY(copy_blob(key, /*is_unchanged=*/false));
+    for (const store::Record& record : parts.versions) TRY(writer_.add_record(record.key, record.value));
+    head.lock.reset();
+    return writer_.add_record(naming::head(head.name), encode(head));
+  }
+
+  // Starts again if a prune has taken a version away meanwhile, or a rotation has sealed a body to an identity that
+  // `head` does not have.
+  Result<> copy_state(state::Head head) {
+    constexpr int kMaxAttempts = 10;
+    for (int attempt = 1; attempt <= kMaxAttempts; ++attempt) {
+      Result<> copied = copy_parts(head);
+      const state::Head before = std::exchange(head, TRY(head_in(from_, head.name)));
+      if (head.keyring == before.keyring && (copied || head.oldest == before.oldest)) return copied;
+      writer_.drop_folder(naming::folder(head.name));
+      writer_.drop_folder(naming::versions(head.name));
+    }
+    return fail(Code::kUnavailable, std::format("state \"{}\" keeps being pruned or rotated", head.name), "Try again.");
+  }
+
+  const store::Store& from_;
+  const store::Store& to_;
+  BackupWriter& writer_;
+};
 
 }  // namespace
 
 Result<std::size_t> back_up(const store::Store& from, const store::Store& to, Time now) {
-  const bool is_backup = TRY(to.records->get(kStatus)).has_value();
-  const std::string theirs = TRY(identity_of(to));
-  if ((!is_backup && !TRY(state::list_heads(to)).empty()) || (!theirs.empty() && theirs != TRY(identity_of(from)))) {
+  const std::string ours = TRY(identity_of(from));
+  if (ours.empty()) {
+    return fail(Code::kInvalid, std::format("{} has no server's data", from.location), "Check its address.");
+  }
+  const Result<FinishedBackup> last = open_backup(to);
+  const Result<std::string> theirs = identity_of(last ? last->contents : to);
+  const bool is_anothers = !failed_with(theirs, Code::kCorrupt) && !TRY(theirs).empty() && theirs != ours;
+  if (is_anothers || (!TRY(is_backup_place(to)) && !TRY(to.records->keys(naming::kHeads)).empty())) {
     return fail(Code::kConflict, std::format("{} holds something other than a backup of this server", to.location),
                 "Name an empty place.");
   }
-  if (!is_backup) TRY(store::overwrite(*to.records, kStatus, kUnfinished));
-  const std::size_t states = TRY(copy_all(from, to));
-  TRY(store::overwrite(*to.records, kStatus, format_time(now)));
+  BackupWriter writer = TRY(BackupWriter::begin(to));
+  const std::size_t states = TRY(Backup(from, to, writer).copy_all());
+  TRY(writer.finish(now));
   return states;
-}
-
-Result<std::size_t> restore(const store::Store& from, const store::Store& to) {
-  const std::optional<store::Record> status = TRY(from.records->get(kStatus));
-  if (!status || status->value == kUnfinished) {
-    return fail(Code::kInvalid, std::format("{} is not a finished backup", from.location), "Check its address.");
-  }
-  const auto is_the_backups = [&](const state::Head& head) -> Result<bool> {
-    const std::optional<state::StoredHead> original = TRY(state::peek_head(from, head.name));
-    return head.name != Root::kName && original && original->head.mac == head.mac;
-  };
-  for (const state::Head& head : TRY(state::list_heads(to))) {
-    if (TRY(is_the_backups(head))) continue;  // From an attempt that was cut short.
-    return fail(Code::kConflict, std::format("{} already has the state \"{}\"", to.location, head.name),
-                "Restore into an empty store.");
-  }
-  if (to.is_remote) TRY(store::check_conditions_hold(*to.records));
-  return copy_all(from, to);
 }
 
 }  // namespace tfkeep::server

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "crypto/digest.h"
+#include "server/data/root.h"
+#include "state/catalog.h"
 
 namespace tfkeep::server {
 namespace {
@@ -17,6 +19,13 @@ constexpr int kMaxConflicts = 100;
 constexpr int kMaxLostReplies = 8;
 
 std::string full(std::string_view key) { return std::format("{}{}", Documents::kPrefix, key); }
+
+// A move locks the root before it copies any document. So a write that passes this check afterwards will be copied.
+Result<> check_has_not_moved(const store::Store& store) {
+  const std::optional<state::StoredHead> root = TRY(state::peek_head(store, Root::kName));
+  if (root && root->head.has_left()) return state::fail_locked(Root::kName, *root->head.lock);
+  return {};
+}
 
 }  // namespace
 
@@ -78,13 +87,15 @@ Result<Message> Documents::write(std::string_view key, Stored stored, const Edit
     TRY(index_folder_of(name));
     const std::string record = "tfkeep-document-1 " + root_.mac("document", std::vector{name, text}) + text;
     const Result<> put = store_.records->put(name, record, stored.revision);
-    if (put) return value;
+    if (put) return check_has_not_moved(store_).transform([&] { return std::move(value); });
     if (!store::needs_reading_back(put)) TRY(put);
     if (failed_with(put, Code::kOutcomeUnknown) && ++lost_replies == kMaxLostReplies) TRY(put);
     if (++conflicts == kMaxConflicts) return fail(Code::kUnavailable, std::format("{} keeps changing", key));
     if (conflicts > 1) clock_.sleep(backoff.next());
     stored = TRY(read(key));
-    if (std::ranges::contains(stored.writes, ours)) return value;
+    if (std::ranges::contains(stored.writes, ours)) {
+      return check_has_not_moved(store_).transform([&] { return std::move(value); });
+    }
   }
 }
 

@@ -8,12 +8,13 @@
 namespace tfkeep::server {
 namespace {
 
-using namespace std::chrono_literals;
 using state::State;
 
 Result<State> open_or_create(const state::Context& context, bool may_create, const Root::KeySpecs& key_specs) {
   const std::string name(Root::kName);
   Result<State> state = State::open(context, name);
+  if (failed_with(state, Code::kGone))
+    state.error().hint = "Set `store` in tfkeep.toml, or TFKEEP_STORE, to that store.";
   if (!failed_with(state, Code::kNotFound)) return state;
   if (!may_create) {
     return fail(Code::kCorrupt,
@@ -26,13 +27,12 @@ Result<State> open_or_create(const state::Context& context, bool may_create, con
 
 Result<crypto::Certified> authority_in(State& state) {
   if (TRY(state.head()).version() == 0) {
-    const Time now = state.context().clock->now();
-    const crypto::Certified made = crypto::make_authority({.name = "tfkeep " + state.keyring().pin().substr(0, 8),
-                                                           .from = now - 1h,
-                                                           .until = now + std::chrono::days(20 * 365)});
+    const crypto::Certified made =
+        crypto::make_authority("tfkeep " + state.keyring().pin().substr(0, 8), state.context().clock->now());
     const Secret contents(
         json::to_text({{"tfkeep_server", 1}, {"certificate", made.certificate}, {"key", made.key.expose()}}));
-    const Result<state::Version> stored = state.commit(contents.expose(), {.operation = "first start", .base = 0});
+    const Result<state::Version> stored =
+        state.commit(contents.expose(), {.operation = "first start", .base = state::VersionId()});
     if (!failed_with(stored, Code::kConflict)) TRY(stored);  // Another server was first, and its authority serves.
   }
   const Secret contents(TRY(state.read_current()).value().bytes);

@@ -89,17 +89,38 @@ Result<Response> export_version(Call& call) {
 
 Result<Response> roll_back(Call& call) {
   const std::uint32_t number = TRY(number_in(call.body(), "version")).value_or(0);
-  return json_response(describe(TRY(TRY(call.state()).roll_back(number))));
+  const GuardedState::Reinstated outcome = TRY(TRY(call.state()).roll_back(number));
+  Message answer = describe(outcome.version);
+  answer["written"] = outcome.is_written;
+  return json_response(answer);
 }
+
+Result<Response> list_set_aside(Call& call) { return json_response(TRY(TRY(call.state()).list_set_aside())); }
+
+Result<Response> export_set_aside(Call& call) {
+  GuardedState::Contents contents = TRY(TRY(call.state()).read_set_aside(call.part("state")));
+  return Response{.body = std::move(contents.bytes), .kept_until_sent = std::move(contents.share)};
+}
+
+Result<Response> recover_set_aside(Call& call) {
+  const bool force = call.body().value("force", false);
+  return json_response(describe(TRY(TRY(call.state()).recover(call.part("state"), force))));
+}
+
+Result<Response> discard_set_aside(Call& call) { return TRY(call.state()).discard(call.part("state")).transform(done); }
 
 Result<Response> prune(Call& call) {
   const Message body = call.body();
   state::Retention retention;
   retention.newest = TRY(number_in(body, "keep"));
+  retention.drops_lost_writes = body.value("orphans", false);
   if (body.contains("older_than"))
     retention.younger_than = TRY(parse_duration(body.at("older_than").get<std::string>()));
   const state::Pruned pruned = TRY(TRY(call.state()).prune(retention));
-  return json_response({{"versions", pruned.versions}, {"blobs", pruned.blobs}});
+  return json_response({{"versions", pruned.versions},
+                        {"blobs", pruned.blobs},
+                        {"orphans_kept", pruned.orphans_kept},
+                        {"recorded", !pruned.unrecorded}});
 }
 
 // The first hour with entries at or after `since`, and where to go on. An organization's admin sees its entries alone.
@@ -122,6 +143,7 @@ Result<Response> verify_audit(Call& call) { return json_response(TRY(call.servic
 
 std::vector<Route> admin_routes() {
   using enum Role;
+  constexpr std::string_view kSetAside = "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/set-aside/{state}";
   return {
       {"GET", "/api/tfkeep/v1/whoami", kSignedIn, whoami},
       {"GET", "/api/tfkeep/v1/routes", kSignedIn, routes},
@@ -143,6 +165,11 @@ std::vector<Route> admin_routes() {
        export_version},
       {"POST", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/rollback", with_role(kWrite), roll_back},
       {"POST", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/prune", with_role(kAdmin), prune},
+      {"GET", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/set-aside", with_role(kRead), list_set_aside},
+      {"GET", kSetAside, with_role(kRead), export_set_aside},
+      {"DELETE", kSetAside, with_role(kAdmin), discard_set_aside},
+      {"POST", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/set-aside/{state}/recover", with_role(kAdmin),
+       recover_set_aside},
   };
 }
 

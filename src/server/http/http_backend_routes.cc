@@ -24,7 +24,7 @@ class WorkspaceEndpoint final : public backend::Endpoint {
   }
 
   Result<> write(std::string bytes, const std::string& lock_id) override {
-    TRY(TRY(open_or_create()).write(bytes, {.lock_id = lock_id}));
+    TRY(TRY(open_or_create()).write_or_set_aside(bytes, {.lock_id = lock_id}));
     return {};
   }
 
@@ -81,6 +81,8 @@ std::vector<Route> http_backend_routes() {
   const auto need = [](Role role) { return Need{Need::Scope::kWorkspace, role, /*may_be_absent=*/true}; };
   return {{"GET", kPath, need(Role::kOutputs), serve},
           {"POST", kPath, need(Role::kWrite), serve, state::kMaxStateSize},
+          {"PUT", kPath, need(Role::kWrite), serve, state::kMaxStateSize},
+          {"PATCH", kPath, need(Role::kWrite), serve, state::kMaxStateSize},
           {"LOCK", kPath, need(Role::kPlan), serve},
           {"UNLOCK", kPath, need(Role::kPlan), serve}};
 }

@@ -8,7 +8,7 @@ namespace tfkeep::server {
 Result<> Pollers::admit(const Route& route, Call& call) {
   constexpr Duration kRemembered = std::chrono::seconds(2);
   const std::string key = crypto::sha256(net::header(call.request.headers, "authorization"));
-  const Time now = call.services.clock.now();
+  const SteadyTime now = call.services.clock.steady_now();
   std::unique_lock lock(mutex_);
   if (const auto known = admitted_.find(key); known != admitted_.end() && now < known->second.until) {
     call.caller.identity = known->second.identity;

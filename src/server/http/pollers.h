@@ -23,7 +23,7 @@ class Pollers {
     Identity identity;
     std::string token_id;
     Pool pool;
-    Time until;
+    SteadyTime until;
   };
 
   std::mutex mutex_;

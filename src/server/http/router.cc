@@ -41,7 +41,9 @@ int status_of(Code code) {
     case Code::kNotFound: return 404;
     case Code::kConflict:
     case Code::kLocked: return 409;
+    case Code::kGone: return 410;
     case Code::kInvalid: return 422;
+    case Code::kNoSpace:
     case Code::kUnavailable:
     case Code::kOutcomeUnknown: return 503;
     default: return 424;
@@ -64,14 +66,14 @@ Result<Response> guarded(const std::function<Result<Response>()>& work) try {
 } catch (const json::Message::exception&) {
   return fail(Code::kInvalid, "the request lacks a member, or has one of the wrong type");
 } catch (const std::exception& error) {
-  return fail(Code::kFailed, std::format("unexpected failure: {}", error.what()));
+  return std::unexpected(error_from(error));
 }
 
 Result<Response> ready(Call& call) {
-  if (call.services.log.check("checking the store", call.services.root.current_keyring().transform([](auto&&) {}))) {
-    return text_response(200, "ready");
-  }
-  return text_response(503, "the store does not answer");
+  const Result<> checked = call.services.readiness.check();
+  if (call.services.log.check("checking the store", checked)) return text_response(200, "ready");
+  if (failed_with(checked, Code::kGone)) return text_response(503, "the store has moved");
+  return text_response(503, failed_with(checked, Code::kNoSpace) ? "the store is full" : "the store does not answer");
 }
 
 }  // namespace
@@ -124,13 +126,16 @@ Response Router::refuse(const Call& call, const Route* route, const Error& error
   if (error.code == Code::kLocked && !hint.empty()) {  // The state's own hint is for those who have the store.
     hint = "Wait for that run. If it has died: tfkeep admin workspace unlock " + shell_quote(call.visit.workspace.name);
   }
+  if (error.code == Code::kGone) hint = "The server's operator must start it on that store.";
   std::string text = hint.empty() ? printable(error.message) : printable(error.message) + '\n' + hint;
+  if (error.code == Code::kGone && call.caller.token_id.empty()) text = "the server's store has moved";
   if (status == 503 || status == 424) {  // The cause may name the store, and the caller may be a stranger.
     const std::string incident = crypto::random_hex(6);
     services_.log.write(json::Log::Level::kError, "request failed",
                         {{"incident", incident}, {"error", error.message}, {"hint", error.hint}});
-    text = std::format("the server {}; its log has the cause, as incident {}",
-                       status == 503 ? "cannot do this just now" : "has failed", incident);
+    std::string_view trouble = status == 503 ? "cannot do this just now" : "has failed";
+    if (error.code == Code::kNoSpace) trouble = "has no space left in its store";
+    text = std::format("the server {}; its log has the cause, as incident {}", trouble, incident);
   }
   // Asking with no credential is how many clients begin.
   const bool has_tried = call.request.headers.contains("authorization") || call.parts.contains("ticket") ||

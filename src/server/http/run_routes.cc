@@ -54,7 +54,7 @@ Result<Response> upload_configuration(Call& call) {
 
 Result<Message> describe(const Call& call, const Run& run) {
   const Role role = call.visit.role;
-  const bool has_late = !run.apply.log.empty() && TRY(has_late_state(call.services, run.id));
+  const bool has_late = !run.apply.log.empty() && TRY(call.services.set_aside.has(run.id));
   // The CLI shows no log while a run is `confirmed`, and its user has to learn what the run is waiting for.
   const Status status = run.status == Status::kConfirmed && run.awaits_approval() ? Status::kPlanned : run.status;
   return tfe::resource("runs", run.id,

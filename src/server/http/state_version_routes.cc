@@ -31,14 +31,15 @@ Response answer(const Call& call, std::uint64_t number, Message attributes, int 
 }
 
 Response answer(const Call& call, const Version& version, int status = 200) {
-  return answer(call, version.number,
-                {{"status", "finalized"},
-                 {"serial", version.serial.value_or(0)},
-                 {"size", version.size},
-                 {"created-at", version.created},
-                 {"resources-processed", true},
-                 {"hosted-state-download-url", call.ticket_url(kDownload, id_of(call, version.number))}},
-                status);
+  return answer(
+      call, version.number,
+      {{"status", "finalized"},
+       {"serial", version.serial.value_or(0)},
+       {"size", version.size},
+       {"created-at", version.created},
+       {"resources-processed", true},
+       {"hosted-state-download-url", call.ticket_url(kDownload, id_of(call, version.number), {{"mac", version.mac}})}},
+      status);
 }
 
 std::uint64_t version_number(const Call& call) {
@@ -63,7 +64,11 @@ Result<Response> download(Call& call) {
   GuardedState state = TRY(call.state());
   if (call.ticket.at("token") != call.caller.token_id)
     return fail(Code::kDenied, "this link was made for another token");
-  GuardedState::Contents contents = TRY(state.read(TRY(state.describe(version_number(call), /*was_current=*/true))));
+  const Version version = TRY(state.describe(version_number(call), /*was_current=*/true));
+  if (!version.id().is({version.number, call.ticket.value("mac", "")})) {
+    return fail(Code::kConflict, "the state has been restored since this link was made", "Try again.");
+  }
+  GuardedState::Contents contents = TRY(state.read(version));
   return Response{.headers = {{"content-type", "application/json"}},
                   .body = std::move(contents.bytes),
                   .kept_until_sent = std::move(contents.share)};
@@ -73,25 +78,31 @@ Result<Response> download(Call& call) {
 Result<Response> announce(Call& call) {
   const tfe::NewVersion announced = TRY(tfe::read_new_version(std::exchange(call.request.body, {})));
   GuardedState state = TRY(call.state());
-  const state::Head head = TRY(state.head());
-  if (head.lock && head.lock->token != call.caller.token_id)
-    return state::fail_locked(call.visit.workspace.name, *head.lock);
-  const std::string lock_id = head.lock ? head.lock->id : "";
-  if (announced.state) return answer(call, TRY(state.write(*announced.state, {.lock_id = lock_id})), 201);
+  if (announced.state) return answer(call, TRY(state.upload(*announced.state, announced.force)), 201);
 
-  const std::string id = id_of(call, head.version() + 1);
-  return answer(
-      call, head.version() + 1,
-      {{"status", "pending"},
-       {"hosted-state-upload-url", call.ticket_url(kStateUpload, id, {{"md5", announced.md5}, {"lock", lock_id}})},
-       {"hosted-json-state-upload-url", call.ticket_url(kJsonUpload, id)}},
-      201);
+  const Result<GuardedState::Upload> upload = state.announce(announced.stamp, announced.force);
+  if (failed_with(upload, Code::kLocked) || failed_with(upload, Code::kConflict)) {
+    // The last words are how older servers ask for the state along with its announcement. The engines then send it, and
+    // so it can be set aside.
+    return fail(
+        Code::kConflict, upload.error().message,
+        "To have the state set aside, send it in this request (param is missing or the value is empty: state).");
+  }
+  const auto [lock_id, base] = TRY(upload);
+  const std::string id = id_of(call, base.number + 1);
+  const Message claims = {{"md5", announced.md5}, {"lock", lock_id}, {"base", base.mac}, {"force", announced.force}};
+  return answer(call, base.number + 1,
+                {{"status", "pending"},
+                 {"hosted-state-upload-url", call.ticket_url(kStateUpload, id, claims)},
+                 {"hosted-json-state-upload-url", call.ticket_url(kJsonUpload, id)}},
+                201);
 }
 
 Result<Response> upload_state(Call& call) {
   TRY(tfe::check_md5(call.request.body, call.ticket.at("md5").get<std::string>()));
-  TRY(TRY(call.state())
-          .write(call.request.body, {.lock_id = call.ticket.at("lock"), .base = version_number(call) - 1}));
+  const GuardedState::Upload announced{.lock_id = call.ticket.at("lock"),
+                                       .base = {version_number(call) - 1, call.ticket.value("base", "")}};
+  TRY(TRY(call.state()).upload(call.request.body, call.ticket.value("force", false), announced));
   return Response{};
 }
 

@@ -98,7 +98,7 @@ Result<api::CheckInReply> check_in(Services& services, Node node, const api::Che
     reply.certificate = TRY(nodes.certify(node, role));
   if (node.last != said.last && !said.log.empty()) TRY(nodes.keep_log(node, said.log));
   if (node.last != said.last || node.applied != said.applied || node.interval_seconds != interval ||
-      !reply.certificate.empty() || now - node.seen > 1min) {
+      !reply.certificate.empty() || std::chrono::abs(now - node.seen) > 1min) {
     node.applied = said.applied;
     node.last = said.last;
     node.interval_seconds = interval;

@@ -59,7 +59,7 @@ Result<NodeRole> refresh_outputs(Services& services, NodeRole role) {
   for (const std::string& name : by_workspace(role) | std::views::keys) {
     const Workspace workspace = TRY(workspace_of(services, role, name));
     const std::optional<state::Head> head = TRY(services.workspaces.peek(workspace));
-    versions += std::format(" {}-{}", workspace.key, head ? head->version() : 0);
+    versions += std::format(" {}-{}", workspace.key, head ? head->version_id().mac.substr(0, 16) : "");
   }
   if (versions == role.outputs_read_at) return role;
 

@@ -72,7 +72,7 @@ Result<std::optional<Turn>> Rollout::visit(const Visitor& visitor, const Pace& p
 
   turn.configuration = {target, outputs};
   const bool is_wanting = may_roll && visitor.said.is_ready && visitor.said.applied != turn.configuration;
-  const bool is_due = has_moved || visitor.now - counted > 1min;
+  const bool is_due = has_moved || std::chrono::abs(visitor.now - counted) > 1min;
   if (!is_halted && is_due && (is_wanting || (target != stable && turns.empty()))) {
     const Census census = TRY(roster.count());
     width = std::max<std::size_t>(census.serving * static_cast<std::size_t>(pace.percent) / 100, 1);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <condition_variable>
 
+#include "server/data/folders.h"
+
 namespace tfkeep::server {
 namespace {
 
@@ -32,9 +34,9 @@ void Dispatcher::dispatch(const std::stop_token& stop) {
     if (!result && result.error().code != Code::kCorrupt) services_.queues.note_outage();
     return services_.log.check(doing, result);
   };
-  for (Time scan_at; !stop.stop_requested();) {
+  for (SteadyTime scan_at; !stop.stop_requested();) {
     std::set<std::string> keys = services_.changes.wait(kBetweenListens);
-    const Time now = services_.clock.now();
+    const SteadyTime now = services_.clock.steady_now();
     if (now >= scan_at) {
       if (now > scan_at + (2 * kBetweenScans)) services_.queues.note_outage();  // This process has been held up.
       scan_at = now + kBetweenScans;
@@ -61,7 +63,7 @@ Result<> Dispatcher::tend(const std::string& workspace_key) {
     if (run.status == Status::kPlanQueued) jobs.push_back({run.pool, {run.id, std::string(api::kPlan)}});
     if (run.status == Status::kApplyQueued) jobs.push_back({run.pool, {run.id, std::string(api::kApply)}});
   }
-  if (!jobs.empty()) offer_again_[workspace_key] = services_.clock.now() + kTimeToClaim;
+  if (!jobs.empty()) offer_again_[workspace_key] = services_.clock.steady_now() + kTimeToClaim;
   services_.lobby.post(workspace_key, std::move(jobs));
   for (const Run& run : queue.runs) TRY(put_away(*workspace, run));
   return {};
@@ -99,14 +101,29 @@ Result<> Dispatcher::start_drift_checks() {
     for (const Catalog::Listing all = TRY(services_.catalog.list(organization.name)); const auto& entry : *all) {
       const Workspace& workspace = *entry;
       const std::optional<Duration> interval = workspace.drift_interval();
-      const Time now = services_.clock.now();
-      if (!interval || now < drift_asked_[workspace.key] + std::min<Duration>(*interval / 10, 5min)) continue;
-      drift_asked_[workspace.key] = now;
+      const SteadyTime now = services_.clock.steady_now();
+      if (!interval || now < ask_about_drift_at_[workspace.key]) continue;
+      ask_about_drift_at_[workspace.key] = now + std::min<Duration>(*interval / 10, 5min);
       services_.log.check("checking " + workspace.state_name() + " for drift",
                           services_.runs.check_for_drift(workspace, *interval));
     }
   }
   return {};
+}
+
+Result<> end_restored_runs(Services& services, bool is_known_restored) {
+  store::Records& records = *services.root.context().store.records;
+  if (!is_known_restored && !TRY(records.get(kRestoreNotice))) return {};
+  for (const std::string& key : TRY(services.queues.all())) {
+    const std::optional<Workspace> workspace = TRY(services.catalog.find_by_key(key));
+    if (!workspace) continue;
+    TRY(services.queues.change(*workspace, [](Queue& queue, const Facts& facts) -> Result<> {
+      for (Run& run : queue.runs) end_after_restore(run, facts.now);
+      return {};
+    }));
+  }
+  services.audit.record(the_server_itself(), {"server.restored"});
+  return records.remove(kRestoreNotice);
 }
 
 Result<> sweep_runs(Services& services) {

@@ -24,11 +24,14 @@ class Dispatcher {
   Result<> start_drift_checks();
 
   Services& services_;
-  std::map<std::string, Time> offer_again_;  // By workspace key. Belongs to the first thread.
-  std::map<std::string, Time> drift_asked_;  // The same, of the second.
+  std::map<std::string, SteadyTime> offer_again_;         // By workspace key. Belongs to the first thread.
+  std::map<std::string, SteadyTime> ask_about_drift_at_;  // The same, of the second.
   std::jthread dispatching_;
   std::jthread scheduling_;  // Apart, because a webhook may be slow.
 };
+
+// If the store has been restored since a server last started, ends every run that was under way in the backup.
+Result<> end_restored_runs(Services& services, bool is_known_restored);
 
 // Removes runs and their files after 90 days, and configurations that nothing needs after one.
 Result<> sweep_runs(Services& services);

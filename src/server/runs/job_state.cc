@@ -12,18 +12,7 @@
 namespace tfkeep::server {
 namespace {
 
-// A folder of its own, which no sweep removes. Its files are named by serial, so the last is the latest.
-std::string late_folder(std::string_view run_id) { return std::format("late-{}", run_id); }
-
 std::uint64_t serial_of(std::string_view bytes) { return state::read_stamp(bytes).serial.value_or(0); }
-
-Result<> set_aside(Services& services, const JobVisit& job, std::string_view bytes) {
-  const std::string folder = late_folder(job.pass.run);
-  TRY(services.artifacts.add_folder(folder));
-  TRY(services.artifacts.put(folder, std::format("{:020}", serial_of(bytes)), bytes));
-  services.audit.record(job.visit.caller, job.visit.event("state.set-aside", {{"serial", serial_of(bytes)}}));
-  return {};
-}
 
 }  // namespace
 
@@ -31,7 +20,9 @@ Result<GuardedState::Contents> read_job_state(Services& services, const JobVisit
   const Run run = TRY(check_at_work(services, job.pass));
   if (run.base == 0) return GuardedState::Contents();
   GuardedState state = TRY(services.state_of(job.visit));
-  return state.read(TRY(state.describe(run.base)));
+  const state::Version version = TRY(state.describe(run.base));
+  if (!version.id().is(run.base_id())) return fail(Code::kConflict, "the state has been restored since this run began");
+  return state.read(version);
 }
 
 Result<bool> write_job_state(Services& services, const JobVisit& job, std::string_view bytes) {
@@ -44,7 +35,7 @@ Result<bool> write_job_state(Services& services, const JobVisit& job, std::strin
   };
   if (head.lock && head.lock->id == job.pass.run && state.owns(*head.lock)) {
     if (head.current && supersedes(*head.current)) return true;
-    const Result<state::Version> written = state.write(bytes, {.lock_id = job.pass.run, .base = head.version()});
+    const Result<state::Version> written = state.write(bytes, {.lock_id = job.pass.run, .base = head.version_id()});
     if (failed_with(written, Code::kConflict)) return fail(Code::kUnavailable, "two writes of this run have crossed");
     if (!failed_with(written, Code::kLocked)) return written.transform([](const state::Version&) { return true; });
   }
@@ -52,7 +43,7 @@ Result<bool> write_job_state(Services& services, const JobVisit& job, std::strin
     const bool may_be_same = version.lock_id == job.pass.run && version.serial == serial_of(bytes);
     if (supersedes(version) || (may_be_same && TRY(state.read(version)).bytes == bytes)) return true;
   }
-  TRY(set_aside(services, job, bytes));
+  TRY(state.set_aside({.id = job.pass.run, .reason = "the run no longer held the lock"}, bytes));
   return false;
 }
 
@@ -74,30 +65,20 @@ Result<bool> hand_over(Services& services, const Unsaved& unsaved) {
   return is_saved;
 }
 
-Result<bool> has_late_state(Services& services, std::string_view run_id) {
-  return TRY(services.artifacts.find_folder(late_folder(run_id))).has_value();
-}
-
 Result<state::Version> recover_late_state(Services& services, const Visit& visit, const std::string& run_id,
                                           bool force) {
   TRY(visit.require(Role::kAdmin, "recovering a run's state"));
-  const std::string folder = late_folder(run_id);
-  const std::vector<std::string> names =
-      TRY(has_late_state(services, run_id)) ? TRY(services.artifacts.names(folder)) : std::vector<std::string>();
-  if (names.empty())
-    return fail(Code::kNotFound, std::format("{} has no state that is waiting to be recovered", run_id));
-
+  std::string bytes = TRY(services.set_aside.read(run_id));
   GuardedState state = TRY(services.state_of(visit));
   const state::Head head = TRY(state.head());
   const Result<Run> run = services.queues.find(run_id);
-  if (!force && head.current && head.current->lock_id != run_id && (!run || run->base != head.version())) {
+  if (!force && head.current && head.current->lock_id != run_id && (!run || !run->base_id().is(head.version_id()))) {
     return fail(Code::kConflict,
                 std::format("version {}, written by {}, is newer than this run", head.version(), head.current->who),
                 "To save the run's state on top, keeping both in the history, add --force.");
   }
-  state::Version version = TRY(state.write(TRY(services.artifacts.get(folder, names.back())),
-                                           {.operation = "recover " + run_id, .base = head.version()}));
-  TRY(services.artifacts.remove_folder(folder));
+  state::Version version = TRY(state.reinstate(std::move(bytes), "recover " + run_id, head.version_id())).version;
+  TRY(services.set_aside.remove(visit.workspace, run_id));
   return version;
 }
 

@@ -25,7 +25,6 @@ struct Unsaved {
 Result<Unsaved> open_unsaved(Services& services, std::string_view file, std::string address);
 Result<bool> hand_over(Services& services, const Unsaved& unsaved);
 
-Result<bool> has_late_state(Services& services, std::string_view run_id);
 // Unless `force`, kConflict if anything else has been written since the run began.
 Result<state::Version> recover_late_state(Services& services, const Visit& visit, const std::string& run_id,
                                           bool force);

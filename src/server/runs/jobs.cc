@@ -30,7 +30,7 @@ Result<> lock_for_apply(Services& services, const JobVisit& job, const Run& run)
                            .created = format_time(services.clock.now())};
   const state::Lock holder = TRY(state.lock(wanted));
   const bool has_lock = holder.id == run.id && state.owns(holder);
-  if (has_lock && TRY(state.head()).version() == run.base && check_at_work(services, job.pass)) return {};
+  if (has_lock && run.base_id().is(TRY(state.head()).version_id()) && check_at_work(services, job.pass)) return {};
 
   // A copy of the claim that was held up must not disturb an apply that has begun.
   const std::optional<state::Version> current = TRY(state.head()).current;
@@ -143,7 +143,7 @@ Result<api::Instruction> note_progress(Services& services, const JobVisit& job, 
     return fail(Code::kInvalid, "the log has a gap, or is too long");
   const bool is_new = !log.empty() && offset == stored;
   if (is_new) TRY(store_log_chunk(services.artifacts, run.id, job.pass.attempt, offset, log));
-  if (is_new || services.clock.now() - run.attempt.seen > services.queues.agent_timeout() / 8) {
+  if (is_new || std::chrono::abs(services.clock.now() - run.attempt.seen) > services.queues.agent_timeout() / 8) {
     run =
         TRY(services.queues.change(job.visit.workspace, run.id, [&](Queue&, Run& one, const Facts& facts) -> Result<> {
           if (!is_at_work(one, job.pass.attempt)) return fail_given_up(job.pass);
@@ -161,7 +161,7 @@ Result<> finish_job(Services& services, const JobVisit& job, const api::Outcome&
   const bool is_apply = job.pass.phase == api::kApply;
   // First, so that whoever hears that the run is over finds the workspace free.
   if (is_apply && outcome.ending != api::Ending::kAbandoned) TRY(release_lock(services, job));
-  const bool is_state_set_aside = is_apply && TRY(has_late_state(services, job.pass.run));
+  const bool is_state_set_aside = is_apply && TRY(services.set_aside.has(job.pass.run));
   const Run run = TRY(services.queues.change(
       job.visit.workspace, job.pass.run, [&](Queue& queue, Run& one, const Facts& facts) -> Result<> {
         if (!is_at_work(one, job.pass.attempt)) return {};

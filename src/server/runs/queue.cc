@@ -60,18 +60,24 @@ void give_up_on_agent(Run& run, std::string_view why, Status ending, Time now) {
   }
 }
 
+// The facts may be older than the run, so a lower number means nothing.
+bool has_state_changed(const Run& run, const Facts& facts) {
+  return facts.version >= run.base && !run.base_id().is({facts.version, facts.version_mac});
+}
+
 bool is_stale(const Run& run, const Facts& facts) {
-  return run.status >= kPlanned && run.status <= kApplyQueued && facts.version > run.base;
+  return run.status >= kPlanned && run.status <= kApplyQueued && has_state_changed(run, facts);
 }
 
 void end_if_hopeless(Run& run, const Facts& facts) {
   if (run.is_over()) return;
   if (run.is_working()) {
-    if (run.attempt.seen >= facts.lost_before) return;
+    if (std::chrono::abs(facts.now - run.attempt.seen) <= facts.agent_timeout) return;
     give_up_on_agent(run, std::format("the agent {} has stopped answering", run.attempt.agent), kErrored, facts.now);
   } else if (is_stale(run, facts)) {
     drop(run, kStale, facts.now);
-  } else if (facts.now - run.changed > (run.status == kPlannedAndSaved ? kLongestSaved : kLongestWait)) {
+  } else if (facts.is_clock_settled &&
+             facts.now - run.changed > (run.status == kPlannedAndSaved ? kLongestSaved : kLongestWait)) {
     drop(run, "this run has waited too long; plan again", facts.now);
   }
 }
@@ -93,7 +99,7 @@ void remember_as_applied(Queue& queue, const Run& run) {
 
 // What such a check finds may be an apply's doing, or the difference from an older configuration.
 bool is_overtaken(const Queue& queue, const Run& check, const Facts& facts) {
-  return facts.version > check.base || facts.is_locked || queue.applied.request != check.request;
+  return has_state_changed(check, facts) || facts.is_locked || queue.applied.request != check.request;
 }
 
 void finish_plan(Queue& queue, Run& run, Time now) {
@@ -131,7 +137,7 @@ void advance(Queue& queue, const Facts& facts) {
 
 Result<> confirm(Run& run, const std::string& who, bool is_admin, const Facts& facts) {
   const bool is_confirmed = (run.status >= kConfirmed && run.status <= kApplying) || run.status == kApplied;
-  if (is_stale(run, facts) || (run.status == kDiscarded && facts.version > run.base)) {
+  if (is_stale(run, facts) || (run.status == kDiscarded && has_state_changed(run, facts))) {
     return fail(Code::kConflict, "the state has changed since this plan was made", "Plan again.");
   }
   if (!is_confirmed && !run.awaits_confirmation()) return fail_cannot(run, "applied");
@@ -169,7 +175,7 @@ Result<> claim(Run& run, const api::Claim& claim, const Facts& facts) {
   if (run.status != (is_plan ? kPlanQueued : kApplyQueued) || is_stale(run, facts) || is_repeat) {
     return fail_cannot(run, "claimed");
   }
-  if (is_plan) run.base = facts.version;
+  if (is_plan) std::tie(run.base, run.base_mac) = std::tie(facts.version, facts.version_mac);
   run.attempt = {.id = claim.attempt, .agent = claim.agent, .seen = facts.now, .count = run.attempt.count + 1};
   Phase& phase = current_phase(run);
   phase.status = "running";
@@ -210,6 +216,11 @@ void finish(Queue& queue, Run& run, const api::Outcome& outcome, const Facts& fa
       end(run, kErrored, "", now);
     }
   }
+}
+
+void end_after_restore(Run& run, Time now) {
+  if (run.is_over()) return;
+  drop(run, "the server has been restored from a backup, and cannot tell what became of this run; plan again", now);
 }
 
 void end_in_error(Run& run, std::string_view why, Time now) { end(run, kErrored, why, now); }

@@ -41,7 +41,10 @@ struct Facts {
   Time now;
   std::uint64_t version = 0;  // Of the state.
   bool is_locked = false;
-  Time lost_before;  // An agent that was last heard from before this is lost.
+  // An agent is lost if the time at which it was last heard from is further from `now` than this.
+  Duration agent_timeout = Duration::max();
+  std::string version_mac;
+  bool is_clock_settled = true;
 };
 
 // Makes every change that needs no request: starts what is next, and ends what is stale, lost or forgotten.
@@ -61,6 +64,8 @@ void put_back(Run& run, Time now);
 // Whether `attempt` is still the one whose work counts.
 bool is_at_work(const Run& run, std::string_view attempt);
 void finish(Queue& queue, Run& run, const api::Outcome& outcome, const Facts& facts);
+// For a run in a store that has been restored. It may have been applied or canceled since the backup.
+void end_after_restore(Run& run, Time now);
 void end_in_error(Run& run, std::string_view why, Time now);
 
 }  // namespace tfkeep::server

@@ -23,13 +23,15 @@ std::vector<Status> statuses_in(const Queue& queue) {
 
 }  // namespace
 
-Queues::Queues(Documents& documents, Workspaces& workspaces, Changes& changes, Clock& clock, Duration agent_timeout)
+Queues::Queues(Documents& documents, Workspaces& workspaces, Changes& changes, Clock& clock, ClockWatch& clock_watch,
+               Duration agent_timeout)
     : documents_(documents),
       workspaces_(workspaces),
       changes_(changes),
       clock_(clock),
+      clock_watch_(clock_watch),
       agent_timeout_(agent_timeout),
-      watching_since_(clock.now()) {}
+      watching_since_(clock.steady_now()) {}
 
 Result<Queue> Queues::get(std::string_view workspace_key) {
   return TRY(documents_.get_as<Queue>(queue_of(workspace_key))).value_or(Queue());
@@ -53,8 +55,15 @@ Result<std::vector<std::string>> Queues::ids(std::string_view workspace_key) {
 
 Result<Queue> Queues::change(const Workspace& workspace, const Edit& edit) {
   const state::Head head = TRY(workspaces_.peek(workspace)).value_or(state::Head());
-  Facts facts{.now = clock_.now(), .version = head.version(), .is_locked = head.lock.has_value()};
-  if (facts.now - agent_timeout_ > watching_since_.load()) facts.lost_before = facts.now - agent_timeout_;
+  Facts facts{.now = clock_.now(),
+              .version = head.version(),
+              .is_locked = head.lock.has_value(),
+              .version_mac = head.version_id().mac,
+              .is_clock_settled = clock_watch_.is_settled()};
+  // After a step of the clock, agents need time to be heard by the new one.
+  if (clock_.steady_now() - std::max(watching_since_.load(), clock_watch_.last_step()) > agent_timeout_) {
+    facts.agent_timeout = agent_timeout_;
+  }
   bool has_moved = false;
   std::optional<Queue> changed =
       TRY(documents_.update_as<Queue>(queue_of(workspace.key), [&](std::optional<Queue>& queue) -> Result<> {

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "base/clock_watch.h"
 #include "server/runs/changes.h"
 #include "server/runs/queue.h"
 #include "server/workspaces/workspaces.h"
@@ -16,7 +17,8 @@ namespace tfkeep::server {
 // Safe to call from any thread.
 class Queues {
  public:
-  Queues(Documents& documents, Workspaces& workspaces, Changes& changes, Clock& clock, Duration agent_timeout);
+  Queues(Documents& documents, Workspaces& workspaces, Changes& changes, Clock& clock, ClockWatch& clock_watch,
+         Duration agent_timeout);
 
   Result<Queue> get(std::string_view workspace_key);
   // kNotFound if there is none.
@@ -40,18 +42,21 @@ class Queues {
 
   // The keys of the workspaces that have runs in their queues.
   Result<std::set<std::string>> busy();
+  // The keys of all that have a queue.
+  Result<std::vector<std::string>> all() { return documents_.names("queues/"); }
 
   Duration agent_timeout() const { return agent_timeout_; }
   // Agents cannot be heard while this server or its store is away, so their silence counts only from now.
-  void note_outage() { watching_since_ = clock_.now(); }
+  void note_outage() { watching_since_ = clock_.steady_now(); }
 
  private:
   Documents& documents_;
   Workspaces& workspaces_;
   Changes& changes_;
   Clock& clock_;
+  ClockWatch& clock_watch_;
   Duration agent_timeout_;
-  std::atomic<Time> watching_since_;
+  std::atomic<SteadyTime> watching_since_;
 };
 
 }  // namespace tfkeep::server

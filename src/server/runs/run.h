@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/jobs.h"
+#include "state/head.h"
 
 namespace tfkeep::server {
 
@@ -87,6 +88,7 @@ struct Run {
   Phase apply;
   JobAttempt attempt;
   std::uint64_t base = 0;  // The version of the state that was planned against.
+  std::string base_mac;
   api::Planned planned;
   std::string confirmer;  // Set from the start for -auto-approve.
   std::string approver;
@@ -95,6 +97,7 @@ struct Run {
 
   // The name under which the latest attempt at the plan keeps one of its files.
   std::string file_of_plan(std::string_view name) const;
+  state::VersionId base_id() const { return {base, base_mac}; }
   bool is_over() const { return status >= Status::kPlannedAndFinished; }
   bool is_working() const { return status == Status::kPlanning || status == Status::kApplying; }
   bool awaits_confirmation() const { return status == Status::kPlanned || status == Status::kPlannedAndSaved; }
@@ -109,7 +112,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Run::Kind, {{Run::Kind::kPlanOnly, "plan-only"},
                                          {Run::Kind::kSavedPlan, "saved-plan"},
                                          {Run::Kind::kDriftCheck, "drift-check"}})
 TFKEEP_FIELDS(Run, id, kind, configuration, request, pool, creator, created, is_destroy, refresh_only, approval_above,
-              status, changed, plan, apply, attempt, base, planned, confirmer, approver, is_cancel_wanted, reported)
+              status, changed, plan, apply, attempt, base, base_mac, planned, confirmer, approver, is_cancel_wanted,
+              reported)
 
 // PREFIX-WORKSPACE_KEY-SERIAL, in which the serial is unguessable and grows with time.
 std::string new_id(std::string_view prefix, std::string_view workspace_key, Time now);

@@ -91,7 +91,7 @@ Result<Run> Runs::create(const Visit& visit, NewRun wanted) {
 
 Result<> Runs::check_for_drift(const Workspace& workspace, Duration interval) {
   const auto is_due = [&](const Queue& queue) {
-    return !queue.applied.configuration.empty() && clock_.now() >= queue.drift.started + interval &&
+    return !queue.applied.configuration.empty() && std::chrono::abs(clock_.now() - queue.drift.started) >= interval &&
            std::ranges::none_of(queue.runs, [](const Run& one) { return one.kind == Kind::kDriftCheck; });
   };
   const Queue seen = TRY(queues_.get(workspace.key));

@@ -45,7 +45,7 @@ class World {
 
   void pass(Duration time) {
     facts_.now += time;
-    facts_.lost_before = facts_.now - 2min;
+    facts_.agent_timeout = 2min;
   }
 
   void add() {

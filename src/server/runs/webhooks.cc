@@ -127,7 +127,7 @@ Result<> Webhooks::send(const Delivery& delivery) {
   const auto seconds = transport_.clock->now().time_since_epoch() / 1s;
   const std::string signature =
       crypto::hmac_sha256(Secret::copy_of(webhook->secret), std::format("{}.{}", seconds, delivery.body));
-  const Time deadline = transport_.clock->now() + 10s;
+  const SteadyTime deadline = transport_.clock->steady_now() + 10s;
   const net::Response response = TRY(transport_.client->send(
       {.method = "POST",
        .url = webhook->url,
@@ -135,7 +135,7 @@ Result<> Webhooks::send(const Delivery& delivery) {
                    {"tfkeep-signature", std::format("t={},v1={}", seconds, crypto::to_hex(signature))}},
        .body = delivery.body,
        .max_response_size = 1 << 20,
-       .gives_up = [&] { return transport_.clock->now() > deadline; }}));
+       .gives_up = [&] { return transport_.clock->steady_now() > deadline; }}));
   if (response.status / 100 == 2) return {};
   return fail(Code::kUnavailable, std::format("it answers with status {}", response.status));
 }
@@ -143,7 +143,9 @@ Result<> Webhooks::send(const Delivery& delivery) {
 Result<> Webhooks::deliver(const std::function<bool()>& should_stop) {
   for (const Delivery& listed : TRY(documents_.list_as<Delivery>(kDeliveries))) {
     const Time now = transport_.clock->now();
-    if (listed.due > now || should_stop()) continue;
+    // A time that is further off than the pause was set by a clock that has since been put back.
+    const bool is_early = listed.due > now && listed.due - now <= (2s * (1 << listed.attempts)) + 1min;
+    if (is_early || should_stop()) continue;
     const std::string key = std::string(kDeliveries) + listed.id;
     // Setting the time of the next attempt keeps other servers off this one.
     const auto taken = documents_.update_as<Delivery>(key, [&](std::optional<Delivery>& delivery) -> Result<> {

@@ -111,9 +111,9 @@ Result<Catalog::Listing> Catalog::list(const std::string& organization) {
   Cached cached = cached_[organization];
   lock.unlock();
 
-  const Time now = clock_.now();
+  const SteadyTime now = clock_.steady_now();
   const std::optional<std::set<std::string>> changed = changed_between(cached.stamp, stamp);
-  if (cached.listing && changed && now >= cached.read && now < cached.read + std::chrono::minutes(1)) {
+  if (cached.listing && changed && now < cached.read + std::chrono::minutes(1)) {
     if (changed->empty()) return cached.listing;
     cached.listing = TRY(read_again(organization, *cached.listing, *changed));
   } else {

@@ -39,7 +39,7 @@ class Catalog {
   struct Cached {
     Listing listing;
     json::Message stamp;
-    Time read;
+    SteadyTime read;
   };
 
   Result<std::optional<Workspace>> update(const Workspace& workspace,

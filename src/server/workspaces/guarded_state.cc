@@ -1,6 +1,5 @@
+// GuardedState: reading, writing and locking. What it does with refused writes is in guarded_uploads.cc.
 #include "server/workspaces/guarded_state.h"
-
-#include "state/document.h"
 
 namespace tfkeep::server {
 
@@ -24,6 +23,11 @@ Result<std::vector<Version>> GuardedState::history() {
   return state_->history();
 }
 
+Result<Budget::Share> GuardedState::make_room(std::size_t size) {
+  if (Budget::Share share = reading_.take(size, std::chrono::seconds(20))) return share;
+  return fail(Code::kUnavailable, "too many large states are being read at once");
+}
+
 Result<GuardedState::Contents> GuardedState::read(const Version& version, std::string_view part) {
   const bool is_narrowed = visit_.role == Role::kOutputs;
   Bodies read = TRY(read_to_mask({version}, is_narrowed ? "outputs" : part));
@@ -35,8 +39,7 @@ Result<GuardedState::Bodies> GuardedState::read_to_mask(const std::vector<Versio
   TRY(visit_.require(Role::kOutputs, "reading the state"));
   std::size_t size = 0;
   for (const Version& version : versions) size += version.size;
-  Bodies read{.share = reading_.take(size, std::chrono::seconds(20))};
-  if (!read.share) return fail(Code::kUnavailable, "too many large states are being read at once");
+  Bodies read{.share = TRY(make_room(size))};
   for (const Version& version : versions) {
     read.bodies.push_back(TRY(state_->read_body(version)).bytes);
     TRY(audit_.require(visit_.caller, visit_.event("state.read", {{"version", version.number}, {"part", part}})));
@@ -50,20 +53,47 @@ Result<Version> GuardedState::write(std::string_view bytes, state::Write write) 
     return fail(Code::kInvalid, "that is not a state file");
   }
   // A lock's id is no secret: everyone whom it keeps out is told.
-  if (const std::optional<Lock> held = TRY(state_->head()).lock) {
+  const state::Head before = TRY(state_->head());
+  if (const std::optional<Lock>& held = before.lock) {
     if (!owns(*held)) return state::fail_locked(state_->name(), *held);
     if (write.operation.empty()) write.operation = held->short_operation();
   }
   write.who = visit_.caller.identity.name;
   Version version = TRY(state_->commit(bytes, write));
+  if (version.id().is(before.version_id())) return version;
   audit_.record(visit_.caller, visit_.event("state.write", {{"version", version.number}, {"size", version.size}}));
   workspaces_.note_written(visit_.workspace);
   return version;
 }
 
-Result<Version> GuardedState::roll_back(std::uint64_t number, std::optional<std::uint64_t> over) {
-  const Contents old = TRY(read(TRY(describe(number)), "rollback"));
-  return write(old.bytes, {.operation = std::format("rollback to {}", number), .base = over});
+Result<GuardedState::Reinstated> GuardedState::reinstate(std::string bytes, std::string operation,
+                                                         const state::VersionId& over) {
+  const std::vector<Version> versions = TRY(state_->history());
+  std::uint64_t highest = 0;
+  for (const Version& version : versions) highest = std::max(highest, version.serial.value_or(0));
+
+  if (!versions.empty() && versions.back().serial) {
+    // With the current serial it may be the current version, which `write` then leaves alone unless it is damaged.
+    const Version& current = versions.back();
+    std::optional<std::string> alike = state::with_serial(bytes, *current.serial);
+    if (alike && keyed_digest(state_->keyring(), *alike) == current.digest) {
+      bytes = *std::move(alike);
+    } else if (alike && state::read_stamp(bytes).serial <= highest) {
+      alike.reset();
+      bytes = state::with_serial(bytes, highest + 1).value();
+    }
+  }
+  Version version = TRY(write(bytes, {.operation = std::move(operation), .base = over}));
+  const bool is_written = versions.empty() || !version.id().is(versions.back().id());
+  return Reinstated{.version = std::move(version), .is_written = is_written};
+}
+
+Result<GuardedState::Reinstated> GuardedState::roll_back(std::uint64_t number,
+                                                         const std::optional<state::VersionId>& over) {
+  TRY(visit_.require(Role::kWrite, "rolling back"));
+  const state::VersionId current = over ? *over : TRY(state_->head()).version_id();
+  Contents old = TRY(read(TRY(describe(number)), "rollback"));
+  return reinstate(std::move(old.bytes), std::format("rollback to {}", number), current);
 }
 
 Result<state::Pruned> GuardedState::prune(const state::Retention& retention) {

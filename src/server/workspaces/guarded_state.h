@@ -4,7 +4,9 @@
 #include <string>
 
 #include "base/budget.h"
+#include "server/workspaces/set_aside.h"
 #include "server/workspaces/workspaces.h"
+#include "state/document.h"
 
 namespace tfkeep::server {
 
@@ -16,8 +18,14 @@ Result<> check_may_unlock(const Visit& visit, const state::Lock& held);
 class GuardedState {
  public:
   // `reading` bounds the states that are in memory at once. All must outlive this.
-  GuardedState(const Visit& visit, Workspaces::Lease state, Workspaces& workspaces, Audit& audit, Budget& reading)
-      : visit_(visit), state_(std::move(state)), workspaces_(workspaces), audit_(audit), reading_(reading) {}
+  GuardedState(const Visit& visit, Workspaces::Lease state, Workspaces& workspaces, SetAsideStates& set_aside,
+               Audit& audit, Budget& reading)
+      : visit_(visit),
+        state_(std::move(state)),
+        workspaces_(workspaces),
+        set_aside_(set_aside),
+        audit_(audit),
+        reading_(reading) {}
 
   Result<state::Head> head() { return state_->head(); }
   // A caller who may see only outputs sees only the current version, or one that just `was_current`.
@@ -41,8 +49,36 @@ class GuardedState {
 
   // `write.lock_id` must be that of a lock of the caller's own, or empty.
   Result<state::Version> write(std::string_view bytes, state::Write write);
-  // With `over`, kConflict unless that is still the current version.
-  Result<state::Version> roll_back(std::uint64_t number, std::optional<std::uint64_t> over = {});
+  // The same for a state that a client's engine has made. If it is refused, it is set aside.
+  Result<state::Version> write_or_set_aside(std::string_view bytes, state::Write write);
+
+  // A write through the TFE API, which has no lock ids. The caller's token must hold the lock. Unless `force`, the
+  // state must also have the current version's lineage and a higher serial.
+  struct Upload {
+    std::string lock_id;  // Both are as `announce` found them.
+    state::VersionId base;
+  };
+  // Gives what to pass to `upload`, or the refusal that it would meet.
+  Result<Upload> announce(const state::Stamp& stamp, bool force);
+  // Without `announced`, the state has come with its announcement. If it is refused, it is set aside.
+  Result<state::Version> upload(std::string_view bytes, bool force, const std::optional<Upload>& announced = {});
+
+  // Keeps a state that cannot become the current version.
+  Result<> set_aside(SetAsideState about, std::string_view bytes);
+  Result<std::vector<SetAsideState>> list_set_aside();
+  Result<Contents> read_set_aside(const std::string& id);
+  // Makes it the current version. Unless `force`, kConflict if its writer may not have seen the current one.
+  Result<state::Version> recover(const std::string& id, bool force, const std::optional<state::VersionId>& over = {});
+  Result<> discard(const std::string& id);
+
+  // Stores an earlier or a stray state as the current one, with a serial above every earlier version's. An engine then
+  // refuses any plan that was saved before. kConflict unless `over` is still the current version.
+  struct Reinstated {
+    state::Version version;
+    bool is_written = false;  // Otherwise the current version had those contents already.
+  };
+  Result<Reinstated> reinstate(std::string bytes, std::string operation, const state::VersionId& over);
+  Result<Reinstated> roll_back(std::uint64_t number, const std::optional<state::VersionId>& over = {});
   Result<state::Pruned> prune(const state::Retention& retention);
 
   // Gives the holder. A lock is the caller's if its owner and its id are.
@@ -51,9 +87,16 @@ class GuardedState {
   Result<> unlock(const state::Lock& held);
 
  private:
+  Result<Budget::Share> make_room(std::size_t size);
+  Result<std::optional<std::string>> lineage_of(const state::Version& version);
+  Result<> check_upload(const state::Head& head, const state::Stamp& stamp, bool force);
+  std::unexpected<Error> fail_and_set_aside(std::string_view bytes, const Error& refusal);
+  Result<> check_is_not_a_sequel(const state::Head& head, std::string_view bytes);
+
   const Visit& visit_;
   Workspaces::Lease state_;
   Workspaces& workspaces_;
+  SetAsideStates& set_aside_;
   Audit& audit_;
   Budget& reading_;
 };

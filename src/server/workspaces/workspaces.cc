@@ -53,7 +53,7 @@ Result<> Workspaces::remove(const Visit& visit, bool force) {
     const Lease state = TRY(open(visit.workspace));
     const std::optional<state::Snapshot> current = TRY(state->read_current());
     if (current) TRY(check_may_delete(visit, *current, force));
-    TRY(state->mark_deleted(current ? current->version.number : 0));
+    TRY(state->mark_deleted(current ? current->version.id() : state::VersionId()));
   }
   TRY(catalog_.remove(visit.workspace));
   audit_.record(visit.caller, visit.event("workspace.delete", {{"id", visit.workspace.id()}}));

@@ -1,4 +1,4 @@
-// A workspace's versions: listing, comparing and going back.
+// A workspace's versions: listing, comparing, going back, and deciding on states that are set aside.
 #include <format>
 
 #include "server/http/console/console.h"
@@ -18,9 +18,12 @@ Result<Response> history(Call& call) {
   const auto version = [&](std::size_t at) -> Result<Message> {
     return describe(TRY(state.describe(head.version() - at)));
   };
-  return show_in_workspace(
-      call, "history",
-      {{"oldest", head.oldest}, {"list", TRY(paged(call, head.version() + 1 - head.oldest, version))}});
+  return show_in_workspace(call, "history",
+                           {{"oldest", head.oldest},
+                            {"current_mac", head.version_id().mac},
+                            {"set_aside", TRY(state.list_set_aside())},
+                            {"may_decide", call.visit.role == Role::kAdmin},
+                            {"list", TRY(paged(call, head.version() + 1 - head.oldest, version))}});
 }
 
 Message describe_change(const state::ObjectChange& change, const api::Masker& masker) {
@@ -49,7 +52,9 @@ Result<Response> compare(Call& call) {
                             {"list", TRY(paged(call, changes.size(), change))}});
 }
 
-// `over` is the version that the viewer saw as the current one. Whatever has been written since is not rolled over.
+// The version that the viewer saw as the current one. Whatever has been written since is not written over.
+state::VersionId seen_version(const Call& call) { return {asked_number(call, "over"), asked(call, "mac")}; }
+
 Result<Response> ask_to_roll_back(Call& call) {
   const state::Version version = TRY(TRY(call.state()).describe(asked_number(call, "version")));
   return ask(call, {.title = std::format("Roll {} back to version {}?", call.visit.workspace.name, version.number),
@@ -63,8 +68,39 @@ Result<Response> ask_to_roll_back(Call& call) {
 }
 
 Result<Response> roll_back(Call& call) {
-  TRY(TRY(call.state()).roll_back(asked_number(call, "version"), asked_number(call, "over")));
-  return report("rolled-back", path_of(call.visit.workspace) + "/history");
+  const bool is_written =
+      TRY(TRY(call.state()).roll_back(asked_number(call, "version"), seen_version(call))).is_written;
+  return report(is_written ? "rolled-back" : "unchanged", path_of(call.visit.workspace) + "/history");
+}
+
+Result<Response> ask_to_recover(Call& call) {
+  const SetAsideState about = TRY(call.services.set_aside.find(call.visit.workspace, asked(call, "id")));
+  return ask(
+      call,
+      {.title = std::format("Make the state from {} the current state of {}?", about.who, call.visit.workspace.name),
+       .lines = {std::format("It was set aside because {}.", about.reason),
+                 "It may lack what others have written since. The present version stays in the history, so "
+                 "you can compare the two and undo this."},
+       .button = "Recover",
+       .back = path_of(call.visit.workspace) + "/history"});
+}
+
+Result<Response> recover_set_aside(Call& call) {
+  TRY(TRY(call.state()).recover(asked(call, "id"), /*force=*/true, seen_version(call)));
+  return report("recovered", path_of(call.visit.workspace) + "/history");
+}
+
+Result<Response> ask_to_discard_state(Call& call) {
+  const SetAsideState about = TRY(call.services.set_aside.find(call.visit.workspace, asked(call, "id")));
+  return ask(call, {.title = std::format("Discard the state from {}?", about.who),
+                    .lines = {"It may be the only record of resources that an apply created. This cannot be undone."},
+                    .button = "Discard",
+                    .back = path_of(call.visit.workspace) + "/history"});
+}
+
+Result<Response> discard_set_aside(Call& call) {
+  TRY(TRY(call.state()).discard(asked(call, "id")));
+  return report("removed", path_of(call.visit.workspace) + "/history");
 }
 
 }  // namespace
@@ -75,6 +111,10 @@ std::vector<Route> history_pages() {
       {"GET", "/app/{org}/{name}/diff", with_role(Role::kRead), compare},
       {"GET", "/app/{org}/{name}/rollback", with_role(Role::kWrite), ask_to_roll_back},
       {"POST", "/app/{org}/{name}/rollback", with_role(Role::kWrite), roll_back},
+      {"GET", "/app/{org}/{name}/set-aside/recover", with_role(Role::kAdmin), ask_to_recover},
+      {"POST", "/app/{org}/{name}/set-aside/recover", with_role(Role::kAdmin), recover_set_aside},
+      {"GET", "/app/{org}/{name}/set-aside/discard", with_role(Role::kAdmin), ask_to_discard_state},
+      {"POST", "/app/{org}/{name}/set-aside/discard", with_role(Role::kAdmin), discard_set_aside},
   };
 }
 

@@ -121,7 +121,7 @@ Result<Response> show_run(Call& call) {
                             {"may_apply", may_approve || (run.awaits_confirmation() && role >= Role::kWrite)},
                             {"may_discard", may_stop && run.awaits_confirmation()},
                             {"may_cancel", may_stop && run.is_cancelable()},
-                            {"has_late_state", !run.apply.log.empty() && TRY(has_late_state(call.services, run.id))},
+                            {"has_late_state", !run.apply.log.empty() && TRY(call.services.set_aside.has(run.id))},
                             {"review", TRY(review_of(call, run))},
                             {"logs", std::move(logs)}});
 }

@@ -24,14 +24,16 @@ class CertificateSource {
       : files_(std::move(files)), authority_(authority), hosts_(std::move(hosts)) {}
 
   // None if the last one given is still the one to show.
-  Result<std::optional<net::Certificate>> next(Time now);
+  Result<std::optional<net::Certificate>> next(Clock& clock);
 
  private:
   std::optional<CertificateFiles> files_;
   const crypto::Certified& authority_;
   std::vector<std::string> hosts_;
   std::string digest_of_files_;
-  Time renew_at_;
+  SteadyTime renew_at_;
+  Time from_;
+  Time until_;
 };
 
 }  // namespace tfkeep::server

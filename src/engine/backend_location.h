@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/environment.h"
+#include "engine/hcl_attributes.h"
+
+// Which of a backend's settings say where the state is, as opposed to how to reach it.
+namespace tfkeep::engine {
+
+// By the name of the setting. Each value is a digest, taken after any password in it has been removed. It is empty if
+// only the engine can work the setting out.
+using Location = std::map<std::string, std::string>;
+
+// An absolute path counts from `folder`, so that it is the same in every clone.
+Location location_in(std::string_view type, const Attributes& settings, const Path& folder);
+
+// The settings that a backend of `type` takes from variables.
+Attributes settings_in(std::string_view type, const Environment& environment);
+
+// What `init` makes of its -backend-config options. Each is NAME=VALUE, or a file's path from `working_directory`.
+Result<Attributes> read_backend_config(std::span<const std::string> options, const Path& working_directory);
+
+}  // namespace tfkeep::engine

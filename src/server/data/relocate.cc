@@ -1,0 +1,50 @@
+#include "server/data/relocate.h"
+
+#include <set>
+
+#include "server/data/backup_place.h"
+#include "server/data/folders.h"
+#include "server/data/root.h"
+#include "state/relocate.h"
+
+namespace tfkeep::server {
+namespace {
+
+// An attempt that failed may have left records that the server has removed since.
+Result<> mirror_folder(const store::Store& from, const store::Store& to, std::string_view folder) {
+  std::set<std::string> stale(std::from_range, TRY(to.records->keys(folder)));
+  for (const store::Record& record : TRY(from.records->list(folder))) {
+    TRY(store::overwrite(*to.records, record.key, record.value));
+    stale.erase(record.key);
+  }
+  for (const std::string& key : stale) TRY(to.records->remove(key));
+  return {};
+}
+
+Result<> copy_documents_and_artifacts(const store::Store& from, const store::Store& to) {
+  for (const std::string& folder : TRY(document_folders(from))) TRY(mirror_folder(from, to, folder));
+  for (const std::string& folder : TRY(artifact_folders(from))) {
+    for (const std::string& key : TRY(from.blobs->list(folder))) TRY(state::copy_blob(from, to, key));
+  }
+  // A backup that is moved is restored by that.
+  if (!TRY(from.records->get(kRestoreNotice)) && !TRY(is_backup_place(from))) return {};
+  return store::overwrite(*to.records, kRestoreNotice, "moved");
+}
+
+}  // namespace
+
+Result<> relocate_server(const store::Store& from, const store::Store& to, Time now,
+                         const std::function<Result<>()>& move_workspaces) {
+  // An apply that is under way could not finish on a server that has stopped working.
+  for (const state::Head& head : TRY(state::list_heads(from))) {
+    if (!head.lock || head.has_left()) continue;
+    Error locked = state::fail_locked(head.name, *head.lock).error();
+    locked.hint = "Wait for that run. If it has died, break its lock: tfkeep admin workspace unlock WORKSPACE";
+    return std::unexpected(std::move(locked));
+  }
+  const auto move_the_rest = [&] { return copy_documents_and_artifacts(from, to).and_then(move_workspaces); };
+  TRY(state::relocate(from, to, std::string(Root::kName), now, move_the_rest));
+  return {};
+}
+
+}  // namespace tfkeep::server

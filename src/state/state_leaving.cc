@@ -1,0 +1,77 @@
+// State: leaving the store for a plain file, and coming in from one.
+#include <format>
+
+#include "base/environment.h"
+#include "crypto/digest.h"
+#include "crypto/encoding.h"
+#include "state/document.h"
+#include "state/state.h"
+
+namespace tfkeep::state {
+namespace {
+
+constexpr std::string_view kMigrate = "migrate";
+
+std::string ejection_id(std::string_view place) { return "ejected-" + crypto::sha256_hex(place).substr(0, 16); }
+
+// A higher serial alone proves nothing: two copies that went separate ways both count upward. So the store must also
+// have taken no write since the copy left it, or since an earlier copy was brought in from the same backend.
+Result<> check_buries_nothing(const Head& head, const Snapshot& current, const Outside& copy) {
+  const std::string_view hint =
+      "If that copy is out of date, remove it.\n"
+      "To store it on top anyway, keeping both in the history: tfkeep migrate --force";
+  const Stamp ours = read_stamp(current.bytes);
+  const Stamp theirs = read_stamp(copy.bytes);
+  if (ours.lineage != theirs.lineage || ours.serial >= theirs.serial) {
+    return fail(Code::kConflict,
+                std::format("state \"{}\" is already in tfkeep, and {} is not a later version of it", head.name,
+                            copy.description),
+                std::string(hint));
+  }
+  const Version& last = current.version;
+  if (head.has_left() ? head.lock->id == ejection_id(copy.place) : last.operation == kMigrate && last.lock_id.empty()) {
+    return {};
+  }
+  return fail(Code::kConflict,
+              std::format("{} may lack what {} wrote to state \"{}\" at {}, as version {}", copy.description, last.who,
+                          head.name, to_the_second(last.created), last.number),
+              std::string(hint));
+}
+
+}  // namespace
+
+Result<std::optional<Snapshot>> State::eject(const std::string& place) {
+  Lock ejected = Lock::ours(kEjected, context_.clock->now());
+  ejected.id = ejection_id(place);
+  ejected.info = "been ejected to " + place;
+  context_.sees_departed = true;
+  const Head last = TRY(update([&](Head& head) -> Result<bool> {
+    if (head.lock && head.lock->id == ejected.id) return false;
+    TRY(check_lock(head, ""));
+    head.lock = ejected;
+    return true;
+  }));
+  if (!last.current) return std::nullopt;
+  return TRY(read_body(*last.current));
+}
+
+Result<Version> State::take_in(const Outside& copy, bool force) {
+  context_.sees_departed = true;
+  const Head before = TRY(head());
+  const std::string lock_id = before.lock && before.lock->operation == kEjected ? before.lock->id : "";
+  TRY(check_lock(before, lock_id));
+  if (before.current && !force) {
+    const Snapshot current = TRY(read_body(*before.current));
+    if (current.bytes != copy.bytes) TRY(check_buries_nothing(before, current, copy));
+  }
+  Version version = TRY(commit(
+      copy.bytes,
+      {.lock_id = lock_id, .operation = std::string(kMigrate), .who = user_at_host(), .base = before.version_id()}));
+  if (TRY(read_body(version)).bytes != copy.bytes) {
+    return fail(Code::kCorrupt, "the store did not give back what was written", "The old state is untouched.");
+  }
+  if (!lock_id.empty()) TRY(unlock(lock_id));
+  return version;
+}
+
+}  // namespace tfkeep::state

@@ -1,0 +1,129 @@
+"""Whatever chose a state for the engine alone chooses the matching one in tfkeep, or stops the run."""
+
+import pytest
+from harness.backend import state_bytes
+from harness.machine import APPLY, MARKER
+from harness.scanner import leaks
+
+PARTIAL = 'terraform {\n  backend "local" {}\n}\n'
+UNKNOWN = ["are not those of", "migrate", "trust --new", "trust --backend"]
+
+
+def with_path(path):
+    return f'terraform {{\n  backend "local" {{ path = "{path}" }}\n}}\n'
+
+
+def init_with(stack, environment, **options):
+    return stack.run("init", "-reconfigure", f"-backend-config={environment}.hcl", **options)
+
+
+def which(stack, **env):
+    return stack.run("output", "-raw", "which", **env).out
+
+
+@pytest.fixture
+def stack(stack):
+    """Has a partial backend, and for each of prod and dev a -backend-config file and an old state."""
+    stack.write("backend.tf", PARTIAL)
+    for name in ("prod", "dev"):
+        stack.write(f"{name}.hcl", f'path = "../{name}.tfstate"\n')
+        (stack / f"../{name}.tfstate").write_bytes(state_bytes(lineage=name, which=name))
+    return stack
+
+
+@pytest.mark.quick
+def test_each_environment_is_migrated_and_then_chosen_by_its_usual_init(engine, stack, shared_store, new_machine):
+    stack.run("migrate", "--backend-config", "prod.hcl")
+    assert which(stack) == "prod"
+    stack.refuses("init", "-reconfigure", "-backend-config=dev.hcl", saying=UNKNOWN)
+    stack.refuses("plan", saying=UNKNOWN)
+
+    stack.run("migrate", "--backend-config", "dev.hcl")
+    assert which(stack) == "dev"
+    stack.apply()
+    init_with(stack, "prod")
+    assert (which(stack), stack.versions()) == ("prod", [1])
+
+    stack.commit()
+    clone = stack.clone(new_machine())
+    clone.machine.env |= shared_store
+    clone.refuses("init", saying=["-backend-config"])
+    clone.run("init", TF_CLI_ARGS_init="-backend-config path=../dev.tfstate")
+    clone.assert_no_changes()
+
+
+def test_a_new_environment_starts_only_when_asked_to(stack):
+    stack.run("migrate", "--backend-config", "prod.hcl")
+    stack.write("test.hcl", 'path = "../test.tfstate"\n')
+    init_with(stack, "test", code=1)
+    assert 'created state "app-test"' in stack.run("trust", "--new").err
+    init_with(stack, "test")
+    assert stack.versions() == []
+    init_with(stack, "prod")
+    assert which(stack) == "prod"
+
+
+def test_environments_keep_their_own_workspaces_and_saved_plans(stack):
+    for name in ("prod", "dev"):
+        stack.run("migrate", "--backend-config", f"{name}.hcl")
+    stack.run("plan", "-out=dev.plan")
+    stack.run("workspace", "new", "only-in-dev")
+    stack.run("workspace", "select", "default")
+    init_with(stack, "prod")
+    assert stack.run("workspace", "list").out.split() == ["*", "default"]
+    stack.run("apply", "dev.plan", code=1)
+    assert stack.versions() == [1]
+
+
+def test_a_name_that_contradicts_the_settings_is_refused(stack):
+    for name in ("prod", "dev"):
+        stack.run("migrate", "--backend-config", f"{name}.hcl", TFKEEP_NAME=name)
+    stack.refuses("plan", saying=['choose state "dev", but TFKEEP_NAME is "prod"'], TFKEEP_NAME="prod")
+    assert stack.export(TFKEEP_NAME="prod") != stack.export()
+
+
+def test_a_block_that_has_changed_stops_the_run_until_it_is_explained(stack):
+    stack.write("backend.tf", with_path("../prod.tfstate"))
+    stack.run("migrate")
+    stack.write("backend.tf", with_path("../dev.tfstate"))
+    for command in (["init"], APPLY, ["output"], ["workspace", "list"], ["exec", "true"]):
+        stack.refuses(*command, saying=UNKNOWN)
+    stack.run("trust", "--backend")
+    assert which(stack) == "prod"
+    (stack / "backend.tf").unlink()
+    assert which(stack) == "prod"
+
+
+def test_a_block_that_a_variable_completes_needs_a_name(stack):
+    stack.write("backend.tf", 'variable "env" {}\n' + with_path("../${var.env}.tfstate"))
+    stack.run("migrate", TF_VAR_env="prod", TFKEEP_NAME="prod")
+    stack.refuses("plan", saying=["`path` is an expression", "TFKEEP_NAME"], TF_VAR_env="dev")
+    assert which(stack, TF_VAR_env="prod", TFKEEP_NAME="prod") == "prod"
+
+
+def test_an_address_in_a_variable_chooses_the_state_and_no_credential_is_kept(machine, shared_server, name):
+    token = shared_server.token(name, "write", f"{name}*")
+    shared_server.connect(machine, token)
+    stack = machine.stack()
+    stack.write("backend.tf", 'terraform {\n  backend "http" {}\n}\n')
+    addresses = {one: f"{shared_server.url}/state/default/{name}-{one}" for one in ("prod", "dev")}
+    for one in addresses:
+        shared_server.write(f"{name}-{one}", state_bytes(lineage=one, which=one))
+
+    stack.run("migrate", "--backend-config", f"password={token}", TF_HTTP_ADDRESS=addresses["prod"])
+    assert which(stack, TF_HTTP_ADDRESS=addresses["prod"]) == "prod"
+    stack.refuses("plan", saying=UNKNOWN, TF_HTTP_ADDRESS=addresses["dev"])
+    stack.run("init", "-backend-config=password=a-rotated-password", TF_HTTP_ADDRESS=addresses["prod"])
+    assert leaks([stack.path, machine.data], {"token": token[-32:], "next": "a-rotated-password"}) == {}
+
+
+def test_a_marker_that_records_no_settings_still_works_and_can_be_told_them(stack):
+    stack.run("migrate", "--backend-config", "prod.hcl")
+    lines = (stack / MARKER).read_text().replace("marker: 2", "marker: 1").splitlines(keepends=True)
+    stack.write(MARKER, "".join(line for line in lines if not line.startswith("# backend:")))
+    assert "trust --backend" in init_with(stack, "prod").err
+    assert "trust --backend" in stack.run("doctor").out
+    stack.refuses("init", "-reconfigure", "-backend-config=dev.hcl", saying=["differs from that of the last `init`"])
+    stack.run("trust", "--backend")
+    assert "trust --backend" not in init_with(stack, "prod").err
+    stack.refuses("init", "-reconfigure", "-backend-config=dev.hcl", saying=UNKNOWN)
