@@ -1,15 +1,17 @@
-"""What was stored in format 1 opens in every release, with tfkeep and without it."""
+"""What any release has stored opens in every later one, with tfkeep and without it."""
 
 import hashlib
 import shutil
 from pathlib import Path
 
 import pytest
+from harness.backend import state_bytes
 from harness.keyrings import recover_as_documented, replace_head, stored_head
 from harness.machine import MARKER
 
 FROZEN = Path(__file__).parent / "fixtures/format-1"
 FROZEN_MACHINE = Path(__file__).parent / "fixtures/machine-1"
+FROZEN_MARKER = Path(__file__).parent / "fixtures/marker-2"
 
 
 @pytest.fixture
@@ -89,6 +91,20 @@ def test_a_newer_format_is_refused(frozen, part):
         (head if part == "head" else head["current"])[f"tfkeep_{part}"] = 2
         replace_head(frozen / "../store", head)
     frozen.refuses("export", saying=["Upgrade tfkeep"])
+
+
+def test_the_frozen_backend_settings_choose_their_states_and_the_restored_head_opens(machine):
+    shutil.copytree(FROZEN_MARKER, machine.root / "work")
+    machine.env["TFKEEP_AGE_KEY_FILE"] = str(FROZEN_MARKER / "key.txt")
+    stack = machine.stack(main=None)
+    stack.call("git", "init", "..")
+    stack.write(".terraform/tfkeep-backend.json", (FROZEN_MARKER / "tfkeep-backend.json").read_text())
+    assert stack.export() == state_bytes(lineage="dev", which="dev")
+    (orphan,) = FROZEN_MARKER.glob("blobs/states/app-dev/2-*.age")
+    assert stack.export("--orphan", orphan.name) == state_bytes(2, "dev", which="lost")
+    stack.run("init", "-backend-config=prod.hcl")
+    assert stack.export() == state_bytes(lineage="prod", which="prod")
+    machine.stack("left", main=None).refuses("exec", "true", saying=["has been ejected to"])
 
 
 def test_stock_tools_recover_the_frozen_store(frozen):

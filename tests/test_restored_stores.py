@@ -41,7 +41,8 @@ def restored(machine, stack, shared_store, tmp_path):
     shutil.copytree(tmp_path / "store", tmp_path / "copy")
     stack.seed(state_bytes(2))
     file, recipient = machine.new_age_key("next.txt")
-    stack.run("keys", "rotate", TFKEEP_KEYS=recipient, TFKEEP_AGE_KEY=file.read_text())
+    machine.env["TFKEEP_KEYS"] = recipient
+    stack.run("keys", "rotate", TFKEEP_AGE_KEY=file.read_text())
     machine.env["TFKEEP_AGE_KEY_FILE"] = str(file)
     put_back(tmp_path / "copy", tmp_path / "store")
     stack.run("trust")

@@ -1,6 +1,5 @@
 """Locks, workspaces, history and variables, through the API and `tfkeep admin`; and requests that are wrong."""
 
-import base64
 import hashlib
 import json
 from secrets import token_hex

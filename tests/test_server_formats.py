@@ -26,6 +26,7 @@ FROZEN = Path(__file__).parent / "fixtures/server-1"
 FROZEN_RUNS = Path(__file__).parent / "fixtures/runs-1"
 FROZEN_COLLECTORS = Path(__file__).parent / "fixtures/collectors-1"
 FROZEN_BACKUP = Path(__file__).parent / "fixtures/backup-1"
+FROZEN_MANIFEST = Path(__file__).parent / "fixtures/manifest-1"
 
 
 @pytest.fixture
@@ -100,6 +101,30 @@ def test_the_frozen_backup_is_restored(tmp_path, machine):
         node = Node(machine, role, TFKEEP_JOIN_TOKEN=role.token())
         node.once()
         assert node.runs() == [1]
+
+
+def test_the_frozen_backup_with_a_manifest_is_restored_and_is_as_documented(tmp_path):
+    backup = shutil.copytree(FROZEN_MANIFEST / "backup", tmp_path / "backup")
+    server = Server(tmp_path / "server", TFKEEP_AGE_KEY_FILE=FROZEN_MANIFEST / "key.txt")
+    server.shell.run("server", "restore", backup, "--data", server.data)
+    with server:
+        assert (server.versions("app"), list(server.set_aside("app").values())) == ([state_bytes(1)], [state_bytes(2)])
+    (manifest,) = backup.glob("backup/staged/*")
+    assert manifest.name.endswith(hashlib.sha256(manifest.read_bytes()).hexdigest())
+    (body,) = backup.glob("states/default%2Fapp/*.age")
+    assert f"blob {body.relative_to(backup)} {hashlib.sha256(body.read_bytes()).hexdigest()}\n" in manifest.read_text()
+
+
+def test_a_backup_without_a_manifest_is_brought_up_to_date(tmp_path):
+    backup = shutil.copytree(FROZEN_BACKUP / "backup", tmp_path / "backup")
+    first, second = (Server(tmp_path / name, TFKEEP_AGE_KEY_FILE=FROZEN_BACKUP / "key.txt") for name in "ab")
+    first.shell.run("server", "restore", backup, "--data", first.data)
+    with first:
+        first.write("app", state_bytes(3))
+        first.shell.run("server", "backup", backup, "--data", first.data)
+    second.shell.run("server", "restore", backup, "--data", second.data)
+    with second:
+        assert second.versions("app")[1:] == [state_bytes(2, secret="number 2"), state_bytes(3)]
 
 
 def test_documents_variables_and_child_keyrings_are_as_documented(stack):

@@ -20,7 +20,7 @@ from harness.issuer import Issuer
 from harness.login import authorize_url
 from harness.processes import PATIENCE, is_listening, wait_until
 from harness.scanner import leaks
-from harness.server import OURS, Server, lock_info, send
+from harness.server import OURS, lock_info, send
 
 
 @contextlib.contextmanager

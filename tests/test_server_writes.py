@@ -33,6 +33,7 @@ def start_gated_apply(server, machine, block, name):
 
 @pytest.mark.parametrize("block", BLOCKS)
 def test_a_writer_whose_lock_was_broken_buries_nothing_and_loses_nothing(engine, block, server, machine, name):
+    server.write(name, state_bytes())
     slow, job = start_gated_apply(server, machine, block, name)
     server.admin("workspace", "unlock", name)
     server.stack(machine, block, name).bare(*APPLY)

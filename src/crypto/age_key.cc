@@ -24,10 +24,10 @@ Key private_key(const Secret& scalar) {
   return key;
 }
 
-std::string public_half(const Secret& scalar) {
+std::string public_half(const EVP_PKEY* key) {
   std::string bytes(kKeySize, '\0');
   std::size_t size = bytes.size();
-  require(EVP_PKEY_get_raw_public_key(private_key(scalar).get(), writable(bytes.data()), &size) == 1);
+  require(EVP_PKEY_get_raw_public_key(key, writable(bytes.data()), &size) == 1);
   return bytes;
 }
 
@@ -53,7 +53,8 @@ Result<Recipient> Recipient::parse(std::string_view text) {
 
 std::string Recipient::to_string() const { return to_bech32(kRecipientPrefix, bytes_); }
 
-Identity::Identity(Secret scalar) : scalar_(std::move(scalar)), recipient_(public_half(scalar_)) {}
+Identity::Identity(Secret scalar)
+    : scalar_(std::move(scalar)), key_(private_key(scalar_)), recipient_(public_half(key_.get())) {}
 
 Identity Identity::generate() { return Identity(Secret(random_bytes(kKeySize))); }
 
@@ -73,7 +74,7 @@ Secret Identity::to_secret() const {
 
 std::optional<Secret> Identity::agree(std::string_view public_key) const {
   const Key theirs(EVP_PKEY_new_raw_public_key(EVP_PKEY_X25519, nullptr, bytes_of(public_key), public_key.size()));
-  const Handle<EVP_PKEY_CTX, EVP_PKEY_CTX_free> context(EVP_PKEY_CTX_new(private_key(scalar_).get(), nullptr));
+  const Handle<EVP_PKEY_CTX, EVP_PKEY_CTX_free> context(EVP_PKEY_CTX_new(key_.get(), nullptr));
   require(context != nullptr && EVP_PKEY_derive_init(context.get()) == 1);
   std::string shared(kKeySize, '\0');
   std::size_t size = shared.size();

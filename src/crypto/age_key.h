@@ -1,5 +1,8 @@
 #pragma once
 
+#include <openssl/types.h>
+
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -46,6 +49,7 @@ class Identity {
   explicit Identity(Secret scalar);
 
   Secret scalar_;
+  std::shared_ptr<EVP_PKEY> key_;  // The same. Making it costs as much as using it.
   Recipient recipient_;
 };
 

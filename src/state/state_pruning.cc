@@ -103,7 +103,9 @@ Result<Pruned> State::prune(const Retention& retention) {
 
   if (!is_full) pruned.blobs = TRY(remove_bodies_before(after->oldest, keys));
   for (const std::string& key : TRY(records->keys(naming::versions(name_)))) {
-    if (key < naming::version(name_, after->oldest)) TRY(records->remove(key));
+    if (key >= naming::version(name_, after->oldest)) continue;
+    // SQLite needs space even to delete. Nothing reads such a record, and the next prune removes it.
+    if (const Result<> removed = records->remove(key); !failed_with(removed, Code::kNoSpace)) TRY(removed);
   }
   std::vector<std::string> left;
   std::ranges::set_intersection(keys, TRY(blobs->list(folder)), std::back_inserter(left));

@@ -38,6 +38,7 @@ Result<> check_marker_takes_effect(const Project& project) {
 Result<> check_names_no_file(const Project& project, const engine::CommandLine& command_line) {
   const std::string& command = command_line.command();
   if (command == "show" || command == "workspace") return {};  // There the flag means something else.
+  if (works_on_a_file(command_line)) return {};
   for (const char* name : {"state", "state-out"}) {
     const std::string file = command_line.flag(name).value_or("");
     if (file.empty() || (command == "state" && !command_line.flag("state"))) continue;

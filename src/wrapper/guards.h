@@ -17,7 +17,7 @@ Result<std::vector<Path>> local_state_files(const Project& project);
 // The backend that the configuration would use without the marker.
 Result<std::optional<engine::Backend>> other_backend(const Project& project, bool has_backend_config = false);
 
-// Whether the command names a state file of its own to work on, and so needs none of ours.
+// Whether the command names a state file of its own to work on, and leaves ours alone.
 bool works_on_a_file(const engine::CommandLine& command_line);
 
 // Why an `init` in this folder should not start a state, if it should not.

@@ -221,11 +221,8 @@ Result<std::optional<MemoryFile>> enter_workspace(const Project& project, std::s
 // Whether there is nothing here, or nothing in the command, that a state could matter to.
 Result<bool> needs_no_state(const Project& project, const CommandLine& command_line, const CommandKind& kind) {
   if (kind.is_stateless) return true;
-  if (CommandLine whole = command_line;
-      !kind.reads_arguments && whole.absorb(project.host().environment) && works_on_a_file(whole)) {
-    return true;
-  }
   if (project.marker()) return false;
+  if (CommandLine whole = command_line; whole.absorb(project.host().environment) && works_on_a_file(whole)) return true;
   if (const auto file = plan_to_read(command_line, project.working_directory())) {
     return kind.name != "apply" && !is_sealed(*file);
   }
