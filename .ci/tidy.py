@@ -64,6 +64,7 @@ def check(unit: Unit, flags: list[str], passed: Path) -> bool:
         joined.write(text)
         joined.flush()
         command = ["clang-tidy", "--quiet", f"--config-file={CONFIG}", joined.name, "--", *flags]
+        command.append(f"--embed-dir={unit[0].parent}")
         result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         place = re.escape(joined.name) + r":(\d+)"

@@ -58,7 +58,7 @@ def test_no_form_counts_without_its_sessions_token_or_from_a_reader(new_server):
 
 
 def test_a_rollback_asks_first_and_does_not_go_over_a_version_that_was_not_seen(server, admin, audited, name):
-    states = [state_bytes(serial) for serial in (1, 2, 3)]
+    states = [state_bytes(serial, value=f"v{serial}") for serial in (1, 2, 3)]
     server.write(name, states[0])
     server.write(name, states[1])
     stale = admin.open(f"/app/default/{name}/history").follow("Roll back")
@@ -74,8 +74,8 @@ def test_a_rollback_asks_first_and_does_not_go_over_a_version_that_was_not_seen(
     assert server.versions(name) == states
     assert "rollback to 1" in question.confirm().row("current").text
     assert [one["version"] for one in audited("state.write")] == [4]
-    question.submit()  # A second click adds nothing.
-    assert server.versions(name) == [*states, states[0]]
+    assert "Nothing was written" in question.confirm().main.text
+    assert server.versions(name) == [*states, state_bytes(4, value="v1")]
 
 
 def test_force_unlock_asks_first_and_breaks_only_the_lock_that_was_seen(server, admin, audited, name):

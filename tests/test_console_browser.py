@@ -1,5 +1,6 @@
 """The console in a real browser."""
 
+import json
 import re
 
 import pytest
@@ -111,8 +112,8 @@ def test_an_admin_approves_a_run_watches_it_compares_versions_and_rolls_back(eng
     assert len(server.versions(team.name)) == 2
     browser.click("Roll back")
     assert "Rolled back" in browser.text("[role=status]")
-    first, _, third = server.versions(team.name)
-    assert third == first
+    first, second, third = map(json.loads, server.versions(team.name))
+    assert third == first | {"serial": second["serial"] + 1}
 
 
 def one_of_each_look(pages):

@@ -55,6 +55,7 @@ def test_a_lost_old_body_and_record_are_mended_by_pruning(store, stack):
 
     store.remove("versions/app/0000000002")
     follow(stack, diagnose(stack, code=1), "prune")
+    stack.run(*store.prune())
     assert_healthy(stack)
     assert stack.export() == THREE[-1]
 

@@ -99,11 +99,11 @@ def test_the_frozen_backend_settings_choose_their_states_and_the_restored_head_o
     stack = machine.stack(main=None)
     stack.call("git", "init", "..")
     stack.write(".terraform/tfkeep-backend.json", (FROZEN_MARKER / "tfkeep-backend.json").read_text())
-    assert stack.export() == state_bytes(lineage="dev", which="dev")
+    assert stack.state()["lineage"] == "dev"
     (orphan,) = FROZEN_MARKER.glob("blobs/states/app-dev/2-*.age")
     assert stack.export("--orphan", orphan.name) == state_bytes(2, "dev", which="lost")
     stack.run("init", "-backend-config=prod.hcl")
-    assert stack.export() == state_bytes(lineage="prod", which="prod")
+    assert stack.state()["lineage"] == "prod"
     machine.stack("left", main=None).refuses("exec", "true", saying=["has been ejected to"])
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-SEQUENCES, SHARE = 100_000, 5_000
+SEQUENCES, SHARE = 100_000, 2_000
 
 
 @pytest.mark.soak

@@ -70,12 +70,12 @@ def faults():
 def test_a_fault_at_any_step(step, victim, arrives, team, network, tmp_path):
     server, (path, earlier) = team.server, STEPS[step]
     (tmp_path / "open").touch()
-    seen, struck = [], threading.Event()
+    seen, only_once, struck = [], threading.Lock(), threading.Event()
 
     def strike(request):
         if request.path.startswith(f"{OURS}/{path}"):
             seen.append(request)
-        if len(seen) <= earlier or struck.is_set():
+        if len(seen) <= earlier or not only_once.acquire(blocking=False):
             return request.forward()
         if arrives:
             request.forward()

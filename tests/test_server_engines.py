@@ -77,7 +77,10 @@ def test_apply_output_pull_and_push_work_and_leave_no_secret_on_the_server(engin
     assert json.loads(server.read(name))["outputs"]["value"]["value"] == "pushed"
 
     (stack / "pushed.json").write_bytes(state_bytes(value="another lineage"))
-    stack.bare("state", "push", "-force", "pushed.json")
+    stack.bare("state", "push", "-force", "pushed.json", code=int(block == "cloud"))
+    if block == "cloud":  # There the engines do not tell the server of -force.
+        server.admin("workspace", "unlock", name)
+        server.admin("workspace", "recover", name, *server.set_aside(name), "--force")
     assert json.loads(server.read(name))["lineage"] == "lineage-a"
     assert not server.is_locked(name)
 

@@ -47,7 +47,7 @@ def test_a_kill_before_any_request_of_a_write_leaves_a_whole_version_and_prune_c
             break
         assert backend.exit_code == -signal.SIGKILL
         orphans.append(len(store.bodies()) - len(whole))
-        stack.run("prune")
+        stack.run(*store.prune())
         assert store.bodies() == whole
     is_new = stored == new
     assert is_new
@@ -64,7 +64,7 @@ def test_a_prune_in_the_middle_of_a_write_neither_fails_it_nor_leaves_garbage(st
     def prune(request):
         reply = request.forward()
         if not pruned and ".age" in store.server.written_key(request) and len(request.body) > 400_000:
-            pruned.append(stack.run("prune", **store.settings()).err)
+            pruned.append(stack.run(*store.prune(), **store.settings()).err)
         return reply
 
     proxy.hook = prune

@@ -43,7 +43,7 @@ constexpr auto kBackendKinds = std::to_array<BackendKind>({
 constexpr BackendKind kOtherKind = {"", "url,repo,subpath,endpoints,prefix,path,object_name,container,state_name"};
 
 const BackendKind& kind_of_backend(std::string_view type) {
-  const auto* const found = std::ranges::find(kBackendKinds, type, &BackendKind::type);
+  const auto* const found = std::ranges::find(kBackendKinds, type, [](const BackendKind& kind) { return kind.type; });
   return found == kBackendKinds.end() ? kOtherKind : *found;
 }
 

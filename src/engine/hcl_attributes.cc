@@ -78,7 +78,8 @@ void read_body(HclTokens& tokens, const std::string& prefix, int depth, Attribut
 
 void flatten(const Message& value, const std::string& name, Attributes& found) {
   if (value.is_object()) {
-    for (const auto& [key, member] : value.items()) flatten(member, name.empty() ? key : name + '.' + key, found);
+    const std::string prefix = name.empty() ? "" : name + '.';
+    for (const auto& [key, member] : value.items()) flatten(member, prefix + key, found);
   } else if (value.is_array() && std::ranges::any_of(value, &Message::is_object)) {
     for (const Message& block : value) flatten(block, name, found);
   } else if (value.is_array()) {

@@ -197,7 +197,7 @@ class WrapperModel final : public Model {
 
   void check() override {
     Facts found = versions_in(live(), kApp);
-    if (const auto lost = first_lost(promised, found)) return require(false, "the store has lost " + *lost);
+    if (const auto lost = first_lost(promised, found)) require(false, "the store has lost " + *lost);
     promised.insert_range(found);
     if (first_lost(lost_writes_, found)) found.insert_range(orphans());
     if (const auto lost = first_lost(lost_writes_, found)) require(false, "no orphan has " + *lost);

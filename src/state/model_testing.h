@@ -51,11 +51,6 @@ class Model {
     std::function<Result<>(int client)> take;
   };
 
-  // Called after each step that has written anything.
-  virtual void check() = 0;
-  // The client's process is gone, with all that it had in memory.
-  virtual void kill(int client) = 0;
-
   // `store` as a client reaches it, with the faults of that client's present step.
   store::Store reached_by(int client, const store::Store& store);
   Context context_for(const store::Store& store) { return {.store = store, .keychain = &keychain_, .clock = &clock}; }
@@ -84,6 +79,11 @@ class Model {
     Fault fault = Fault::kNone;
     int calls_before = 0;
   };
+
+  // Called after each step that has written anything.
+  virtual void check() = 0;
+  // The client's process is gone, with all that it had in memory.
+  virtual void kill(int client) = 0;
 
   void take_step(int client);
   Result<> intercept(int client, const std::string& location, std::string_view call,

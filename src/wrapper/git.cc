@@ -77,7 +77,7 @@ Result<std::optional<Path>> stop_ignoring(const Path& file, const Environment& e
   // A user's own rules, which clones do not get, yield to any .gitignore. So does a file outside the project.
   const std::optional<Path> top = find_upward(file.parent_path(), ".git");
   const bool is_shared = top && source->filename() == kIgnoreFile && source->native().starts_with(top->native() + '/');
-  const Path target = is_shared ? *source : top.value_or(file.parent_path()) / kIgnoreFile;
+  Path target = is_shared ? *source : top.value_or(file.parent_path()) / kIgnoreFile;
 
   // Terragrunt runs many folders at once. Our caller may hold the lock on the project's own folder.
   const Fd turn = top ? TRY(lock_path(*top / ".git", LOCK_EX)) : Fd();

@@ -75,9 +75,11 @@ def furnish(server, text):
     server.write(name, state_with([*resources, resource(text, "keyed")], 2, plain=text, **{text: "a value"}))
     server.call("POST", f"{workspace}/vars", attributes(key="plain", value=text, description=text))
     server.call("POST", f"{workspace}/vars", attributes(key="hidden", value="a sensitive value", sensitive=True))
+    writer = server.token(text, "write", name)
+    server.send_state(remote.id, state_bytes(3), token=writer)
     planned_run(remote, text)
     remote.submit("", speculative=True)
-    server.call("LOCK", f"/state/default/{name}", lock_info(text, text), token=server.token(text, "write", name))
+    server.call("LOCK", f"/state/default/{name}", lock_info(text, text), token=writer)
 
     server.call("PUT", f"{OURS}/agents/an-agent", {"name": text, "accepts": ["plan"]}, token=remote.pool_token)
     server.call("POST", f"{OUR_ORG}/tokens", {"name": "described", "description": text})

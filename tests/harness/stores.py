@@ -60,6 +60,10 @@ class Store:
         """The keys of all that holds a version's bytes, chunks included."""
         return sorted(key for key in self.server.keys(self.name) if ".age" in key)
 
+    def prune(self):
+        """The command that removes all unused bodies. Where the records can be restored alone, that must be asked for."""
+        return ("prune", "--orphans") if isinstance(self.server, Moto) else ("prune",)
+
     def remove(self, key):
         self.server.remove(self.name, key)
 

@@ -60,8 +60,9 @@ using Stretches = std::map<std::uint64_t, Stretch>;  // By the sequence number o
 
 void add_entry(Stretches& stretches, const Message& entry) {
   const std::uint64_t sequence = entry.at("sequence");
-  auto stretch = stretches.lower_bound(sequence);
-  if (stretch == stretches.begin() || (--stretch)->second.end.entries + 1 != sequence) {
+  const auto later = stretches.lower_bound(sequence);
+  auto stretch = later == stretches.begin() ? stretches.end() : std::prev(later);
+  if (stretch == stretches.end() || stretch->second.end.entries + 1 != sequence) {
     const std::string previous = entry.at("previous");
     stretch = stretches.insert({sequence, {.previous = previous, .end = {.last_hash = previous}}}).first;
   }

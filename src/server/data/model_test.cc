@@ -241,7 +241,7 @@ class ServerModel final : public state::Model {
   void check() override {
     if (was_written(live())) {
       const Facts found = facts_in(live());
-      if (const auto lost = first_lost(promised, found)) return require(false, "the store has lost " + *lost);
+      if (const auto lost = first_lost(promised, found)) require(false, "the store has lost " + *lost);
     }
     if (!was_written(place_)) return;
     const Result<FinishedBackup> backup = open_backup(place_);

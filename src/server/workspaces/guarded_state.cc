@@ -98,7 +98,7 @@ Result<GuardedState::Reinstated> GuardedState::roll_back(std::uint64_t number,
 
 Result<state::Pruned> GuardedState::prune(const state::Retention& retention) {
   TRY(visit_.require(Role::kAdmin, "pruning the history"));
-  const state::Pruned pruned = TRY(state_->prune(retention));
+  state::Pruned pruned = TRY(state_->prune(retention));
   audit_.record(visit_.caller, visit_.event("state.prune", {{"versions", pruned.versions}}));
   return pruned;
 }
