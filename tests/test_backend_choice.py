@@ -1,5 +1,7 @@
 """Whatever chose a state for the engine alone chooses the matching one in tfkeep, or stops the run."""
 
+import shutil
+
 import pytest
 from harness.backend import state_bytes
 from harness.machine import APPLY, MARKER
@@ -39,15 +41,14 @@ def test_each_environment_is_migrated_and_then_chosen_by_its_usual_init(engine, 
     stack.refuses("plan", saying=UNKNOWN)
 
     stack.run("migrate", "--backend-config", "dev.hcl")
-    assert which(stack) == "dev"
-    stack.apply()
+    assert 'using state "app-dev", which has the settings of dev' in stack.apply().err
     init_with(stack, "prod")
     assert (which(stack), stack.versions()) == ("prod", [1])
 
     stack.commit()
     clone = stack.clone(new_machine())
     clone.machine.env |= shared_store
-    clone.refuses("init", saying=["-backend-config"])
+    clone.refuses("init", saying=["choose none of: app, app-dev", "-backend-config"])
     clone.run("init", TF_CLI_ARGS_init="-backend-config path=../dev.tfstate")
     clone.assert_no_changes()
 
@@ -66,6 +67,8 @@ def test_a_new_environment_starts_only_when_asked_to(stack):
 def test_environments_keep_their_own_workspaces_and_saved_plans(stack):
     for name in ("prod", "dev"):
         stack.run("migrate", "--backend-config", f"{name}.hcl")
+    stack.refuses("plan", saying=["not initialised"])  # The folder had been initialised for prod.
+    init_with(stack, "dev")
     stack.run("plan", "-out=dev.plan")
     stack.run("workspace", "new", "only-in-dev")
     stack.run("workspace", "select", "default")
@@ -124,6 +127,45 @@ def test_a_marker_that_records_no_settings_still_works_and_can_be_told_them(stac
     assert "trust --backend" in init_with(stack, "prod").err
     assert "trust --backend" in stack.run("doctor").out
     stack.refuses("init", "-reconfigure", "-backend-config=dev.hcl", saying=["differs from that of the last `init`"])
+    stack.refuses("plan", saying=["not initialised"])
     stack.run("trust", "--backend")
     assert "trust --backend" not in init_with(stack, "prod").err
     stack.refuses("init", "-reconfigure", "-backend-config=dev.hcl", saying=UNKNOWN)
+
+
+@pytest.mark.usefixtures("shared_store")
+def test_a_lost_marker_comes_back_with_every_environment(stack):
+    for name in ("dev", "prod"):
+        stack.run("migrate", "--backend-config", f"{name}.hcl")
+    marker = (stack / MARKER).read_text()
+    (stack / MARKER).unlink()
+    shutil.rmtree(stack / ".terraform")
+    assert "has the states app, app-prod" in stack.run("trust").err
+    assert (stack / MARKER).read_text() == marker
+
+
+@pytest.mark.usefixtures("shared_store")
+def test_environments_leave_together_and_each_comes_back_to_its_own_state(stack):
+    for name in ("dev", "prod"):
+        stack.run("migrate", "--backend-config", f"{name}.hcl")
+    init_with(stack, "prod")
+    stack.run("workspace", "new", "blue")
+    stack.apply()
+    stack.run("workspace", "select", "default")
+    stack.refuses("eject", saying=["eject --all"])
+    stack.run("eject", "--all")
+    assert {file.stem for file in stack.path.glob("*.tfstate")} == {"app", "app-prod", "app-prod@blue"}
+
+    (stack / "app-prod.tfstate").write_bytes(state_bytes(2, "prod", which="prod, later"))
+    stack.run("migrate", "app-prod.tfstate", "--backend-config", "prod.hcl")
+    assert (which(stack), stack.versions()) == ("prod, later", [1, 2])
+    stack.refuses("init", "-reconfigure", "-backend-config=dev.hcl", saying=["ejected to", "app.tfstate"])
+
+
+def test_a_state_that_comes_from_a_file_is_chosen_by_no_settings_until_it_is_told_them(stack):
+    stack.run("migrate", "../prod.tfstate")
+    assert which(stack) == "prod"
+    stack.refuses("init", "-backend-config=prod.hcl", saying=UNKNOWN)
+    stack.run("trust", "--backend")
+    init_with(stack, "prod")
+    stack.refuses("init", "-backend-config=dev.hcl", saying=UNKNOWN)

@@ -98,6 +98,9 @@ def test_the_frozen_backend_settings_choose_their_states_and_the_restored_head_o
     machine.env["TFKEEP_AGE_KEY_FILE"] = str(FROZEN_MARKER / "key.txt")
     stack = machine.stack(main=None)
     stack.call("git", "init", "..")
+    (stack / MARKER).unlink()
+    stack.run("trust")
+    assert (stack / MARKER).read_text() == (FROZEN_MARKER / "app" / MARKER).read_text()
     stack.write(".terraform/tfkeep-backend.json", (FROZEN_MARKER / "tfkeep-backend.json").read_text())
     assert stack.state()["lineage"] == "dev"
     (orphan,) = FROZEN_MARKER.glob("blobs/states/app-dev/2-*.age")

@@ -85,6 +85,12 @@ def test_an_s3_state_keeps_its_lineage_and_serial(engine, stack, moto):
     assert stamp(stack.state()) == stamp(old)
     stack.assert_no_changes()
 
+    stack.run("eject")
+    stack.refuses("migrate", saying=["or in the s3 backend", f"tfkeep migrate {stack / 'terraform.tfstate'}"])
+    stack.run("migrate", "terraform.tfstate")
+    stack.refuses("init", "-backend-config=bucket=other", saying=["are not those of"])
+    stack.run("init", "-backend-config=bucket=states")
+
 
 @pytest.mark.parametrize("operand", ["../given.tfstate", "-"])
 def test_a_file_or_standard_input_is_stored_exactly(stack, operand):

@@ -45,7 +45,7 @@ def restored(machine, stack, shared_store, tmp_path):
     stack.run("keys", "rotate", TFKEEP_AGE_KEY=file.read_text())
     machine.env["TFKEEP_AGE_KEY_FILE"] = str(file)
     put_back(tmp_path / "copy", tmp_path / "store")
-    stack.run("trust")
+    assert "1 write that no version uses" in stack.run("trust").err
     return stack
 
 

@@ -71,8 +71,17 @@ Result<int> trust(const Invocation& invocation) {
   }
   State state = TRY(project.trust(replaces));
   const std::uint64_t version = TRY(state.head()).version();
-  invocation.console().notice(std::format("this folder uses state \"{}\" in {}, at version {}", state.name(),
-                                          state.context().store.location, version));
+  const std::string& location = state.context().store.location;
+  invocation.console().notice(
+      project.name()
+          ? std::format("this folder uses state \"{}\" in {}, at version {}", state.name(), location, version)
+          : std::format("this folder has the states {} in {}", project.marker()->names(), location));
+  if (const Result<state::Orphans> found = state.orphans();
+      found && found->may_be_lost_writes && !found->names.empty()) {
+    invocation.console().warning(std::format("the store has {} that no version uses, which a restore may have lost",
+                                             counted(found->names.size(), "write")),
+                                 "Before anyone applies, see what can be recovered: tfkeep doctor");
+  }
   return 0;
 }
 

@@ -121,9 +121,18 @@ Result<int> migrate(const Invocation& invocation) {
 Result<int> eject(const Invocation& invocation) {
   Project project = TRY(invocation.project());
   project.see_departed();  // An eject that was cut short can be repeated.
-  const state::State base = TRY(project.open_base());
+  if (const auto& marker = project.marker(); marker && marker->pins.size() > 1 && !invocation.has("--all")) {
+    return fail(Code::kInvalid, "this folder has several states, which can only leave together: " + marker->names(),
+                "To write each to a file of its own: tfkeep eject --all");
+  }
+  std::vector<state::State> bases;
+  if (invocation.has("--all")) {
+    bases = TRY(project.open_every_base());
+  } else {
+    bases.push_back(TRY(project.open_base()));
+  }
   const wrapper::Uninterrupted uninterrupted;
-  TRY(wrapper::eject(project, base));
+  TRY(wrapper::eject(project, bases));
   return 0;
 }
 
@@ -146,7 +155,10 @@ std::vector<Command> moving_commands() {
         {"--from-blobs", "the `blobs` setting that goes with --from", "STORE"},
         {"--to-blobs", "the `blobs` setting that goes with --to", "STORE"}},
        migrate},
-      {"eject", "Go back to a plain local state file", {}, eject},
+      {"eject",
+       "Go back to a plain local state file",
+       {{"--all", "every state of a folder that has several, each to a file of its own"}},
+       eject},
       {"exec",
        "Run any command with the backend up and TF_HTTP_* set",
        {{"COMMAND", "the program and its arguments, after --", "", Count::kRest}},

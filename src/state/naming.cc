@@ -37,6 +37,7 @@ std::string version(std::string_view name, std::uint64_t number) {
 std::string folder(std::string_view name) { return std::format("states/{}/", segment(name)); }
 std::string view(std::string_view name) { return folder(name) + "view.json"; }
 std::string keyring_copies(std::string_view name) { return folder(name) + "keyring-"; }
+std::string marker_copy(std::string_view name) { return folder(name) + "marker"; }
 std::string restore_notice(std::string_view name) { return folder(name) + "restored"; }
 
 std::string new_body_name(std::uint64_t number, std::uint64_t generation, std::string_view pin) {

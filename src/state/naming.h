@@ -23,6 +23,8 @@ std::string folder(std::string_view name);
 std::string view(std::string_view name);
 // The start of the keys of the copies of a state's keyring.
 std::string keyring_copies(std::string_view name);
+// A copy of the marker of the folder that uses the state, if that says which backend settings choose it.
+std::string marker_copy(std::string_view name);
 // There once the state is known to have been restored, and so may have bodies that its history has lost.
 std::string restore_notice(std::string_view name);
 

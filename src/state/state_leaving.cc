@@ -22,7 +22,15 @@ Result<> check_buries_nothing(const Head& head, const Snapshot& current, const O
       "To store it on top anyway, keeping both in the history: tfkeep migrate --force";
   const Stamp ours = read_stamp(current.bytes);
   const Stamp theirs = read_stamp(copy.bytes);
-  if (ours.lineage != theirs.lineage || ours.serial >= theirs.serial) {
+  if (ours.lineage != theirs.lineage) {
+    return fail(
+        Code::kConflict,
+        std::format("state \"{}\" is already in tfkeep, and {} is not a later version of it: it has another lineage",
+                    head.name, copy.description),
+        "If that is another environment's state, give it a name of its own with TFKEEP_NAME.\n"
+        "If it is to replace this one, keeping both in the history: tfkeep migrate --force");
+  }
+  if (ours.serial >= theirs.serial) {
     return fail(Code::kConflict,
                 std::format("state \"{}\" is already in tfkeep, and {} is not a later version of it", head.name,
                             copy.description),

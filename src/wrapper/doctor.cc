@@ -104,6 +104,7 @@ class Examination {
              std::format("{} that no version uses, from writes that were unfinished or that a restore has lost: {}",
                          counted(orphans->names.size(), "blob"), join(orphans->names, ", ")),
              "Each name starts with the number of its version. To read one: tfkeep export --orphan NAME\n"
+             "To make it the current version, save that to a file and run: tfkeep recover --force FILE\n"
              "To remove them all: tfkeep prune --orphans"});
   }
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "engine/folder.h"
 #include "wrapper/recover.h"
+#include "wrapper/run.h"
 #include "wrapper/workspaces.h"
 
 namespace tfkeep::wrapper {
@@ -17,10 +18,6 @@ struct Leaving {
   State state;
   Path file;
 };
-
-Result<> forget_initialised_backend(const Project& project, const Path& folder) {
-  return remove_file(engine::data_directory(folder, project.host().environment) / engine::kLocalStateFile);
-}
 
 // Terragrunt keeps its working copies, and would go on using the markers in them.
 Result<> remove_markers_below(const Project& project, const Path& folder) {
@@ -71,40 +68,51 @@ Result<> warn_of_other_backends(const Project& project) {
              !left.empty()) {
     console.warning(std::format("{} still declares the {} backend, whose copy is out of date",
                                 left.back().file.string(), left.back().type),
-                    "Remove that block before you run the engine.");
+                    "Before you run the engine, remove that block, or `state push` each file to the backend.");
   }
   return {};
+}
+
+// One folder's local backend has room for only one state and its workspaces.
+Path file_for(const Project& project, const State& state, const std::string& workspace) {
+  const Path& folder = project.folder();
+  if (project.marker()->pins.size() > 1) return folder / (percent_encode(state.name(), "@") + ".tfstate");
+  if (workspace == engine::kDefaultWorkspace) return folder / engine::kLocalStateFile;
+  return folder / engine::kLocalWorkspacesFolder / workspace / engine::kLocalStateFile;
 }
 
 }  // namespace
 
 std::string place_of(const Path& file) { return std::format("{} on {}", resolve(".", file).string(), host_name()); }
 
-Result<> eject(const Project& project, const State& base) {
+Result<> eject(const Project& project, std::span<const State> bases) {
   if (project.under_terragrunt() && project.folder() == project.working_directory()) {
     return fail(Code::kInvalid, "the state would be left in Terragrunt's download folder",
                 "Run `tfkeep eject` in the unit's own folder.");
   }
-  if (project.marker()->pins.size() > 1) {
-    return fail(Code::kInvalid, "this folder has several states, and a local state file holds only one",
-                std::format("Save each with `TFKEEP_NAME=… tfkeep export`, then delete {}.", kMarkerFile));
-  }
 
-  const Path workspaces = project.folder() / engine::kLocalWorkspacesFolder;
   std::vector<Leaving> all;
-  all.emplace_back(TRY(open_workspace(base, std::string(engine::kDefaultWorkspace))),
-                   project.folder() / engine::kLocalStateFile);
-  for (const std::string& name : TRY(list_workspaces(base))) {
-    all.emplace_back(TRY(open_workspace(base, name)), workspaces / name / engine::kLocalStateFile);
+  std::vector<std::string> files;
+  for (const State& base : bases) {
+    std::vector<std::string> workspaces = TRY(list_workspaces(base));
+    workspaces.emplace(workspaces.begin(), engine::kDefaultWorkspace);
+    for (const std::string& workspace : workspaces) {
+      State state = TRY(open_workspace(base, workspace));
+      files.push_back(file_for(project, state, workspace));
+      all.emplace_back(std::move(state), files.back());
+    }
   }
   for (const Leaving& one : all) TRY(check_nothing_unsaved(project, one.state));
   TRY(hand_over(project, all));
 
   project.host().console->notice(
-      std::format("the state is now in {}{}, in the clear", all[0].file.string(),
-                  all.size() > 1 ? " and " + workspaces.string() : ""),
+      std::format("the state is now in {}, in the clear", join(files, ", ")),
       std::format("Commit the removal of {}, and run the engine's own `init`.\nThe history stays in {}.", kMarkerFile,
-                  printable(base.context().store.location)));
+                  printable(bases.front().context().store.location)));
+  if (bases.size() > 1) {
+    project.host().console->warning("the engine does not find these files by itself, and would plan from nothing",
+                                    "For each environment, run its `init`, and then `state push FILE`.");
+  }
   return warn_of_other_backends(project);
 }
 

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <span>
+
 #include "wrapper/project.h"
 
 namespace tfkeep::wrapper {
 
 // Writes each workspace's current version where the local backend looks for it, and removes the marker. The store keeps
-// its copy. `base` is the default workspace's state.
-Result<> eject(const Project& project, const state::State& base);
+// its copy. `bases` has the default workspace's state for each name in the marker.
+Result<> eject(const Project& project, std::span<const state::State> bases);
 
 // How a state that is ejected to `file` says where it went.
 std::string place_of(const Path& file);

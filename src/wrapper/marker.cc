@@ -1,6 +1,7 @@
 #include "wrapper/marker.h"
 
 #include <format>
+#include <ranges>
 
 #include "base/text.h"
 #include "crypto/encoding.h"
@@ -102,6 +103,8 @@ Result<Marker> Marker::parse(std::string_view text) {
   }
   return marker;
 }
+
+std::string Marker::names() const { return join(pins | std::views::keys | std::ranges::to<std::vector>(), ", "); }
 
 std::string Marker::to_text() const {
   // A release that knows only format 1 would not heed the `backend:` lines, and so might use the wrong state.

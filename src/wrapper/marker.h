@@ -49,6 +49,8 @@ struct Marker {
 
   static Result<Marker> parse(std::string_view text);
   std::string to_text() const;
+  // Of its states, for a message.
+  std::string names() const;
 
   bool operator==(const Marker&) const = default;
 };

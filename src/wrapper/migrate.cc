@@ -145,10 +145,13 @@ Result<> migrate(Project& project, const CommandLine& global, MigrateOptions opt
   TRY(init.absorb(project.host().environment));
   options.backend_config.insert_range(options.backend_config.begin(), init.flags("backend-config"));
   project.see_departed();
+  const engine::Location last_chosen = project.backend_choice().value_or(BackendChoice()).from_init;
   // A file says nothing of a backend, so it goes to the state that the folder is using.
   const bool is_plain_file = options.file && options.backend_config.empty();
   project.follow_backend(is_plain_file ? Purpose::kManage : Purpose::kAddState,
-                         {.config = options.backend_config, .asks_old_backend = !is_plain_file});
+                         {.config = options.backend_config,
+                          .reconfigures = is_plain_file && !project.marker(),
+                          .asks_old_backend = !is_plain_file});
   const BackendChoice choice = TRY(project.backend_choice());
   const std::optional<engine::Backend> backend = TRY(other_backend(project, !options.backend_config.empty()));
   // Pulling initialises the folder for the old backend, which a failure must undo.
@@ -161,7 +164,7 @@ Result<> migrate(Project& project, const CommandLine& global, MigrateOptions opt
 
   const bool keeps_type = !backend && project.marker() && !project.marker()->backends.empty();
   TRY(project.adopt(copy.base, keeps_type ? choice.type : backend.value_or(engine::Backend()).type,
-                    is_plain_file ? std::nullopt : std::optional(choice)));
+                    is_plain_file ? TRY(project.choice_for_new_marker()) : choice));
   TRY(project.save_backend_choice());
   for (const Path& file : TRY(local_state_files(project))) {
     if (copy.old.origin != Origin::kFile) TRY(set_aside(file));
@@ -175,8 +178,11 @@ Result<> migrate(Project& project, const CommandLine& global, MigrateOptions opt
   const bool has_configuration = TRY(engine::configuration_files(project.working_directory())).size() > 1;
   if (!has_configuration || project.is_bare_unit()) return {};
   TRY(verify_with_engine(project, copy, global));
-  project.host().console->notice("the engine reads it back; `tfkeep plan` should show no changes");
-  return {};
+  // Whoever ran `init` for another environment must not find that their next plan is for this one.
+  const bool has_switched = !options.backend_config.empty() && !last_chosen.empty() && last_chosen != choice.from_init;
+  project.host().console->notice("the engine reads it back; `tfkeep plan` should show no changes",
+                                 has_switched ? "First choose the environment: tfkeep init -backend-config=…" : "");
+  return has_switched ? remove_file(record) : Result<>{};
 }
 
 }  // namespace tfkeep::wrapper

@@ -15,15 +15,17 @@ using engine::CommandLine;
 using engine::kDefaultWorkspace;
 using Origin = OldStates::Origin;
 
+bool needs_init(const Project& project, const engine::Backend& backend, const MigrateOptions& options) {
+  const auto initialised = engine::initialised_backend(project.working_directory(), project.host().environment);
+  return !initialised || initialised->type != backend.type || initialised->is_plain_http() ||
+         !options.backend_config.empty();
+}
+
 Result<> initialise_old(const Project& project, const CommandLine& global, const engine::Backend& backend,
                         const MigrateOptions& options) {
-  const auto initialised = engine::initialised_backend(project.working_directory(), project.host().environment);
-  if (initialised && initialised->type == backend.type && !initialised->is_plain_http() &&
-      options.backend_config.empty()) {
-    return {};
-  }
+  if (!needs_init(project, backend, options)) return {};
   std::vector<std::string> init = {"init", "-input=false"};
-  if (initialised) TRY(remove_file(initialised->file));
+  TRY(forget_initialised_backend(project, project.working_directory()));
   TRY(ask_engine(project, global.with(std::move(init)), [&](engine::Command& command) {
     for (const std::string& setting : options.backend_config) command.arguments.push_back("-backend-config=" + setting);
   }));
@@ -103,6 +105,13 @@ Result<OldStates> find(const Project& project, const CommandLine& global, const 
   if (options.file && !std::ranges::contains(local, resolve(".", *options.file))) {
     return OldStates{Origin::kFile, {TRY(read_from(*options.file, project.workspace()))}};
   }
+  if (!options.file && backend && backend->type != "local" && !local.empty() &&
+      (!project.marker() || !options.backend_config.empty()) && needs_init(project, *backend, options)) {
+    return fail(Code::kInvalid,
+                std::format("the state may be in {} or in the {} backend", local.front().string(), backend->type),
+                std::format("If it is the file, name it: {}\nIf it is the backend, move the file away.",
+                            project.how_to_run("migrate " + shell_quote(local.front().string()))));
+  }
   const bool uses_backend =
       backend && (!project.marker() || project.marker()->replaces != backend->type || local.empty());
   const BackendChoice choice = TRY(project.backend_choice());
@@ -140,7 +149,10 @@ Result<OldStates> read_old_states(const Project& project, const CommandLine& glo
   const bool are_all_empty = std::ranges::all_of(old.states, &std::string::empty, &OldState::bytes);
   if (are_all_empty && old.origin == Origin::kBackend) {
     return fail(Code::kInvalid, std::format("the {} backend has no state", backend->type),
-                "Check its settings. If there is no state yet: tfkeep trust --new");
+                std::string("Check its settings. If there is no state yet: tfkeep trust --new") +
+                    (project.marker() ? "\nIf they are a new name for a state that is in tfkeep, run `init` with them, "
+                                        "and then: tfkeep trust --backend"
+                                      : ""));
   }
   for (const OldState& one : old.states) {
     if (one.bytes.empty() ? !are_all_empty : state::looks_like_state(one.bytes)) continue;

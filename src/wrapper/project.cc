@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "crypto/digest.h"
 #include "engine/folder.h"
+#include "state/naming.h"
 #include "wrapper/git.h"
 #include "wrapper/workspaces.h"
 
@@ -94,14 +95,27 @@ Result<> Project::remember(const Marker& marker) const {
   return {};
 }
 
+// Otherwise a marker that is made afresh would let any backend settings choose whichever state has the folder's name.
+Result<> Project::remember_in_store(const Marker& marker) const {
+  if (!settings_.store || marker.backends.empty()) return {};
+  const store::Store store = TRY(store_of(marker));
+  for (const auto& [name, pin] : marker.pins) TRY(store.blobs->put(state::naming::marker_copy(name), marker.to_text()));
+  return {};
+}
+
 Result<Marker> Project::marker_or_remembered() const {
   if (marker_) return *marker_;
   if (in_foreign_download_) {
     return fail(Code::kInvalid, "Terragrunt's download folder does not say which unit this is, and it has no marker",
                 "Run `tfkeep trust --new` (or `tfkeep migrate`) in the unit's own folder first.");
   }
-  if (settings_.store) return blank_marker();
-  return TRY(read_marker(TRY(marker_copy_path(folder_, host_.environment)))).value_or(blank_marker());
+  if (!settings_.store) {
+    return TRY(read_marker(TRY(marker_copy_path(folder_, host_.environment)))).value_or(blank_marker());
+  }
+  const std::string name = name_in_new_marker();
+  if (!state::naming::check_name(name)) return blank_marker();
+  const auto copy = TRY(TRY(store_of({})).blobs->get(state::naming::marker_copy(name)));
+  return copy ? Marker::parse(*copy).value_or(blank_marker()) : blank_marker();
 }
 
 Checkout Project::checkout(const Marker& marker) const {
@@ -129,6 +143,11 @@ Result<BackendChoice> Project::backend_choice() const {
   return *backend_choice_;
 }
 
+Result<std::optional<BackendChoice>> Project::choice_for_new_marker() const {
+  if (marker_ || !draft_.value().backends.empty()) return std::nullopt;
+  return TRY(BackendChoice::read(backend_place(), "", {.reconfigures = true}));
+}
+
 Result<> Project::save_backend_choice() const { return TRY(backend_choice()).save(backend_place()); }
 
 std::string Project::name_in_new_marker() const {
@@ -151,6 +170,13 @@ Result<std::optional<std::string>> Project::name_chosen_by_backend(const Marker&
     if (named || (!choice.label.empty() && !marker.pins.contains(by_label))) return named.value_or(by_label);
     return std::format("{}-{}", name_in_new_marker(), choice.id().all.substr(0, 8));
   }
+  const auto has_this_block = [&](const auto& one) { return one.second.in_block == choice.id().in_block; };
+  if (!choice.has_given() && std::ranges::any_of(marker.backends, has_this_block)) {
+    return fail(Code::kInvalid,
+                std::format("the {} backend's settings are incomplete, so they choose none of: {}", choice.type,
+                            marker.names()),
+                "Run `init` with your usual -backend-config options, or variables.");
+  }
   const std::string migrate = how_to_run(choice.from_init.empty() ? "migrate" : "migrate --backend-config …");
   return fail(
       Code::kInvalid,
@@ -167,10 +193,9 @@ Result<std::string> Project::name_in(const Marker& marker) const {
   if (std::optional<std::string> chosen = TRY(name_chosen_by_backend(marker))) return *std::move(chosen);
   if (settings_.name || marker.pins.empty()) return name_in_new_marker();
   if (marker.pins.size() == 1) return marker.pins.begin()->first;
-  const std::string names = join(marker.pins | std::views::keys | std::ranges::to<std::vector>(), ", ");
   const bool init_chooses = !marker.backends.empty() && purpose_ && purpose_ != Purpose::kLink;
   return fail(
-      Code::kInvalid, std::format("this folder has several states: {}", names),
+      Code::kInvalid, std::format("this folder has several states: {}", marker.names()),
       init_chooses ? "Choose one with `init -backend-config=…`, or with TFKEEP_NAME." : "Choose one with TFKEEP_NAME.");
 }
 
@@ -198,6 +223,7 @@ Result<> Project::write_marker(Marker marker) {
                   "Run `tfkeep trust` in the unit's own folder.");
     }
     TRY(remember(marker));
+    best_effort(remember_in_store(marker));  // Someone who may only read the store can still mend a marker.
     TRY(write_file(marker_file_, marker.to_text(), {.mode = kMarkerMode}));
     host_.console->notice(std::format("wrote {}; commit it",
                                       marker_file_.parent_path() == folder_ ? kMarkerFile : marker_file_.native()));

@@ -46,6 +46,9 @@ class Project {
   const Path& marker_file() const { return marker_file_; }
   const std::string& workspace() const { return workspace_; }
   Result<BackendChoice> backend_choice() const;
+  // For a state that has been opened with no marker, and with nothing to say which settings choose it: the block alone.
+  // Any -backend-config then stops a run until someone has said that it means this state.
+  Result<std::optional<BackendChoice>> choice_for_new_marker() const;
   // Makes the present -backend-config options hold for later commands.
   Result<> save_backend_choice() const;
 
@@ -80,6 +83,9 @@ class Project {
   // `may_add_name`.
   Result<state::State> open_or_create(bool may_add_name);
 
+  // The default workspace's state for each name in the marker.
+  Result<std::vector<state::State>> open_every_base();
+
   // Fails as `open_or_create` would for want of a store or a key, and creates nothing.
   Result<> check_could_create() const;
 
@@ -107,6 +113,7 @@ class Project {
   Marker blank_marker() const;
   Result<Marker> marker_or_remembered() const;
   Result<> remember(const Marker& marker) const;
+  Result<> remember_in_store(const Marker& marker) const;
   Result<> write_marker(Marker marker);
   Result<> keep_marker_in_git() const;
   Checkout checkout(const Marker& marker) const;

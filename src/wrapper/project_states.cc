@@ -2,7 +2,6 @@
 #include <sys/file.h>
 
 #include <format>
-#include <ranges>
 
 #include "base/text.h"
 #include "engine/folder.h"
@@ -21,10 +20,6 @@ using state::State;
 std::unexpected<Error> fail_no_state(const Path& folder) {
   return fail(Code::kInvalid, std::format("tfkeep keeps no state for {}", folder.string()),
               "Start one with `tfkeep init`, or bring one in with `tfkeep migrate`.");
-}
-
-std::string names_in(const Marker& marker) {
-  return join(marker.pins | std::views::keys | std::ranges::to<std::vector>(), ", ");
 }
 
 }  // namespace
@@ -64,10 +59,9 @@ Result<> Project::forget_default_store() {
 }
 
 Result<store::Store> Project::store() const {
+  if (settings_.store && !in_foreign_download_) return store_of({});
   const Marker marker = TRY(marker_or_remembered());
-  if (marker.pins.empty() && !settings_.store) {
-    return fail_no_state(folder_);
-  }
+  if (marker.pins.empty()) return fail_no_state(folder_);
   return store_of(marker);
 }
 
@@ -96,7 +90,8 @@ Result<State> Project::open_pinned(const Marker& marker, const std::string& name
   Result<State> opened = State::open(TRY(context_of(marker)), name);
   if (failed_with(opened, Code::kNotFound)) return fail_missing(marker, name);
   State state = TRY(std::move(opened));
-  if (marker.pins.contains(name) && marker.pins.at(name) != state.keyring().pin()) {
+  const bool is_pinned = marker.pins.contains(name) && (marker_ || !settings_.store);  // Not by the store's own copy.
+  if (is_pinned && marker.pins.at(name) != state.keyring().pin()) {
     return fail(Code::kCorrupt,
                 std::format("the state \"{}\" in {} is not the one that {} names: it has another pin", name,
                             state.context().store.location, kMarkerFile),
@@ -112,7 +107,8 @@ Result<> Project::check_unclaimed(const Marker& marker, const std::string& name)
   const store::Store store = TRY(store_of(marker));
   if (!TRY(state::peek_head(store, name))) return {};
   return fail(Code::kInvalid, std::format("{} has a state \"{}\", but no marker here names it", store.location, name),
-              std::format("If it is this folder's: tfkeep trust\nIf it is not: {}",
+              std::format("If it is this folder's, bring the marker back from version control, or run: tfkeep trust\n"
+                          "If it is not: {}",
                           settings_.store ? "set another `name` in tfkeep.toml." : "tfkeep trust --new"));
 }
 
@@ -129,12 +125,20 @@ Result<State> Project::open_base() {
     if (!marker_) {
       return fail_no_state(folder_);
     }
-    return fail(Code::kInvalid, std::format("this folder has no state \"{}\", only {}", name, names_in(marker)),
+    return fail(Code::kInvalid, std::format("this folder has no state \"{}\", only {}", name, marker.names()),
                 "Correct the name. To add a new, empty state: tfkeep trust --new");
   }
   State state = TRY(open_pinned(marker, name));
   TRY(state.head());
   return state;
+}
+
+Result<std::vector<State>> Project::open_every_base() {
+  TRY(check_has_not_moved());
+  if (!marker_) return fail_no_state(folder_);
+  std::vector<State> states;
+  for (const auto& [name, pin] : marker_->pins) states.push_back(TRY(open_pinned(*marker_, name)));
+  return states;
 }
 
 Result<State> Project::open_neighbour(const std::string& name) const {
@@ -216,6 +220,10 @@ Result<State> Project::open_to_fill() {
   const Marker marker = TRY(marker_or_remembered());
   const std::string name = TRY(name_in(marker));
   if (marker_ && marker.pins.contains(name)) return open_base();
+  // The marker in the store may be a namesake's.
+  if (!marker_ && !marker.backends.empty() && !marker.pins.contains(name)) {
+    TRY(check_unclaimed(marker, name_in_new_marker()));
+  }
   if (!TRY(state::peek_head(TRY(store_of(marker)), name))) return create(marker, name);
 
   State state = TRY(open_pinned(marker, name));
@@ -226,14 +234,17 @@ Result<State> Project::open_to_fill() {
 Result<State> Project::trust(const std::string& replaces) {
   TRY(store());
   const Marker marker = TRY(marker_or_remembered());
-  State state = TRY(open_pinned(marker, TRY(name_in(marker))));
+  Result<std::string> name = name_in(marker);
+  // Any of its states will do to bring a lost marker back.
+  if (!name && !marker_ && !marker.pins.empty() && purpose_ != Purpose::kLink) name = marker.pins.begin()->first;
+  State state = TRY(open_pinned(marker, TRY(name)));
   TRY(state.accept_restored_head());
   for (const std::string& workspace : TRY(list_workspaces(state))) {
     State child = TRY(State::open(state.context(), state_name_of(state.name(), workspace)));
     if (state.keyring().vouches_for(child.keyring(), child.name())) TRY(child.accept_restored_head());
   }
   if (purpose_ != Purpose::kLink) {
-    TRY(adopt(state, marker_ ? marker.replaces : replaces));
+    TRY(adopt(state, marker_ || !marker.backends.empty() ? marker.replaces : replaces, TRY(choice_for_new_marker())));
     return state;
   }
 

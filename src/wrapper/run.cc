@@ -24,10 +24,13 @@ using engine::CommandLine;
 Result<> check_is_not_migration(const Project& project, const CommandLine& command_line) {
   if (!command_line.is_on("migrate-state") && !command_line.is_on("force-copy")) return {};
   return fail(Code::kInvalid, "the engine's own migration would reset the state's lineage, or overwrite it",
-              std::format("To bring a state in: {}\nTo take it out: tfkeep eject", project.how_to_run("migrate")));
+              std::format("To bring a state in: {}\nTo take it out: tfkeep eject\n"
+                          "If you have only renamed the old backend's key, run `init` without that flag, and then: {}",
+                          project.how_to_run("migrate"), project.how_to_run("trust --backend")));
 }
 
-// A marker from an earlier release does not say which settings its state came from, and nor does one from `trust`.
+// A marker from an earlier release does not say which settings its state came from, and nor does one from `trust
+// --new`.
 Result<> link_or_warn(Project& project, state::State& base) {
   const BackendChoice choice = TRY(project.backend_choice());
   const Marker& marker = *project.marker();
@@ -61,6 +64,7 @@ Result<> take_backend_options(Project& project, const CommandLine& command_line)
     as_before.follow_backend(Purpose::kRunEngine);
     const BackendChoice before = as_before.backend_choice().value_or(BackendChoice());
     if (!before.from_init.empty() && before.id().all != TRY(project.backend_choice()).id().all) {
+      TRY(forget_initialised_backend(project, project.working_directory()));  // Or a plan would use the earlier ones.
       return fail(Code::kInvalid,
                   "-backend-config differs from that of the last `init`, but tfkeep has only one state here",
                   std::format("If the earlier settings are that state's, record it: {}\n"
@@ -105,6 +109,12 @@ Result<state::State> open_state(Project& project, CommandLine command_line, cons
     // Scripts set TF_WORKSPACE, run `init`, and only then create the workspace.
     Result<state::State> selected = open_workspace(state, project.workspace());
     if (kind.name != "init" || !failed_with(selected, Code::kNotFound)) state = TRY(std::move(selected));
+  }
+  if (const Marker& marker = *project.marker();
+      marker.pins.size() > 1 && !marker.backends.empty() && kind.relies_on_state) {
+    const std::string label = TRY(project.backend_choice()).label;
+    project.host().console->notice(
+        std::format("using state \"{}\"{}", state.name(), label.empty() ? "" : ", which has the settings of " + label));
   }
   if (const Result<> saved = check_nothing_unsaved(project, state); !saved) {
     if (kind.relies_on_state) return std::unexpected(saved.error());
@@ -241,6 +251,10 @@ Result<engine::Command> engine_command(const Project& project, const CommandLine
   for (const char* name : {"TFKEEP_AGE_KEY", "TFKEEP_PASSPHRASE", "TFKEEP_NEW_PASSPHRASE"}) environment.unset(name);
   return engine::Command{
       .program = std::move(program), .arguments = command_line.words(), .environment = std::move(environment)};
+}
+
+Result<> forget_initialised_backend(const Project& project, const Path& folder) {
+  return remove_file(engine::data_directory(folder, project.host().environment) / engine::kLocalStateFile);
 }
 
 Result<engine::Command> init_command(const Project& project, CommandLine command_line) {

@@ -27,6 +27,9 @@ Result<engine::Command> engine_command(const Project& project, const engine::Com
 // The same for an `init` of our own making. It keeps TF_CLI_ARGS_init, but for the options of the old backend.
 Result<engine::Command> init_command(const Project& project, engine::CommandLine command_line);
 
+// Makes the engine ask for an `init` in `folder` before it does anything else there.
+Result<> forget_initialised_backend(const Project& project, const Path& folder);
+
 // Runs `command` with the backend up, and then finishes `session`.
 Result<int> run_with_backend(const Project& project, Session& session, Supervisor& supervisor, engine::Command command);
 

@@ -42,7 +42,8 @@ Result<OpenPlan> open_plan(const state::State& state, std::string_view sealed, s
     return fail(
         Code::kInvalid,
         std::format("{} is not a plan for state \"{}\"{}", name, state.name(), plan ? "" : ": " + plan.error().message),
-        "Use it in the folder that it was made in, or plan again: tfkeep plan -out=FILE");
+        "Use it with the folder, workspace and -backend-config that it was made with, or plan again: tfkeep plan "
+        "-out=FILE");
   }
   return OpenPlan{.file = TRY(MemoryFile::create(plan->bytes)), .base = plan->label.base};
 }
