@@ -85,11 +85,52 @@ def test_a_name_that_contradicts_the_settings_is_refused(stack):
     assert stack.export(TFKEEP_NAME="prod") != stack.export()
 
 
+def test_a_new_name_does_not_hide_an_environment_that_has_not_moved(stack):
+    stack.run("migrate", "--backend-config", "prod.hcl", TFKEEP_NAME="prod")
+    stack.refuses("init", "-reconfigure", "-backend-config=dev.hcl", saying=UNKNOWN, TFKEEP_NAME="dev")
+
+
+def test_the_folders_name_does_not_choose_among_its_environments(stack):
+    stack.write("tfkeep.toml", 'name = "app"\n')
+    for name in ("prod", "dev"):
+        stack.run("migrate", "--backend-config", f"{name}.hcl")
+    stack.write("dev.hcl", 'path = "../renamed.tfstate"\n')
+    init_with(stack, "dev", code=1)
+    stack.refuses("trust", "--backend", saying=["several states", "TFKEEP_NAME"])
+    stack.run("trust", "--backend", TFKEEP_NAME="app-dev")
+    init_with(stack, "dev")
+    assert which(stack) == "dev"
+    shutil.rmtree(stack / ".terraform")
+    stack.refuses("prune", saying=["several states"])
+
+
+def test_the_same_settings_in_two_accounts_are_told_apart_by_name(stack):
+    stack.run("migrate", "--backend-config", "prod.hcl", TFKEEP_NAME="one")
+    (stack / "../prod.tfstate").write_bytes(state_bytes(lineage="other", which="other"))
+    stack.run("migrate", "--backend-config", "prod.hcl", TFKEEP_NAME="other")
+    assert (which(stack, TFKEEP_NAME="one"), which(stack, TFKEEP_NAME="other")) == ("prod", "other")
+    stack.refuses("plan", saying=["fit several states"])
+
+
+def test_a_fork_gets_its_own_state_once_its_settings_are_complete(stack, shared_store, new_machine):
+    stack.commit()
+    stack.run("migrate", "--backend-config", "prod.hcl")
+    stack.commit()
+    fork = stack.clone(new_machine())
+    fork.machine.env |= shared_store
+    fork.write("tfkeep.toml", 'name = "fork"\n')
+    fork.refuses("trust", "--new", saying=["incomplete"])
+    init_with(fork, "prod")
+    fork.run("trust", "--new")
+    init_with(fork, "prod")
+    assert (fork.versions(), stack.versions()) == ([], [1])
+
+
 def test_a_block_that_has_changed_stops_the_run_until_it_is_explained(stack):
     stack.write("backend.tf", with_path("../prod.tfstate"))
     stack.run("migrate")
     stack.write("backend.tf", with_path("../dev.tfstate"))
-    for command in (["init"], APPLY, ["output"], ["workspace", "list"], ["exec", "true"]):
+    for command in (["init"], APPLY, ["output"], ["workspace", "list"], ["exec", "true"], ["prune"], ["rollback", "1"]):
         stack.refuses(*command, saying=UNKNOWN)
     stack.run("trust", "--backend")
     assert which(stack) == "prod"

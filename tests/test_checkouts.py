@@ -60,6 +60,19 @@ def test_a_repository_that_is_copied_as_a_template_gets_a_state_of_its_own(stack
     assert stack.export() == stack.clone(machine).export() == state_bytes()
 
 
+def test_the_first_shallow_checkout_of_a_template_copy_is_noticed(stack, shared_store, new_machine):
+    stack.git("init")
+    stack.seed(state_bytes())
+    stack.commit()
+    assert "does not name this repository" in stack.run("doctor").out
+    stack.run("trust")
+    assert "does not name this repository" not in stack.run("doctor").out
+    copy = copy_of(stack, new_machine(), "second")
+    copy.commit()
+    checkout = copy.clone(new_machine(), "shallow", "--depth=1")
+    checkout.refuses("init", saying=COPIED, CI="true", **shared_store)
+
+
 def test_a_copy_on_the_authors_machine_is_noticed_before_it_has_a_history(machine, stack):
     stack.git("init")
     stack.seed(state_bytes())
@@ -100,7 +113,8 @@ def test_a_teammate_is_told_that_the_state_is_still_on_its_authors_machine(stack
 def test_init_in_ci_starts_no_state_and_plan_does_not_run_without_one(engine, stack, shared_store, tmp_path):
     assert "no state was started" in stack.run("init", CI="true").err
     stack.run("validate", CI="true")
-    stack.refuses("plan", saying=[f"no {MARKER}"], CI="true")
+    for command in (["plan"], ["workspace", "new", "dev"], ["workspace", "select", "-or-create", "dev"]):
+        stack.refuses(*command, saying=[f"no {MARKER}"], CI="true")
     assert not (stack / MARKER).exists()
     assert not (tmp_path / "store").exists()
 

@@ -191,6 +191,8 @@ def test_it_creates_a_store_that_tfkeep_can_use(request, machine):
         assert app.state()["outputs"]["value"]["value"] == "second-value"
 
     object_keys = {version["Key"] for version in s3.list_object_versions(Bucket=BUCKET)["Versions"]}
+    (view,) = (key for key in object_keys if key.endswith("/view.json"))
+    object_keys.add(view.replace("view.json", "marker"))  # A first run asks for it, and finds none.
     check_policies(iam, outputs, {as_iam_sees(each, outputs, object_keys) for each in recorded})
 
     # Nothing but the wrap depends on the KMS key, so the offline key opens the state with KMS out of reach.

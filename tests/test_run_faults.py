@@ -162,6 +162,7 @@ def test_a_lost_agents_late_state_is_kept_and_overwrites_nothing(team, network, 
     assert server.versions(team.name) == [state_bytes(newer="yes")]
     assert team.run(run)["state-set-aside"]
     assert "--force" in server.admin("run", "recover", run, code=1).err
+    assert "newer than this run" in server.admin("workspace", "recover", team.name, run, code=1).err
     server.admin("run", "recover", run, "--force")
     assert not team.run(run)["state-set-aside"]
     assert "before" in team.resources()

@@ -140,6 +140,31 @@ def test_a_damaged_backup_is_refused_without_a_key_and_the_next_backup_mends_it(
     assert spare.start().versions("app") == STATES
 
 
+@pytest.mark.parametrize("at", [3, 40, -3], ids=["first line", "stanza", "payload"])
+def test_a_body_that_rots_in_the_store_stays_sound_in_the_backup_after_a_change_of_keys(server, backup, spare, at):
+    back_up(server, backup)
+    (body,) = server.data.glob("store/states/default%2Fapp/1-*.age")
+    rotten = bytearray(body.read_bytes())
+    rotten[at] = ord("A" if rotten[at] != ord("A") else "B")
+    body.write_bytes(rotten)
+    _, added = server.machine.new_age_key("added.txt")
+    keys = f"{server.shell.call('age-keygen', '-y', server.machine.key_file).out.strip()},{added}"
+    server.shell.run("keys", "sync", "--all", TFKEEP_STORE=f"file://{server.data}/store", TFKEEP_KEYS=keys)
+    back_up(server, backup)
+    restore(spare, backup)
+    assert spare.start().versions("app") == STATES
+
+
+def test_neither_a_stray_file_nor_an_ejected_state_in_the_store_spoils_a_backup(server, backup, spare, stack):
+    (server.data / "store/states/default%2Fapp/view copy.json").write_text("{}")
+    in_store = {"TFKEEP_STORE": f"file://{server.data}/store", "TFKEEP_AGE_KEY_FILE": server.machine.key_file}
+    stack.seed(state_bytes(1), **in_store)
+    stack.run("eject", **in_store)
+    back_up(server, backup)
+    restore(spare, backup)
+    assert spare.start().versions("app") == STATES
+
+
 def test_with_a_key_every_version_is_opened_and_force_restores_the_rest(server, backup, spare):
     next(server.data.glob("store/states/default%2Fapp/1-*.age")).write_bytes(b"rotten")
     back_up(server, backup)

@@ -89,6 +89,25 @@ def test_two_jobs_on_one_token_do_not_bury_each_other(server, name):
     assert len(server.set_aside(name)) == 2
 
 
+@pytest.mark.parametrize(
+    ("saved", "refused", "sequel"),
+    [("xyzn", "xy", "x"), ("xy", "xyzn", "xyznm"), ("xy", "yz", "z")],
+    ids=["the refused job destroys", "the other job destroys", "both destroy"],
+)
+def test_two_jobs_on_one_token_are_told_apart_by_what_they_destroy(server, name, saved, refused, sequel):
+    server.write(name, state_bytes(5, resources="xyz"))
+    server.lock(workspace := server.workspace(name)["id"])
+    states = [state_bytes(6, resources=saved), state_bytes(6, resources=refused), state_bytes(7, resources=sequel)]
+    assert [server.send_state(workspace, state).status for state in states] == [201, 409, 409]
+    assert server.send_state(workspace, state_bytes(7, resources=saved[:-1])).status == 201
+
+
+def test_a_higher_serial_is_not_enough_to_recover_a_state_that_lacks_a_resource(server, name):
+    server.write(name, state_bytes(6, resources=["base", "theirs"]))
+    server.send_state(server.workspace(name)["id"], state_bytes(7, resources=["base", "ours"]))
+    assert "may lack what" in server.admin("workspace", "recover", name, *server.set_aside(name), code=1).err
+
+
 def test_a_state_that_is_set_aside_is_listed_exported_recovered_and_discarded(server, name):
     server.write(name, state_bytes(1))
     states = [state_bytes(2, value=value) for value in ("first", "second", "third")]

@@ -1,6 +1,8 @@
 """`migrate --from` and `--to`: every state, with its history, from one store to another."""
 
+import contextlib
 import random
+import sqlite3
 
 import pytest
 from harness.backend import state_bytes
@@ -177,6 +179,7 @@ def test_a_server_moves_with_all_that_it_has_and_the_old_one_takes_no_more(store
     old.send_state(old.workspace("app")["id"], state_bytes(2))
     reader = old.token("reader", "read")
     run = team.submit("")
+    old.admin("pool", "create", "spare")
     actions = [entry["action"] for entry in old.audit()]
 
     old.lock(workspace := old.workspace("app")["id"])
@@ -191,6 +194,7 @@ def test_a_server_moves_with_all_that_it_has_and_the_old_one_takes_no_more(store
     ):
         answer = old.request(method, path, body)
         assert (answer.status, store.address() in answer.text) == (410, True), answer.text
+    assert "moved to" in old.admin("pool", "delete", "spare", code=1).err
     assert old.request("GET", "/readyz").status == 503
     old.kill()
     old.shell.refuses("server", "--listen", "127.0.0.1:0", "--data", old.data, saying=[f"moved to {store.address()}"])
@@ -203,3 +207,14 @@ def test_a_server_moves_with_all_that_it_has_and_the_old_one_takes_no_more(store
     assert [entry["action"] for entry in new.audit()][: len(actions)] == actions
     assert team.claim(run, "plan")["offer"]["run"] == run
     new.admin("audit", "verify")
+
+
+def test_a_move_that_an_earlier_release_made_is_not_called_whole(new_server, tmp_path):
+    server = new_server()
+    server.stop()
+    move = ("migrate", "--from", f"file://{server.data}/store", "--to", f"file://{tmp_path}/new")
+    for _ in range(2):
+        assert "yours to delete" in server.shell.run(*move).err
+    with contextlib.closing(sqlite3.connect(tmp_path / "new/records.db")) as database, database:
+        database.execute("delete from records where key like 'server/%' or key = 'probes/received-documents'")
+    server.shell.refuses(*move, saying=["moved only this server's states", "keep that store"])

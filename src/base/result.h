@@ -59,7 +59,8 @@ void best_effort(const Result<T>& /*result*/) {}
 
 }  // namespace tfkeep
 
-// Yields the value of a Result, or returns its error from the enclosing function.
+// Yields the value of a Result, or returns its error from the enclosing function. In a braced list, use it only in the
+// first element: GCC would not destroy the elements before it. `./dev lint` checks that.
 #define TRY(...) TFKEEP_TRY(TFKEEP_JOIN(tried_, __COUNTER__), __VA_ARGS__)
 #define TFKEEP_JOIN(a, b) TFKEEP_PASTE(a, b)
 #define TFKEEP_PASTE(a, b) a##b

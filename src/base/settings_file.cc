@@ -66,7 +66,10 @@ Result<> apply_file(std::span<const Setting> settings, const SettingsFile& file)
 
 }  // namespace
 
-Result<SettingsFile> SettingsFile::read(const Path& path) { return SettingsFile{path, TRY(read_text_file(path))}; }
+Result<SettingsFile> SettingsFile::read(const Path& path) {
+  std::string text = TRY(read_text_file(path));
+  return SettingsFile{path, std::move(text)};
+}
 
 Result<std::uint64_t> SettingValue::number(std::uint64_t least, std::uint64_t most) const {
   const std::optional<std::uint64_t> parsed = parse_unsigned(text);

@@ -93,11 +93,14 @@ Result<agent::Settings> agent_settings(const Invocation& invocation) {
 void stop_with_parent() { ::prctl(PR_SET_PDEATHSIG, SIGTERM); }
 
 Result<int> run_agent(const Invocation& invocation) {
+  auto settings = TRY(agent_settings(invocation));
+  auto accepts = TRY(read_accepts(invocation));
+  const bool is_single = TRY(read_single(invocation));
   const agent::Options options{
-      .settings = TRY(agent_settings(invocation)),
+      .settings = std::move(settings),
       .token = Secret::copy_of(trim(setting(invocation, "token").value_or(""))),
-      .status = {.name = setting(invocation, "name").value_or(host_name()), .accepts = TRY(read_accepts(invocation))},
-      .is_single = TRY(read_single(invocation)),
+      .status = {.name = setting(invocation, "name").value_or(host_name()), .accepts = std::move(accepts)},
+      .is_single = is_single,
       .passed = items_of(setting(invocation, "pass-env"))};
   if (options.token.empty()) {
     return fail(Code::kInvalid, "the agent has no token",

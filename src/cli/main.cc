@@ -81,8 +81,8 @@ Result<int> run(std::vector<std::string> words, const wrapper::Host& host) {
   }
 
   const engine::CommandLine command_line(words);
-  Invocation invocation{
-      .host = host, .global = command_line.with({}), .working_directory = TRY(working_directory(command_line))};
+  auto folder = TRY(working_directory(command_line));
+  Invocation invocation{.host = host, .global = command_line.with({}), .working_directory = std::move(folder)};
   const std::span<const std::string> rest = std::span(words).subspan(invocation.global.words().size());
   const auto words_in_common = [&](const Command& command) {
     const std::vector<std::string_view> name = split(command.name, ' ');

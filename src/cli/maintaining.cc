@@ -39,8 +39,9 @@ Result<int> rollback(const Invocation& invocation) {
 }
 
 Result<int> prune(const Invocation& invocation) {
+  const auto age = TRY(invocation.duration("--older-than"));
   const state::Retention retention{.newest = TRY(invocation.number("--keep")),
-                                   .younger_than = TRY(invocation.duration("--older-than")),
+                                   .younger_than = age,
                                    .drops_lost_writes = invocation.has("--orphans")};
   Project project = TRY(invocation.project());
   const state::Pruned pruned = TRY(TRY(project.open()).prune(retention));
@@ -62,6 +63,7 @@ Result<int> trust(const Invocation& invocation) {
     return fail(Code::kInvalid, "--new and --backend contradict each other", "Choose one.");
   }
   Project project = TRY(invocation.project());
+  project.follow_backend(wrapper::Purpose::kAccept);
   if (invocation.has("--new")) project.follow_backend(wrapper::Purpose::kAddState);
   if (invocation.has("--backend")) project.follow_backend(wrapper::Purpose::kLink);
   const std::string replaces = TRY(wrapper::other_backend(project)).value_or(engine::Backend()).type;

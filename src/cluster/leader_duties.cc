@@ -52,7 +52,8 @@ Result<> LeaderDuties::take_snapshot(const Registry& registry, const LocalEtcd& 
         return snapshots.store(file, {.taken = now, .epoch = epoch_, .revision = at});
       });
   TRY(remove_file(file));
-  log_.info("stored a snapshot", {{"snapshot", TRY(stored).name}});
+  const auto snapshot = TRY(stored);
+  log_.info("stored a snapshot", {{"snapshot", snapshot.name}});
   snapshot_at_ = now + settings_.snapshot_interval;
   return snapshots.keep_newest(settings_.snapshots_kept);
 }

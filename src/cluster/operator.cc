@@ -32,7 +32,8 @@ bool Status::is_healthy(const Policy& policy) const {
 
 Result<Status> read_status(const Settings& settings, const Registry& registry, const HostList& hosts,
                            const net::Transport& transport) {
-  Status status{.charter = registry.charter(), .hosts = TRY(hosts.read())};
+  auto known = TRY(hosts.read());
+  Status status{.charter = registry.charter(), .hosts = std::move(known)};
   status.peers = TRY(survey(settings, registry, status.hosts, transport));
   Hosts shown = status.hosts;
   shown.insert_range(status.charter.to_fence);

@@ -99,7 +99,8 @@ class Supervisor : Parts {
       log.write(Level::kWarn, "etcd has ended", {{"code", *code}});
       ending_ = std::format("etcd has ended with code {}, and the host's log says why", *code);
     }
-    Observation seen{.self = self, .data = TRY(etcd.epoch()), .is_running = etcd.is_running()};
+    const auto data = TRY(etcd.epoch());
+    Observation seen{.self = self, .data = data, .is_running = etcd.is_running()};
     if (note("reading the store", anchor.refresh())) seen.charter = anchor.registry()->charter();
     note("renewing certificates", certify(seen.data));
     if (seen.charter) {
@@ -152,9 +153,10 @@ class Supervisor : Parts {
       note("salvaging", revision);
       ending_ = "its database was damaged, and is only set aside";
     } else {
-      const Snapshot ours{.taken = clock.now(), .epoch = epoch, .revision = TRY(revision), .is_survivors = true};
-      log.info("stored a snapshot",
-               {{"snapshot", TRY(Snapshots(*anchor.registry()).store(etcd.database(), ours)).name}});
+      const auto its_revision = TRY(revision);
+      const Snapshot ours{.taken = clock.now(), .epoch = epoch, .revision = its_revision, .is_survivors = true};
+      const auto snapshot = TRY(Snapshots(*anchor.registry()).store(etcd.database(), ours));
+      log.info("stored a snapshot", {{"snapshot", snapshot.name}});
     }
     return etcd.set_aside();
   }

@@ -105,8 +105,10 @@ Result<> add_user(Kubeconfig& config, const Entry& user, const Entry& cluster, c
     return fail(Code::kInvalid, std::format("the kubeconfig's user has `{}`, which tfkeep does not support", name),
                 "Use a token, a client certificate or an exec plugin.");
   }
-  config.credentials = {Secret::copy_of(user.settings["token"].text()), TRY(user.data("client-certificate-data")),
-                        Secret(TRY(user.data("client-key-data")))};
+  auto certificate = TRY(user.data("client-certificate-data"));
+  auto key_data = TRY(user.data("client-key-data"));
+  config.credentials = {Secret::copy_of(user.settings["token"].text()), std::move(certificate),
+                        Secret(std::move(key_data))};
   config.token_file = user.path("tokenFile");
   config.tls.certificate_file = user.path("client-certificate");
   config.tls.key_file = user.path("client-key");
@@ -118,12 +120,13 @@ Result<Kubeconfig> choose(const Files& files, const std::string& name, const Env
   if (name.empty()) return fail(Code::kInvalid, "the kubeconfig has no current context", "Name one with --context.");
   const Field context = TRY(files.find("context", name)).settings;
   const Entry cluster = TRY(files.find("cluster", context["cluster"].text()));
+  auto authority = TRY(cluster.data("certificate-authority-data"));
   Kubeconfig config{.server = cluster.settings["server"].string(),
                     .proxy = cluster.settings["proxy-url"].string(),
                     .tls = {.ca_file = cluster.path("certificate-authority"),
                             .server_name = cluster.settings["tls-server-name"].string(),
                             .trusts_anyone = cluster.settings["insecure-skip-tls-verify"].is_true()},
-                    .authority = TRY(cluster.data("certificate-authority-data"))};
+                    .authority = std::move(authority)};
   while (config.server.ends_with('/')) config.server.pop_back();
   if (config.server.empty()) return fail(Code::kInvalid, "the kubeconfig's cluster has no server");
   if (!config.server.contains("://")) config.server.insert(0, "https://");

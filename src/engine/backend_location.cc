@@ -15,7 +15,7 @@ namespace {
 struct BackendKind {
   std::string_view type;
   std::string_view settings;   // Separated by commas. A name stands for those nested in it too.
-  std::string_view variables;  // SETTING=VARIABLE, separated by commas.
+  std::string_view variables;  // SETTING=VARIABLE, separated by commas. The last that is set wins.
 };
 
 constexpr auto kBackendKinds = std::to_array<BackendKind>({
@@ -26,7 +26,7 @@ constexpr auto kBackendKinds = std::to_array<BackendKind>({
     {"cos", "region,bucket,prefix,key"},
     {"gcs", "bucket,prefix"},
     {"http", "address", "address=TF_HTTP_ADDRESS"},
-    {"kubernetes", "host,config_context,config_context_cluster,namespace,secret_suffix",
+    {"kubernetes", "host,config_path,config_paths,config_context,config_context_cluster,namespace,secret_suffix",
      "host=KUBE_HOST,config_context=KUBE_CTX,config_context_cluster=KUBE_CTX_CLUSTER,namespace=KUBE_NAMESPACE"},
     {"local", "path,workspace_dir"},
     {"oci", "namespace,bucket,key,workspace_key_prefix"},
@@ -36,7 +36,7 @@ constexpr auto kBackendKinds = std::to_array<BackendKind>({
      "database=PGDATABASE,service=PGSERVICE"},
     {"remote", "hostname,organization,workspaces"},
     {"s3", "endpoint,endpoints.s3,bucket,key,workspace_key_prefix",
-     "endpoint=AWS_S3_ENDPOINT,endpoints.s3=AWS_ENDPOINT_URL_S3"},
+     "endpoint=AWS_S3_ENDPOINT,endpoints.s3=AWS_ENDPOINT_URL,endpoints.s3=AWS_ENDPOINT_URL_S3"},
 });
 
 // For the backends that the engines have dropped: Artifactory, etcd, Manta and Swift.
@@ -45,6 +45,11 @@ constexpr BackendKind kOtherKind = {"", "url,repo,subpath,endpoints,prefix,path,
 const BackendKind& kind_of_backend(std::string_view type) {
   const auto* const found = std::ranges::find(kBackendKinds, type, [](const BackendKind& kind) { return kind.type; });
   return found == kBackendKinds.end() ? kOtherKind : *found;
+}
+
+bool is_among(const std::string& name, const std::vector<std::string>& settings) {
+  return std::ranges::any_of(settings,
+                             [&](const std::string& one) { return name == one || name.starts_with(one + '.'); });
 }
 
 // A URL or a PostgreSQL connection string may say who is asking, as well as where to.
@@ -64,8 +69,7 @@ Location location_in(std::string_view type, const Attributes& settings, const Pa
   const std::vector<std::string> wanted = comma_separated(kind_of_backend(type).settings);
   Location location;
   for (const auto& [name, value] : settings) {
-    const auto covers = [&](const std::string& one) { return name == one || name.starts_with(one + '.'); };
-    if (value == "" || std::ranges::none_of(wanted, covers)) continue;
+    if (value == "" || !is_among(name, wanted)) continue;
     std::string text = value.value_or("");
     if (type == "local") {
       text = Path(text).is_absolute() ? Path(text).lexically_relative(folder) : Path(text).lexically_normal();

@@ -47,6 +47,14 @@ TEST(BackendLocation, HasWhatSaysWhereAndNotWhatSaysHow) {
   EXPECT_EQ(place_in("local", R"(path = "/app/a/b")"), place_in("local", R"(path = "./a/b")"));
 }
 
+TEST(BackendLocation, TellsClustersAndEndpointsApart) {
+  EXPECT_NE(place_in("kubernetes", R"(config_path = "prod")"), place_in("kubernetes", R"(config_path = "dev")"));
+  Environment environment{{"AWS_ENDPOINT_URL", "for all"}};
+  EXPECT_EQ(settings_in("s3", environment), (Attributes{{"endpoints.s3", "for all"}}));
+  environment.set("AWS_ENDPOINT_URL_S3", "for S3");
+  EXPECT_EQ(settings_in("s3", environment), (Attributes{{"endpoints.s3", "for S3"}}));
+}
+
 TEST(BackendLocation, DoesNotDependOnACredentialInsideAnAddress) {
   EXPECT_EQ(place_in("pg", R"(conn_str = "postgres://me:secret@db/prod")"),
             place_in("pg", R"(conn_str = "postgres://db/prod")"));

@@ -53,10 +53,11 @@ Result<> Uplink::keep_certificate(std::string certificate) {
 }
 
 Result<> Uplink::join() {
+  auto public_key = TRY(crypto::public_key_of(key_));
   api::Join request{.organization = options_.organization,
                     .role = options_.role,
                     .name = options_.name,
-                    .public_key = TRY(crypto::public_key_of(key_)),
+                    .public_key = std::move(public_key),
                     .token = std::string(options_.join_token.expose())};
   if (request.token.empty()) {
     const aws::Caller caller = TRY(aws::Caller::create(host_.environment, host_.transport(), {}));

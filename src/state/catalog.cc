@@ -37,6 +37,10 @@ Result<std::optional<std::string>> read_view(const store::Store& store, std::str
   return store.blobs->get(naming::view(name));
 }
 
+Result<> note_restore(const store::Store& store, std::string_view name) {
+  return store.blobs->put(naming::restore_notice(name), "restored\n");
+}
+
 Result<Head> change_lock(const store::Store& store, std::string_view name,
                          const std::function<Result<bool>(std::optional<Lock>&)>& change) {
   constexpr int kMaxAttempts = 20;

@@ -21,6 +21,9 @@ Result<std::optional<StoredHead>> peek_head(const store::Store& store, std::stri
 Result<std::vector<Head>> list_heads(const store::Store& store);
 Result<std::optional<std::string>> read_view(const store::Store& store, std::string_view name);
 
+// Records that the state has been restored, so that `prune` and rotations keep the bodies that no version uses.
+Result<> note_restore(const store::Store& store, std::string_view name);
+
 // Lets `change` edit a state's lock, which is outside the MAC, and gives the head as it then is. `change` answers
 // whether it did anything, and is called again after a lost race or a lost reply.
 Result<Head> change_lock(const store::Store& store, std::string_view name,

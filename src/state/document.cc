@@ -75,6 +75,11 @@ Result<Objects> objects_in(std::string_view state) {
   return objects;
 }
 
+bool has_address(const Objects& objects, const std::string& address) {
+  const auto first = objects.lower_bound({address, {}});
+  return first != objects.end() && first->first == address;
+}
+
 }  // namespace
 
 Stamp read_stamp(std::string_view state) {
@@ -107,13 +112,34 @@ Result<std::size_t> count_managed(std::string_view state) {
   return static_cast<std::size_t>(std::ranges::count_if(contents_of(document).objects, is_managed));
 }
 
-bool takes_side(std::string_view state, std::string_view side, std::string_view other) {
+bool takes_side(std::string_view state, std::string_view side, std::string_view other, std::string_view base) {
   const Result<Objects> own = objects_in(state);
   const Result<Objects> ours = objects_in(side);
   const Result<Objects> theirs = objects_in(other);
-  return own && ours && theirs &&
-         std::ranges::any_of(*ours, [&](const auto& one) { return own->contains(one) && !theirs->contains(one); }) &&
-         std::ranges::any_of(*theirs, [&](const auto& one) { return !own->contains(one) && !ours->contains(one); });
+  if (!own || !ours || !theirs) return false;
+  const Objects before = objects_in(base).value_or(Objects());
+
+  enum Sign : std::uint8_t { kHasOurs, kHasWhatTheyRemoved, kLacksTheirs, kLacksWhatWeRemoved };
+  std::set<Sign> signs;
+  for (const auto& one : *ours) {
+    if (own->contains(one) && !theirs->contains(one))
+      signs.insert(before.contains(one) ? kHasWhatTheyRemoved : kHasOurs);
+  }
+  for (const auto& one : *theirs) {
+    if (own->contains(one) || ours->contains(one)) continue;
+    if (!before.contains(one)) {
+      signs.insert(kLacksTheirs);
+    } else if (!has_address(*own, one.first) && !has_address(*ours, one.first)) {
+      signs.insert(kLacksWhatWeRemoved);
+    }
+  }
+  return signs.size() > 1;  // One alone may be a coincidence.
+}
+
+bool lacks_any_of(std::string_view state, std::string_view other) {
+  const Result<Objects> own = objects_in(state);
+  const Result<Objects> theirs = objects_in(other);
+  return own && theirs && std::ranges::any_of(*theirs, [&](const auto& one) { return !has_address(*own, one.first); });
 }
 
 Result<std::string> outputs_only(std::string_view state) {

@@ -32,9 +32,14 @@ bool looks_like_state(std::string_view bytes);
 // How many instances of managed resources it has. kInvalid if it cannot be interpreted.
 Result<std::size_t> count_managed(std::string_view state);
 
-// Whether `state` seems to have been made from `side` and not from `other`: it has a resource instance or an output
-// that only `side` has, and lacks one that only `other` has. False if any of them cannot be interpreted.
-bool takes_side(std::string_view state, std::string_view side, std::string_view other);
+// Whether `state` seems to have been made from `side` and not from `other`, which were both made from `base`. It judges
+// by the resource instances and outputs that each has made and removed. `base` may be empty. False if any of the other
+// three cannot be interpreted.
+bool takes_side(std::string_view state, std::string_view side, std::string_view other, std::string_view base);
+
+// Whether `other` has a resource instance or an output at an address where `state` has none. False if either cannot be
+// interpreted.
+bool lacks_any_of(std::string_view state, std::string_view other);
 
 // A valid version 4 state with the outputs of `state`, their text unchanged, and no resources.
 Result<std::string> outputs_only(std::string_view state);

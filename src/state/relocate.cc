@@ -23,7 +23,7 @@ Result<> copy_history(const store::Store& from, const store::Store& to, const He
   // They may be writes that a restored head has lost, and the new store must know that too.
   for (const std::string& key : parts.orphans) TRY(copy_blob(from, to, key));
   if (parts.orphans.empty() || !from.has_blobs_apart) return {};
-  return to.blobs->put(naming::restore_notice(head.name), "restored\n");
+  return note_restore(to, head.name);
 }
 
 std::unexpected<Error> fail_taken(const store::Store& store, const Head& there) {

@@ -106,7 +106,7 @@ Result<> State::accept_restored_head() {
   const Result<Head> authentic = head();
   context_.memory = memory;
   TRY(authentic);
-  best_effort(context_.store.blobs->put(naming::restore_notice(name_), "restored\n"));  // A reader may not write.
+  best_effort(note_restore(context_.store, name_));  // A reader may not write.
   TRY(memory.forget(keyring_.pin()));
   TRY(head());
   return {};

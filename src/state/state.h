@@ -166,6 +166,7 @@ class State {
   KeyringCopies keyring_copies() const { return {context_.store, *context_.keychain, name_}; }
 
   Result<std::uint64_t> oldest_to_keep(const Head& head, const Retention& retention);
+  Result<bool> shows_restore(const std::vector<std::string>& keys);
   Result<Orphans> orphans_among(const std::vector<std::string>& keys, const Head& head);
   Result<std::uint64_t> remove_bodies_before(std::uint64_t oldest, const std::vector<std::string>& keys);
 

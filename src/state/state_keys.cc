@@ -71,6 +71,9 @@ Result<> State::reseal_or_remove_orphans() {
 
 Result<> State::rotate_keys(std::vector<std::string> key_specs, Time begun, const Progress& progress) {
   return while_locked("keys rotate", [&](const Lock& lock) -> Result<> {
+    if (TRY(shows_restore(TRY(context_.store.blobs->list(naming::folder(name_)))))) {
+      TRY(note_restore(context_.store, name_));
+    }
     if (!keyring_.keys().is_resealing || key_specs != keyring_.keys().present ||
         context_.keychain->changes_passphrase(last_.keyring.wraps)) {
       Keyring next = keyring_.clone();

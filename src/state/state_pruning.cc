@@ -9,6 +9,21 @@
 
 namespace tfkeep::state {
 
+// Whether the blobs in `keys` are ahead of the head. That shows only until the head catches up.
+Result<bool> State::shows_restore(const std::vector<std::string>& keys) {
+  const std::size_t folder_size = naming::folder(name_).size();
+  const std::string pin = keyring_.pin();
+  std::uint64_t newest = 0;
+  for (const std::string_view key : keys) {
+    newest = std::max(newest, naming::generation_of_body(key.substr(folder_size), pin).value_or(0));
+  }
+  if (newest < last_.generation) return false;
+  // A killed write leaves a body of the head's own generation too, but never a view.
+  const std::optional<ViewHeading> view = TRY(read_view(context_.store, name_)).and_then(read_view_heading);
+  const Head now = TRY(head());
+  return newest > now.generation || (newest == now.generation && view && view->version > now.version());
+}
+
 Result<Orphans> State::orphans_among(const std::vector<std::string>& keys, const Head& head) {
   const std::string folder = naming::folder(name_);
   const std::string pin = keyring_.pin();
@@ -25,7 +40,9 @@ Result<Orphans> State::orphans_among(const std::vector<std::string>& keys, const
 
 Result<Orphans> State::orphans() {
   const std::vector<std::string> keys = TRY(context_.store.blobs->list(naming::folder(name_)));
-  return orphans_among(keys, TRY(head()));
+  Orphans found = TRY(orphans_among(keys, TRY(head())));
+  found.may_be_lost_writes = found.may_be_lost_writes || TRY(shows_restore(keys));
+  return found;
 }
 
 Result<std::string> State::read_orphan(const std::string& name) {
@@ -76,6 +93,10 @@ Result<Pruned> State::prune(const Retention& retention) {
   const std::uint64_t oldest = TRY(oldest_to_keep(before, retention));
   blobs->sweep(folder);
   const std::vector<std::string> keys = TRY(blobs->list(folder));
+  const bool is_restored = !retention.drops_lost_writes && TRY(shows_restore(keys));
+  if (is_restored) {
+    if (const Result<> noted = note_restore(context_.store, name_); !failed_with(noted, Code::kNoSpace)) TRY(noted);
+  }
 
   // The new generation makes every writer that is under way start again, with a body that is not among `keys`.
   const auto record_it = [&](bool minds_lock) {
@@ -110,7 +131,7 @@ Result<Pruned> State::prune(const Retention& retention) {
   std::vector<std::string> left;
   std::ranges::set_intersection(keys, TRY(blobs->list(folder)), std::back_inserter(left));
   const Orphans found = TRY(orphans_among(left, *after));
-  if (found.may_be_lost_writes && !retention.drops_lost_writes) {
+  if (is_restored || (found.may_be_lost_writes && !retention.drops_lost_writes)) {
     pruned.orphans_kept = found.names.size();
     return pruned;
   }

@@ -1,6 +1,7 @@
 #include "state/state.h"
 
 #include <atomic>
+#include <format>
 #include <latch>
 #include <thread>
 
@@ -183,6 +184,26 @@ TEST_F(Pruning, AtAnyPointOfAWriteItTakesNothingThatTheWriteNeeds) {
     must(writer.commit(state_file(at), {}));
     EXPECT_EQ(current(), state_file(at));
     EXPECT_THAT(state.history(), Succeeds());
+  }
+}
+
+TEST_F(Pruning, ItKeepsWhatARestoredHeadHasLostThoughNobodySawTheRestore) {
+  for (const int lost : {1, 3}) {
+    const std::string name = std::format("lost-{}", lost);
+    State writer = must(State::create(context(store), name, ViewMode::kOutline, {identity.recipient().to_string()}));
+    must(writer.commit(state_file(1), {}));
+    const std::string old_head = must(store.records->get(naming::head(name))).value().value;
+    for (int serial = 2; serial <= 1 + lost; ++serial) {
+      must(writer.publish_view(state_file(serial), must(writer.commit(state_file(serial), {})).number));
+    }
+    must(store::overwrite(*store.records, naming::head(name), old_head));
+
+    Context fresh_machine = context(store);
+    fresh_machine.memory = {};
+    State pruner = must(State::open(fresh_machine, name));
+    EXPECT_TRUE(must(pruner.orphans()).may_be_lost_writes);
+    for (int count = 0; count < 5; ++count) EXPECT_EQ(must(pruner.prune({})).orphans_kept, lost);
+    EXPECT_EQ(must(pruner.prune({.drops_lost_writes = true})).blobs, lost);
   }
 }
 

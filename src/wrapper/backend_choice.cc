@@ -77,6 +77,10 @@ Result<Chosen> choose_named(const Marker& marker, const BackendChoice& choice, c
                 std::format(R"(the backend settings choose state "{}", but TFKEEP_NAME is "{}")", matching[0], name),
                 "Correct one of the two, or unset TFKEEP_NAME.");
   }
+  if (!marker.pins.contains(name)) {  // The settings may have a state in the old backend, which is not to be ignored.
+    const bool says_no_more = !choice.has_given() && !choice.computed_setting() && has_known_block(marker, choice);
+    return says_no_more ? Chosen() : Chosen{Chosen::Kind::kAnother};
+  }
   // The name stands in for the -backend-config options, as long as the block is the same.
   const bool is_only_named = !choice.has_given() && std::ranges::any_of(marker.backends, [&](const auto& one) {
     return one.first == name && one.second.in_block == choice.id().in_block;
@@ -151,6 +155,18 @@ BackendId BackendChoice::id() const {
 
 bool has_backend_id(const Marker& marker, const std::string& state_name) {
   return std::ranges::any_of(marker.backends, [&](const auto& one) { return one.first == state_name; });
+}
+
+bool has_known_block(const Marker& marker, const BackendChoice& choice) {
+  const BackendId ours = choice.id();
+  return std::ranges::any_of(marker.backends, [&](const auto& one) { return one.second.in_block == ours.in_block; });
+}
+
+bool awaits_init(const Marker& marker, const BackendChoice& choice) {
+  const BackendId ours = choice.id();
+  return choice.from_init.empty() && std::ranges::any_of(marker.backends, [&](const auto& one) {
+           return one.second.in_block == ours.in_block && (!choice.has_given() || one.second.given != ours.given);
+         });
 }
 
 std::vector<std::string> states_matching(const Marker& marker, const BackendChoice& choice) {

@@ -64,6 +64,10 @@ Result<Chosen> choose_state(const Marker& marker, const BackendChoice& choice, c
 
 // Whether the marker says which settings choose this state. One from an earlier release does not.
 bool has_backend_id(const Marker& marker, const std::string& state_name);
+// Whether some state was migrated with this block.
+bool has_known_block(const Marker& marker, const BackendChoice& choice);
+// Whether the block is a known one, and what completes it has not been given, as in a fresh clone.
+bool awaits_init(const Marker& marker, const BackendChoice& choice);
 // The states that exactly these settings choose.
 std::vector<std::string> states_matching(const Marker& marker, const BackendChoice& choice);
 

@@ -84,6 +84,12 @@ class Examination {
                std::format("Add the line `!{}` to .gitignore, or run: git add -f {}", kMarkerFile,
                            shell_quote(marker.string()))});
     }
+    if (project_.marker()->repository.empty() &&
+        !git::first_commit_of_branch(project_.folder(), project_.host().environment).empty()) {
+      report_({Health::kWarning, "folder",
+               "its marker does not name this repository, so one made from it as a template would share the state",
+               "Commit the marker after you run: tfkeep trust"});
+    }
     const Result<BackendChoice> choice = project_.backend_choice();
     if (passed("folder", choice) && !choice->says_nothing() && project_.marker()->backends.empty()) {
       report_({Health::kWarning, "folder",

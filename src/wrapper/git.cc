@@ -33,11 +33,17 @@ std::optional<std::string> ask(const Path& folder, Environment environment, std:
 
 std::optional<std::vector<std::string>> roots(const Path& folder, const Environment& environment,
                                               std::vector<std::string> from) {
-  if (ask(folder, environment, {"rev-parse", "--is-shallow-repository"}) != "false\n") return std::nullopt;
   from.insert(from.begin(), {"rev-list", "--max-parents=0"});
-  return ask(folder, environment, std::move(from)).transform([](const std::string& listed) {
-    return lines(listed) | std::ranges::to<std::vector<std::string>>();
-  });
+  const std::optional<std::string> listed = ask(folder, environment, std::move(from));
+  if (!listed) return std::nullopt;
+  auto found = lines(*listed) | std::ranges::to<std::vector<std::string>>();
+  if (ask(folder, environment, {"rev-parse", "--is-shallow-repository"}) == "false\n") return found;
+  // A shallow clone lists the commits where it was cut, but their text still names their parents.
+  const auto is_first = [&](const std::string& id) {
+    const std::optional<std::string> text = ask(folder, environment, {"cat-file", "commit", id});
+    return text && !text->substr(0, text->find("\n\n")).contains("\nparent ");
+  };
+  return std::ranges::all_of(found, is_first) ? std::optional(std::move(found)) : std::nullopt;
 }
 
 std::string exception_for(const Path& file) { return '!' + file.filename().string(); }

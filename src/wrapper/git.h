@@ -10,7 +10,7 @@
 namespace tfkeep::wrapper::git {
 
 // The commits that have no parent, on any branch. Empty in a repository with no commit yet. None outside a repository,
-// and in a shallow clone.
+// and in a shallow clone that does not reach them.
 std::optional<std::vector<std::string>> first_commits(const Path& folder, const Environment& environment);
 // The one that the present branch began with. Empty if it is not known.
 std::string first_commit_of_branch(const Path& folder, const Environment& environment);

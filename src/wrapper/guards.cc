@@ -111,6 +111,15 @@ std::optional<NoState> reason_to_start_no_state(const Project& project) {
   return std::nullopt;
 }
 
+Result<> check_starts_no_state_in_ci(const Project& project) {
+  if (!project.host().environment.in_ci() || !reason_to_start_no_state(project)) return {};
+  TRY(project.check_could_create());
+  return fail(Code::kInvalid,
+              std::format("this folder has no {}, and in CI nobody would commit a new one", kMarkerFile),
+              "Run `tfkeep init` on your own machine, and commit that file.\n"
+              "For a state that is needed only by this job, run `tfkeep trust --new` first.");
+}
+
 Result<> check_state_is_nowhere_else(const Project& project, const engine::CommandLine& command_line) {
   TRY(check_names_no_file(project, command_line));
   TRY(check_no_other_backend(project, command_line));

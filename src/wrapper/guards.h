@@ -23,6 +23,8 @@ bool works_on_a_file(const engine::CommandLine& command_line);
 // Why an `init` in this folder should not start a state, if it should not.
 enum class NoState : std::uint8_t { kIsModule, kInCi };
 std::optional<NoState> reason_to_start_no_state(const Project& project);
+// For a command that would otherwise give a folder with no marker a state.
+Result<> check_starts_no_state_in_ci(const Project& project);
 
 Result<> check_state_is_nowhere_else(const Project& project, const engine::CommandLine& command_line);
 

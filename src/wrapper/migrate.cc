@@ -52,7 +52,9 @@ Result<> end_ejections(const State& base, Console& console) {
 // Stores the old states, but does not yet make them the folder's.
 Result<Copy> copy_in(Project& project, const CommandLine& global, const std::optional<engine::Backend>& backend,
                      const MigrateOptions& options) {
-  Copy copy{.old = TRY(read_old_states(project, global, backend, options)), .base = TRY(project.open_to_fill())};
+  OldStates found = TRY(read_old_states(project, global, backend, options));
+  auto base = TRY(project.open_to_fill());
+  Copy copy{.old = std::move(found), .base = std::move(base)};
   for (const OldState& old : copy.old.states) {
     Result<State> opened = open_workspace(copy.base, old.workspace);
     State state =

@@ -103,7 +103,8 @@ Result<OldStates> find(const Project& project, const CommandLine& global, const 
                        const MigrateOptions& options) {
   const std::vector<Path> local = TRY(local_state_files(project));
   if (options.file && !std::ranges::contains(local, resolve(".", *options.file))) {
-    return OldStates{Origin::kFile, {TRY(read_from(*options.file, project.workspace()))}};
+    auto only = TRY(read_from(*options.file, project.workspace()));
+    return OldStates{Origin::kFile, {std::move(only)}};
   }
   if (!options.file && backend && backend->type != "local" && !local.empty() &&
       (!project.marker() || !options.backend_config.empty()) && needs_init(project, *backend, options)) {
@@ -116,9 +117,13 @@ Result<OldStates> find(const Project& project, const CommandLine& global, const 
       backend && (!project.marker() || project.marker()->replaces != backend->type || local.empty());
   const BackendChoice choice = TRY(project.backend_choice());
   if (!options.file && uses_backend && (backend->type != "local" || backend->has_settings || choice.has_given())) {
-    return OldStates{Origin::kBackend, TRY(pull_without_marker(project, global, *backend, options))};
+    auto pulled = TRY(pull_without_marker(project, global, *backend, options));
+    return OldStates{Origin::kBackend, std::move(pulled)};
   }
-  if (!local.empty()) return OldStates{Origin::kLocalBackend, TRY(read_local(project, local))};
+  if (!local.empty()) {
+    auto states = TRY(read_local(project, local));
+    return OldStates{Origin::kLocalBackend, std::move(states)};
+  }
   if (project.is_bare_unit()) {
     return fail(Code::kInvalid, "this is a Terragrunt unit, and only Terragrunt knows where its state is",
                 std::format("Run: {}\nWith another download folder, pipe the bare engine's `terragrunt state pull` "

@@ -156,26 +156,28 @@ std::string Project::name_in_new_marker() const {
 }
 
 Result<std::optional<std::string>> Project::name_chosen_by_backend(const Marker& marker) const {
-  const std::optional<std::string> named = host_.environment.get("TFKEEP_NAME") ? settings_.name : std::nullopt;
+  std::optional<std::string> named = host_.environment.get("TFKEEP_NAME") ? settings_.name : std::nullopt;
   if (marker.backends.empty() || !purpose_ || purpose_ == Purpose::kLink) return std::nullopt;
-  if (purpose_ == Purpose::kManage && named) return std::nullopt;
+  const bool is_own_command = purpose_ == Purpose::kManage || purpose_ == Purpose::kAccept;
+  // With a new name, even known settings may reach a state of their own, from another account.
+  if (named && (is_own_command || (purpose_ == Purpose::kAddState && !marker.pins.contains(*named)))) return named;
   const BackendChoice choice = TRY(backend_choice());
   const Result<Chosen> chosen = choose_state(marker, choice, named);
   if (chosen && chosen->kind == Chosen::Kind::kState) return chosen->name;
-  if (purpose_ == Purpose::kManage && choice.from_init.empty()) return std::nullopt;
+  if (is_own_command && awaits_init(marker, choice)) return std::nullopt;
+  if (purpose_ == Purpose::kAccept && choice.from_init.empty()) return std::nullopt;
   if (TRY(chosen).kind == Chosen::Kind::kNoneInParticular) return std::nullopt;
 
-  if (purpose_ == Purpose::kAddState) {
-    const std::string by_label = std::format("{}-{}", name_in_new_marker(), choice.label);
-    if (named || (!choice.label.empty() && !marker.pins.contains(by_label))) return named.value_or(by_label);
-    return std::format("{}-{}", name_in_new_marker(), choice.id().all.substr(0, 8));
-  }
-  const auto has_this_block = [&](const auto& one) { return one.second.in_block == choice.id().in_block; };
-  if (!choice.has_given() && std::ranges::any_of(marker.backends, has_this_block)) {
+  if (!choice.has_given() && !choice.computed_setting() && has_known_block(marker, choice)) {
     return fail(Code::kInvalid,
                 std::format("the {} backend's settings are incomplete, so they choose none of: {}", choice.type,
                             marker.names()),
                 "Run `init` with your usual -backend-config options, or variables.");
+  }
+  if (purpose_ == Purpose::kAddState) {
+    const std::string by_label = std::format("{}-{}", name_in_new_marker(), choice.label);
+    if (named || (!choice.label.empty() && !marker.pins.contains(by_label))) return named.value_or(by_label);
+    return std::format("{}-{}", name_in_new_marker(), choice.id().all.substr(0, 8));
   }
   const std::string migrate = how_to_run(choice.from_init.empty() ? "migrate" : "migrate --backend-config …");
   return fail(
@@ -191,7 +193,11 @@ Result<std::optional<std::string>> Project::name_chosen_by_backend(const Marker&
 
 Result<std::string> Project::name_in(const Marker& marker) const {
   if (std::optional<std::string> chosen = TRY(name_chosen_by_backend(marker))) return *std::move(chosen);
-  if (settings_.name || marker.pins.empty()) return name_in_new_marker();
+  // The name in tfkeep.toml is the whole folder's, so it cannot choose among environments.
+  const auto is_another = [&](const auto& one) { return one.first != marker.backends.begin()->first; };
+  const bool has_environments = purpose_ && std::ranges::any_of(marker.backends, is_another);
+  const bool is_named = settings_.name && (!has_environments || host_.environment.get("TFKEEP_NAME"));
+  if (is_named || marker.pins.empty()) return name_in_new_marker();
   if (marker.pins.size() == 1) return marker.pins.begin()->first;
   const bool init_chooses = !marker.backends.empty() && purpose_ && purpose_ != Purpose::kLink;
   return fail(

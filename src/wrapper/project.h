@@ -20,7 +20,8 @@ inline constexpr std::string_view kTerragruntCache = ".terragrunt-cache";
 
 // What a command makes of the settings that would choose a state for the engine alone.
 enum class Purpose : std::uint8_t {
-  kManage,     // It follows them if they choose a known state. It works without them, as in a fresh clone.
+  kManage,     // They must choose a known state, unless they are yet to be given, as in a fresh clone.
+  kAccept,     // As kManage, but the block may have changed, as a Terragrunt unit's does when it is moved.
   kRunEngine,  // They must choose a known state.
   kAddState,   // If they choose an unknown state, that is a new one of this folder's.
   kLink,       // They are to choose the state from now on, whatever they chose before.

@@ -275,7 +275,8 @@ Result<State> Project::start_afresh(const std::string& replaces) {
   }
   if (!state) return state;
   // Otherwise the first `init` records the settings, because only it has the -backend-config options.
-  const bool is_choice_known = !draft_->backends.empty() && states_matching(*draft_, TRY(backend_choice())).empty();
+  const bool is_choice_known = !draft_->backends.empty() && (TRY(backend_choice()).has_given() ||
+                                                             states_matching(*draft_, *backend_choice_).empty());
   const bool keeps_type = replaces.empty() && !draft_->backends.empty();
   TRY(adopt(*state, keeps_type ? draft_->replaces : replaces, is_choice_known ? backend_choice_ : std::nullopt));
   return state;

@@ -93,13 +93,7 @@ Result<state::State> open_state(Project& project, CommandLine command_line, cons
   if (!kind.reads_arguments) TRY(command_line.absorb(project.host().environment));
   TRY(check_state_is_nowhere_else(project, command_line));
   const bool is_init = command_line.command() == "init";
-  if (kind.name == "plan" && project.host().environment.in_ci() && reason_to_start_no_state(project)) {
-    TRY(project.check_could_create());
-    return fail(Code::kInvalid,
-                std::format("this folder has no {}, and in CI nobody would commit a new one", kMarkerFile),
-                "Run `tfkeep init` on your own machine, and commit that file.\n"
-                "For a state that is needed only by this job, run `tfkeep trust --new` first.");
-  }
+  if (kind.name == "plan") TRY(check_starts_no_state_in_ci(project));
   if (kind.name == "force-unlock") project.see_departed();
   TRY(take_backend_options(project, command_line));
   state::State state = TRY(kind.may_create_state ? project.open_or_create(is_init) : project.open_base());

@@ -102,6 +102,7 @@ Result<> run_workspace_command(Project& project, const CommandLine& command_line
   const std::string& name = operands[1];
   if (action == "delete") return remove(project, name, command_line.is_on("force"));
   TRY(check_may_select(project, name));
+  if (name != kDefaultWorkspace) TRY(check_starts_no_state_in_ci(project));
   return action == "new" ? create(project, name, command_line.flag("state"))
                          : select(project, name, command_line.is_on("or-create"));
 }

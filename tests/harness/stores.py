@@ -61,7 +61,7 @@ class Store:
         return sorted(key for key in self.server.keys(self.name) if ".age" in key)
 
     def prune(self):
-        """The command that removes all unused bodies. Where the records can be restored alone, that must be asked for."""
+        """The command that removes all unused bodies. Where records and blobs are apart, that must be asked for."""
         return ("prune", "--orphans") if isinstance(self.server, Moto) else ("prune",)
 
     def remove(self, key):

@@ -37,9 +37,10 @@ Result<api::Access> access_of(const Invocation& invocation) {
   const Environment& environment = invocation.host.environment;
   if (invocation.has("--data")) {
     const Path data = resolve(invocation.working_directory, *invocation.value("--data"));
-    return api::Access{.address = TRY(first_line_of(data / server::kAddressFile)),
-                       .token = Secret(TRY(first_line_of(data / server::kAdminTokenFile))),
-                       .ca_file = data / server::kAuthorityFile};
+    auto address = TRY(first_line_of(data / server::kAddressFile));
+    auto token = TRY(first_line_of(data / server::kAdminTokenFile));
+    return api::Access{
+        .address = std::move(address), .token = Secret(std::move(token)), .ca_file = data / server::kAuthorityFile};
   }
   if (!environment.get("TFKEEP_ADDRESS")) {
     return fail(Code::kInvalid, "no server is named",

@@ -24,7 +24,9 @@ Result<Message> pool_from_options(const Admin& admin) {
   data["attributes"]["organization-scoped"] = std::ranges::contains(names, "*");
   Message& allowed = data["relationships"]["allowed-workspaces"]["data"] = Message::array();
   for (const std::string& name : names) {
-    if (name != "*") allowed.push_back({{"type", "workspaces"}, {"id", TRY(admin.workspace_id(name))}});
+    if (name == "*") continue;
+    const std::string id = TRY(admin.workspace_id(name));
+    allowed.push_back({{"type", "workspaces"}, {"id", id}});
   }
   return Message{{"data", data}};
 }

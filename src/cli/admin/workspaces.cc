@@ -46,14 +46,15 @@ Result<Message> settings_from_options(const Admin& admin) {
     return fail(Code::kInvalid, "--local and --pool contradict each other");
   if (admin.invocation.has("--local")) settings["execution-mode"] = "local";
   if (const auto pool = admin.invocation.value("--pool")) {
-    settings.update({{"execution-mode", "agent"}, {"agent-pool-id", TRY(admin.pool_id(*pool))}});
+    const auto pool_id = TRY(admin.pool_id(*pool));
+    settings.update({{"execution-mode", "agent"}, {"agent-pool-id", pool_id}});
   }
   return settings;
 }
 
 Result<int> configure(const Admin& admin) {
-  TRY(admin.server.call("PATCH", admin.tfe(named(admin)),
-                        {{"data", {{"attributes", TRY(settings_from_options(admin))}}}}));
+  const Message attributes = TRY(settings_from_options(admin));
+  TRY(admin.server.call("PATCH", admin.tfe(named(admin)), {{"data", {{"attributes", attributes}}}}));
   return admin.report("changed the workspace " + admin.text("WORKSPACE"));
 }
 
@@ -94,8 +95,8 @@ Result<int> show(const Admin& admin) {
 Result<int> create(const Admin& admin) {
   Message tags = Message::array();
   for (const std::string& tag : admin.invocation.values("--tag")) tags.push_back({{"attributes", {{"name", tag}}}});
-  const Message data = {{"attributes", TRY(settings_from_options(admin))},
-                        {"relationships", {{"tags", {{"data", tags}}}}}};
+  const auto attributes = TRY(settings_from_options(admin));
+  const Message data = {{"attributes", attributes}, {"relationships", {{"tags", {{"data", tags}}}}}};
   TRY(admin.server.call("POST", admin.tfe("workspaces"), {{"data", data}}));
   return admin.report(std::format("created {}/{}", admin.organization, admin.text("WORKSPACE")));
 }

@@ -49,8 +49,9 @@ Result<Identity> finish_sign_in(Issuers& issuers, const Provider& provider, cons
                                          {"client_id", provider.client_id},
                                          {"redirect_uri", attempt.callback},
                                          {"code_verifier", attempt.verifier}});
+  auto endpoint = TRY(issuers.endpoint(provider.issuer, "token_endpoint"));
   net::Call call{.method = "POST",
-                 .url = TRY(issuers.endpoint(provider.issuer, "token_endpoint")),
+                 .url = std::move(endpoint),
                  .headers = {{"content-type", "application/x-www-form-urlencoded"}},
                  .body = form,
                  .max_response_size = 1 << 20};

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "crypto/age_header.h"
 #include "server/data/backup_place.h"
 #include "server/data/folders.h"
 #include "server/data/root.h"
@@ -22,6 +23,15 @@ Result<state::Head> head_in(const store::Store& store, std::string_view name) {
 // The root has one version for life, whose MAC no change of keys alters.
 Result<std::string> identity_of(const store::Store& store) {
   return TRY(state::peek_head(store, Root::kName)).value_or(state::StoredHead()).head.version_id().mac;
+}
+
+// Whether `live` is the age file `kept` after some damage. Encrypting it anew would have changed both of these parts.
+bool is_damaged_copy(std::string_view live, std::string_view kept) {
+  constexpr std::size_t kNonceSize = 16;
+  const Result<crypto::AgeHeader> before = crypto::parse_age_header(kept);
+  if (!before || live == kept) return false;
+  const Result<crypto::AgeHeader> now = crypto::parse_age_header(live);
+  return !now || now->mac == before->mac || now->payload.starts_with(before->payload.substr(0, kNonceSize));
 }
 
 class Backup {
@@ -59,12 +69,15 @@ class Backup {
   Result<bool> copy_blob(const std::string& key, bool is_unchanged) {
     if (is_unchanged && TRY(writer_.keep_blob(key))) return true;
     const std::optional<std::string> bytes = TRY(from_.blobs->get(key));
-    if (bytes) TRY(writer_.add_blob(key, *bytes));
-    return bytes.has_value();
+    if (!bytes) return false;
+    const std::optional<std::string> kept = to_.blobs->get(key).value_or(std::nullopt);
+    if (kept && is_damaged_copy(*bytes, *kept) && TRY(writer_.keep_blob(key))) return true;
+    TRY(writer_.add_blob(key, *bytes));
+    return true;
   }
 
   Result<> copy_parts(state::Head head) {
-    if (head.has_left()) return state::fail_locked(head.name, *head.lock);
+    if (head.lock && head.lock->operation == state::kMoved) return state::fail_locked(head.name, *head.lock);
     const state::Parts parts = TRY(state::parts_of(from_, head));
     const bool has_same_keyring = TRY(is_keyring_unchanged(head));
     for (const std::string& key : parts.bodies) {
@@ -72,7 +85,7 @@ class Backup {
     }
     for (const std::string& key : parts.extras) TRY(copy_blob(key, /*is_unchanged=*/false));
     for (const store::Record& record : parts.versions) TRY(writer_.add_record(record.key, record.value));
-    head.lock.reset();
+    if (!head.has_left()) head.lock.reset();
     return writer_.add_record(naming::head(head.name), encode(head));
   }
 

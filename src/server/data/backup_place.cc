@@ -187,6 +187,7 @@ Result<> BackupWriter::add_record(const std::string& key, std::string_view value
 }
 
 Result<> BackupWriter::add_blob(const std::string& key, std::string_view bytes) {
+  if (!Manifest::can_hold(key)) return {};  // Someone has left a file of their own in the store.
   const std::string& digest = next_.blobs.digests[key] = crypto::sha256_hex(bytes);
   if (place_.blobs->get(key).value_or(std::nullopt) == bytes) return {};
   return place_.blobs->put(staged_key(pointer_.writer, digest), bytes);
@@ -211,6 +212,7 @@ Result<> BackupWriter::finish(Time begun) {
   next_.records.folders.insert_range(before.of_records);
   next_.blobs.folders.insert_range(before.of_blobs);
   const std::string text = next_.to_text();
+  TRY(Manifest::parse(text));  // While the last backup is still the current one.
   pointer_ = {.manifest = crypto::sha256_hex(text),
               .time = format_time(begun),
               .staged_by = pointer_.writer,

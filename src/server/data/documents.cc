@@ -113,7 +113,10 @@ Result<std::vector<std::string>> Documents::names(std::string_view folder) {
   return keys;
 }
 
-Result<> Documents::remove(std::string_view key) { return store_.records->remove(full(key)); }
+Result<> Documents::remove(std::string_view key) {
+  TRY(store_.records->remove(full(key)));
+  return check_has_not_moved(store_);
+}
 
 Result<> Documents::index_folder_of(const std::string& key) {
   const std::string folder = key.substr(0, key.rfind('/') + 1);

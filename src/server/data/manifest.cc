@@ -12,6 +12,11 @@ constexpr std::string_view kManifestHeading = "tfkeep-manifest 1\n";
 
 }  // namespace
 
+bool Manifest::can_hold(std::string_view key) {
+  return !key.starts_with('/') && !key.starts_with('.') && !key.contains("/.") &&
+         key.find_first_of(" \r\n") == std::string_view::npos;
+}
+
 std::string Manifest::to_text() const {
   std::string text(kManifestHeading);
   for (const auto& [kind, part] : {std::pair("record", &records), std::pair("blob", &blobs)}) {
@@ -26,10 +31,7 @@ Result<Manifest> Manifest::parse(std::string_view text) {
   Manifest manifest;
   for (const std::string_view line : lines(text)) {
     const std::vector<std::string_view> words = split(line, ' ');
-    // A key becomes a path, which must not lead out of the store.
-    if (words.size() != 3 || words[1].starts_with('/') || words[1].starts_with('.') || words[1].contains("/.")) {
-      return fail(Code::kCorrupt, "the backup's manifest is malformed");
-    }
+    if (words.size() != 3 || !can_hold(words[1])) return fail(Code::kCorrupt, "the backup's manifest is malformed");
     Part& part = words[0] == "record" ? manifest.records : manifest.blobs;
     if (words[2] == "folder") {
       part.folders.emplace(words[1]);

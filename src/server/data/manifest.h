@@ -18,6 +18,9 @@ struct Manifest {
   Part records;
   Part blobs;
 
+  // A key becomes a path, which must not lead out of the store. Every key that tfkeep makes will do.
+  static bool can_hold(std::string_view key);
+
   std::string to_text() const;
   static Result<Manifest> parse(std::string_view text);
 };

@@ -1,5 +1,6 @@
 #include "server/data/relocate.h"
 
+#include <format>
 #include <set>
 
 #include "server/data/backup_place.h"
@@ -9,6 +10,9 @@
 
 namespace tfkeep::server {
 namespace {
+
+// In the new store. Earlier releases moved a server's states, its root among them, and left the rest behind.
+constexpr std::string_view kDocumentsReceipt = "probes/received-documents";
 
 // An attempt that failed may have left records that the server has removed since.
 Result<> mirror_folder(const store::Store& from, const store::Store& to, std::string_view folder) {
@@ -26,6 +30,7 @@ Result<> copy_documents_and_artifacts(const store::Store& from, const store::Sto
   for (const std::string& folder : TRY(artifact_folders(from))) {
     for (const std::string& key : TRY(from.blobs->list(folder))) TRY(state::copy_blob(from, to, key));
   }
+  TRY(store::overwrite(*to.records, kDocumentsReceipt, "1"));
   // A backup that is moved is restored by that.
   if (!TRY(from.records->get(kRestoreNotice)) && !TRY(is_backup_place(from))) return {};
   return store::overwrite(*to.records, kRestoreNotice, "moved");
@@ -44,7 +49,11 @@ Result<> relocate_server(const store::Store& from, const store::Store& to, Time 
   }
   const auto move_the_rest = [&] { return copy_documents_and_artifacts(from, to).and_then(move_workspaces); };
   TRY(state::relocate(from, to, std::string(Root::kName), now, move_the_rest));
-  return {};
+  if (TRY(to.records->get(kDocumentsReceipt))) return {};
+  return fail(
+      Code::kConflict, std::format("an earlier release moved only this server's states to {}", to.location),
+      std::format("Its variables, tokens, grants, runs and audit log are still in {} alone, so keep that store.",
+                  from.location));
 }
 
 }  // namespace tfkeep::server

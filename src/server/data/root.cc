@@ -84,7 +84,8 @@ Result<std::string> Root::unseal(std::string_view purpose, std::string_view file
 }
 
 Result<json::Message> Root::seal_record(std::string_view purpose, const json::Message& list) {
-  return json::Message{{"sealed", crypto::to_base64(TRY(seal(purpose, json::to_text(list))))}};
+  const auto sealed = TRY(seal(purpose, json::to_text(list)));
+  return json::Message{{"sealed", crypto::to_base64(sealed)}};
 }
 
 Result<json::Message> Root::unseal_record(std::string_view purpose, const json::Message& document) {

@@ -5,6 +5,7 @@
 #include "server/http/descriptions.h"
 #include "server/http/router.h"
 #include "server/http/token_access.h"
+#include "server/runs/job_state.h"
 
 namespace tfkeep::server {
 namespace {
@@ -104,7 +105,11 @@ Result<Response> export_set_aside(Call& call) {
 
 Result<Response> recover_set_aside(Call& call) {
   const bool force = call.body().value("force", false);
-  return json_response(describe(TRY(TRY(call.state()).recover(call.part("state"), force))));
+  const std::string id = TRY(call.services.set_aside.find(call.visit.workspace, call.part("state"))).id;
+  // The server knows which version a run began from.
+  if (id.starts_with("run-"))
+    return json_response(describe(TRY(recover_late_state(call.services, call.visit, id, force))));
+  return json_response(describe(TRY(TRY(call.state()).recover(id, force))));
 }
 
 Result<Response> discard_set_aside(Call& call) { return TRY(call.state()).discard(call.part("state")).transform(done); }

@@ -34,7 +34,8 @@ Result<Response> claim(Call& call) { return json_response(TRY(claim_job(call.ser
 
 Result<Response> take_unsaved(Call& call) {
   const Unsaved unsaved = TRY(open_unsaved(call.services, call.request.body, call.caller.address));
-  return json_response({{"run", unsaved.job.pass.run}, {"saved", TRY(hand_over(call.services, unsaved))}});
+  const bool is_saved = TRY(hand_over(call.services, unsaved));
+  return json_response({{"run", unsaved.job.pass.run}, {"saved", is_saved}});
 }
 
 Result<Response> read_file(Call& call) {
@@ -51,7 +52,8 @@ Result<Response> read_state(Call& call) {
 }
 
 Result<Response> write_state(Call& call) {
-  return json_response({{"saved", TRY(write_job_state(call.services, job_of(call), call.request.body))}});
+  const bool is_saved = TRY(write_job_state(call.services, job_of(call), call.request.body));
+  return json_response({{"saved", is_saved}});
 }
 
 Result<Response> progress(Call& call) {

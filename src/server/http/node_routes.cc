@@ -15,7 +15,8 @@ using net::Response;
 Result<Response> challenge(Call& call) { return json_response(new_challenge(call.services)); }
 
 Result<Response> take_join(Call& call) {
-  return json_response({{"certificate", TRY(let_join(call.services, call.body(), call.caller.address))}});
+  const auto certificate = TRY(let_join(call.services, call.body(), call.caller.address));
+  return json_response({{"certificate", certificate}});
 }
 
 Result<Response> take_check_in(Call& call) {
@@ -88,7 +89,8 @@ Result<Node> named_node(const Call& call) {
 }
 
 Result<Response> show_log(Call& call) {
-  return json_response({{"log", TRY(Nodes(call.services).log_of(TRY(named_node(call))))}});
+  const auto log = TRY(Nodes(call.services).log_of(TRY(named_node(call))));
+  return json_response({{"log", log}});
 }
 Result<Response> revoke(Call& call) {
   return Nodes(call.services).revoke(call.caller, TRY(named_node(call))).transform(done);

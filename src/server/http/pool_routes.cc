@@ -16,12 +16,13 @@ using net::Response;
 Result<Message> describe(const Call& call, const Pool& pool) {
   Message allowed = Message::array();
   for (const std::string& id : pool.workspaces) allowed.push_back(tfe::link("workspaces", id).at("data"));
+  const auto agents = TRY(call.services.pools.agents(pool.id));
   return tfe::resource(
       "agent-pools", pool.id,
       {{"name", pool.name},
        {"organization-scoped", pool.is_for_all},
        {"default", pool.is_default},
-       {"agent-count", TRY(call.services.pools.agents(pool.id)).size()}},
+       {"agent-count", agents.size()}},
       {{"organization", tfe::link("organizations", pool.organization)}, {"allowed-workspaces", {{"data", allowed}}}});
 }
 

@@ -171,9 +171,9 @@ Result<Response> log(Call& call) {
     run.plan.note("the apply has already failed");
     run.plan.log.append_range(run.apply.log);
   }
-  return Response{.headers = {{"content-type", "text/plain; charset=utf-8"}},
-                  .body = TRY(read_log(call.services.artifacts, run, phase_of(call), number("offset").value_or(0),
-                                       std::min(number("limit").value_or(kMost), kMost)))};
+  auto text = TRY(read_log(call.services.artifacts, run, phase_of(call), number("offset").value_or(0),
+                           std::min(number("limit").value_or(kMost), kMost)));
+  return Response{.headers = {{"content-type", "text/plain; charset=utf-8"}}, .body = std::move(text)};
 }
 
 Result<Response> plan_file(Call& call, std::string_view name) {
@@ -203,14 +203,16 @@ Result<Response> cancel(Call& call) {
 
 Result<Response> recover(Call& call) {
   const bool force = json::parse_message(call.request.body).value("force", false);
-  return json_response({{"version", TRY(recover_late_state(call.services, call.visit, run_id(call), force)).number}});
+  const auto version = TRY(recover_late_state(call.services, call.visit, run_id(call), force));
+  return json_response({{"version", version.number}});
 }
 
 Result<Response> accept_unsaved(Call& call) {
   Unsaved unsaved = TRY(open_unsaved(call.services, call.request.body, call.caller.address));
   TRY(enter_workspace_of(unsaved.job.visit.workspace.id(), Role::kAdmin, call));
   TRY(call.services.audit.require(call.caller, call.visit.event("run.hand-over", {{"run", unsaved.job.pass.run}})));
-  return json_response({{"run", unsaved.job.pass.run}, {"saved", TRY(hand_over(call.services, unsaved))}});
+  const bool is_saved = TRY(hand_over(call.services, unsaved));
+  return json_response({{"run", unsaved.job.pass.run}, {"saved", is_saved}});
 }
 
 Result<Response> drift(Call& call) {

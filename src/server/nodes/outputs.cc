@@ -36,7 +36,8 @@ std::string member(std::string_view name, std::string_view value) {
 Result<std::string> read_outputs(Services& services, const Caller& caller, const NodeRole& role) {
   std::vector<std::string> workspaces;
   for (const auto& [workspace, names] : by_workspace(role)) {
-    const Visit visit{caller, TRY(workspace_of(services, role, workspace)), Role::kOutputs};
+    auto source = TRY(workspace_of(services, role, workspace));
+    const Visit visit{caller, std::move(source), Role::kOutputs};
     GuardedState state = TRY(services.state_of(visit));
     const std::optional<state::Version> current = TRY(state.head()).current;
     if (!current) return fail_missing(role, "a state in " + workspace);

@@ -112,8 +112,12 @@ Result<> Dispatcher::start_drift_checks() {
 }
 
 Result<> end_restored_runs(Services& services, bool is_known_restored) {
-  store::Records& records = *services.root.context().store.records;
+  const store::Store& store = services.root.context().store;
+  store::Records& records = *store.records;
   if (!is_known_restored && !TRY(records.get(kRestoreNotice))) return {};
+  if (is_known_restored) {  // Perhaps only the records were, which `server restore` never does.
+    for (const state::Head& head : TRY(state::list_heads(store))) TRY(state::note_restore(store, head.name));
+  }
   for (const std::string& key : TRY(services.queues.all())) {
     const std::optional<Workspace> workspace = TRY(services.catalog.find_by_key(key));
     if (!workspace) continue;

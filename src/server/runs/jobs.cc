@@ -46,11 +46,13 @@ Result<> lock_for_apply(Services& services, const JobVisit& job, const Run& run)
 
 Result<api::Job> describe(Services& services, const JobVisit& job, const Run& run) {
   const Workspace& workspace = job.visit.workspace;
+  const auto keyring = TRY(services.root.current_keyring());
+  const std::string request_text = TRY(services.artifacts.get(run.configuration, run.request));
   api::Job described{
       .offer = {run.id, job.pass.phase},
       .token = job.pass.token(services.tickets, JobPass::kAgentPrefix),
       .engine_token = job.pass.token(services.tickets, JobPass::kEnginePrefix),
-      .recipient = TRY(services.root.current_keyring()).recipient().to_string(),
+      .recipient = keyring.recipient().to_string(),
       .heartbeat_milliseconds = std::min<std::int64_t>(services.queues.agent_timeout().count() / 8, 2000),
       .organization = workspace.organization,
       .workspace = workspace.name,
@@ -59,7 +61,7 @@ Result<api::Job> describe(Services& services, const JobVisit& job, const Run& ru
       .version = run.planned.version.empty() ? workspace.setting("terraform-version") : run.planned.version,
       .is_saved = run.kind == Run::Kind::kSavedPlan,
       .may_be_applied = run.may_be_applied(),
-      .request = json::parse_message(TRY(services.artifacts.get(run.configuration, run.request)))};
+      .request = json::parse_message(request_text)};
   if (run.kind == Run::Kind::kDriftCheck) {
     api::Request& request = described.request;
     request = {.variables = std::move(request.variables), .engine = request.engine, .host = request.host};

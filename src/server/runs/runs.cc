@@ -42,9 +42,10 @@ Result<Configuration> Runs::find_configuration(const Visit& visit, const std::st
   if (!folder || !id.starts_with("cv-") || workspace_key_in(id) != visit.workspace.key) {
     return fail(Code::kNotFound, "the workspace has no such configuration version, or no longer");
   }
+  const auto files = TRY(artifacts_.names(id));
   return Configuration{.id = id,
                        .is_speculative = folder->note.at("speculative"),
-                       .is_uploaded = std::ranges::contains(TRY(artifacts_.names(id)), api::file::kConfiguration)};
+                       .is_uploaded = std::ranges::contains(files, api::file::kConfiguration)};
 }
 
 Result<> Runs::upload(const Visit& visit, const std::string& id, std::string_view archive) {
@@ -55,8 +56,9 @@ Result<> Runs::upload(const Visit& visit, const std::string& id, std::string_vie
 
 Result<Run> Runs::blank_run(const Workspace& workspace, const Caller& creator) {
   const Time now = clock_.now();
+  const auto pool = TRY(pools_.pool_of(workspace));
   return Run{.id = new_id("run", workspace.key, now),
-             .pool = TRY(pools_.pool_of(workspace)).id,
+             .pool = pool.id,
              .creator = creator.identity.name,
              .created = now,
              .approval_above = workspace.setting("approval-above"),

@@ -91,6 +91,7 @@ class GuardedState {
   Result<std::optional<std::string>> lineage_of(const state::Version& version);
   Result<> check_upload(const state::Head& head, const state::Stamp& stamp, bool force);
   std::unexpected<Error> fail_and_set_aside(std::string_view bytes, const Error& refusal);
+  Result<bool> may_lack(const state::Version& current, const SetAsideState& about, std::string_view bytes);
   Result<> check_is_not_a_sequel(const state::Head& head, std::string_view bytes);
 
   const Visit& visit_;

@@ -92,8 +92,11 @@ Result<> GuardedState::check_is_not_a_sequel(const state::Head& head, std::strin
   const std::optional<std::uint64_t> serial = state::read_stamp(bytes).serial;
   for (const SetAsideState& one : all) {
     if ((serial != one.serial && serial != one.serial + 1) || !began_before(*head.current, one, all)) continue;
-    const Budget::Share share = TRY(make_room(one.size + head.current->size));
-    if (state::takes_side(bytes, TRY(set_aside_.read(one.id)), TRY(state_->read_body(*head.current)).bytes)) {
+    std::optional<state::Version> base;
+    if (head.version() > head.oldest) base = TRY(state_->describe(head.version() - 1));
+    const Budget::Share share = TRY(make_room(one.size + head.current->size + (base ? base->size : 0)));
+    const std::string before = base ? state_->read_body(*base).value_or(state::Snapshot()).bytes : "";
+    if (state::takes_side(bytes, TRY(set_aside_.read(one.id)), TRY(state_->read_body(*head.current)).bytes, before)) {
       return fail(Code::kConflict, std::format("it carries on from {}, and lacks what {} wrote as version {}", one.id,
                                                head.current->who, head.version()));
     }
@@ -140,19 +143,24 @@ Result<GuardedState::Contents> GuardedState::read_set_aside(const std::string& i
   return contents;
 }
 
+// Serials alone cannot tell, because a writer's first state may never have arrived.
+Result<bool> GuardedState::may_lack(const state::Version& current, const SetAsideState& about, std::string_view bytes) {
+  if (began_before(current, about, TRY(set_aside_.list(visit_.workspace)))) return true;
+  if (TRY(lineage_of(current)) != state::read_stamp(bytes).lineage) return true;
+  const Budget::Share share = TRY(make_room(current.size));
+  return state::lacks_any_of(bytes, TRY(state_->read_body(current)).bytes);
+}
+
 Result<state::Version> GuardedState::recover(const std::string& id, bool force,
                                              const std::optional<state::VersionId>& over) {
   TRY(visit_.require(Role::kAdmin, "recovering a state"));
   const SetAsideState about = TRY(set_aside_.find(visit_.workspace, id));
   std::string bytes = TRY(set_aside_.read(id));
   const state::Head head = TRY(state_->head());
-  if (!force && head.current) {
-    if (began_before(*head.current, about, TRY(set_aside_.list(visit_.workspace))) ||
-        TRY(lineage_of(*head.current)) != state::read_stamp(bytes).lineage) {
-      return fail(Code::kConflict,
-                  std::format("{} may lack what {} wrote as version {}", id, head.current->who, head.version()),
-                  "To save it on top anyway, keeping both in the history, add --force.");
-    }
+  if (!force && head.current && TRY(may_lack(*head.current, about, bytes))) {
+    return fail(Code::kConflict,
+                std::format("{} may lack what {} wrote as version {}", id, head.current->who, head.version()),
+                "To save it on top anyway, keeping both in the history, add --force.");
   }
   state::Version version = TRY(reinstate(std::move(bytes), "recover " + id, over.value_or(head.version_id()))).version;
   TRY(set_aside_.remove(visit_.workspace, id));

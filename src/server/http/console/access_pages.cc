@@ -26,7 +26,8 @@ Result<Response> list_tokens(Call& call) {
   std::ranges::reverse(tokens);
   std::ranges::stable_partition(tokens, [&](const Token& one) { return one.status(now) == "active"; });
   const auto token = [&](std::size_t at) { return describe(tokens[at], now); };
-  return show(call, "tokens", {{"list", TRY(paged(call, tokens.size(), token))}, {"own", call.caller.token_id}});
+  auto list = TRY(paged(call, tokens.size(), token));
+  return show(call, "tokens", {{"list", std::move(list)}, {"own", call.caller.token_id}});
 }
 
 // The one POST that answers with a page, because the token can be shown only now.

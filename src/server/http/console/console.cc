@@ -49,9 +49,10 @@ std::vector<Route> routes() {
 }
 
 Result<Response> show(const Call& call, std::string_view name, Message data) {
+  auto organizations = TRY(organizations_of(call));
   data.update({{"viewer",
                 {{"name", call.caller.identity.name},
-                 {"organizations", TRY(organizations_of(call))},
+                 {"organizations", std::move(organizations)},
                  {"is_operator", call.caller.identity.is_operator},
                  {"is_admin", call.rights.everywhere() == Role::kAdmin},
                  {"csrf", call.form_token}}},

@@ -38,7 +38,8 @@ Result<Response> list_nodes(Call& call) {
                  {"current", std::ranges::count_if(nodes, is_current)}});
   }
   const auto node = [&](std::size_t at) { return describe(nodes[at], call.services.clock.now()); };
-  return show(call, "nodes", {{"roles", paged(call, roles, "roles")}, {"nodes", TRY(paged(call, nodes.size(), node))}});
+  auto list = TRY(paged(call, nodes.size(), node));
+  return show(call, "nodes", {{"roles", paged(call, roles, "roles")}, {"nodes", std::move(list)}});
 }
 
 Result<Response> list_findings(Call& call) {

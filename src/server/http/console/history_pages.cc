@@ -18,12 +18,14 @@ Result<Response> history(Call& call) {
   const auto version = [&](std::size_t at) -> Result<Message> {
     return describe(TRY(state.describe(head.version() - at)));
   };
+  const auto set_aside = TRY(state.list_set_aside());
+  auto list = TRY(paged(call, head.version() + 1 - head.oldest, version));
   return show_in_workspace(call, "history",
                            {{"oldest", head.oldest},
                             {"current_mac", head.version_id().mac},
-                            {"set_aside", TRY(state.list_set_aside())},
+                            {"set_aside", set_aside},
                             {"may_decide", call.visit.role == Role::kAdmin},
-                            {"list", TRY(paged(call, head.version() + 1 - head.oldest, version))}});
+                            {"list", std::move(list)}});
 }
 
 Message describe_change(const state::ObjectChange& change, const api::Masker& masker) {
@@ -45,11 +47,11 @@ Result<Response> compare(Call& call) {
   const std::vector<state::ObjectChange> changes = TRY(state::diff_states(read.bodies[0], read.bodies[1]));
   const api::Masker masker = TRY(masker_of(call));
   const auto change = [&](std::size_t at) { return describe_change(changes[at], masker); };
-  return show_in_workspace(call, "diff",
-                           {{"from", describe(from)},
-                            {"to", describe(to)},
-                            {"oldest", TRY(state.head()).oldest},
-                            {"list", TRY(paged(call, changes.size(), change))}});
+  const auto head = TRY(state.head());
+  auto list = TRY(paged(call, changes.size(), change));
+  return show_in_workspace(
+      call, "diff",
+      {{"from", describe(from)}, {"to", describe(to)}, {"oldest", head.oldest}, {"list", std::move(list)}});
 }
 
 // The version that the viewer saw as the current one. Whatever has been written since is not written over.

@@ -57,7 +57,8 @@ std::pair<std::string_view, std::string_view> condition_of(const Run& run) {
 Result<Response> list_runs(Call& call) {
   const std::vector<std::string> ids = TRY(call.services.queues.ids(call.visit.workspace.key));
   const auto run = [&](std::size_t at) { return call.services.queues.find(ids[at]).transform(describe_run); };
-  return show_in_workspace(call, "runs", {{"list", TRY(paged(call, ids.size(), run))}});
+  auto list = TRY(paged(call, ids.size(), run));
+  return show_in_workspace(call, "runs", {{"list", std::move(list)}});
 }
 
 Message describe_line(const review::Line& line) {
@@ -87,7 +88,8 @@ Result<Message> review_of(const Call& call, const Run& run) {
     for (const review::Line& line : block->body) body.push_back(describe_line(line));
     return Message{{"title", is_first ? title : ""}, {"heading", describe_line(block->heading)}, {"body", body}};
   };
-  return Message{{"counts", layout.counts}, {"list", TRY(paged(call, blocks.size(), describe))}};
+  auto list = TRY(paged(call, blocks.size(), describe));
+  return Message{{"counts", layout.counts}, {"list", std::move(list)}};
 }
 
 // The next piece of a log. A `cursor` is OFFSET.STYLE, or empty for the start.
@@ -115,14 +117,16 @@ Result<Response> show_run(Call& call) {
   Message logs = Message::array();
   for (const std::string_view phase : {api::kPlan, api::kApply})
     logs.push_back(TRY(piece_of_log(call, run, phase, "")));
+  const bool has_late_state = !run.apply.log.empty() && TRY(call.services.set_aside.has(run.id));
+  auto its_review = TRY(review_of(call, run));
   return show_in_workspace(call, "run",
                            {{"run", describe_run(run)},
                             {"stage", stage_of(run)},
                             {"may_apply", may_approve || (run.awaits_confirmation() && role >= Role::kWrite)},
                             {"may_discard", may_stop && run.awaits_confirmation()},
                             {"may_cancel", may_stop && run.is_cancelable()},
-                            {"has_late_state", !run.apply.log.empty() && TRY(call.services.set_aside.has(run.id))},
-                            {"review", TRY(review_of(call, run))},
+                            {"has_late_state", has_late_state},
+                            {"review", std::move(its_review)},
                             {"logs", std::move(logs)}});
 }
 

@@ -46,15 +46,16 @@ Result<Response> resources(Call& call) {
                      {"is_tainted", found[at].is_tainted()},
                      {"attributes", std::move(attributes)}};
     };
-    return Message{{"list", TRY(paged(call, found.size(), describe))}};
+    auto list = TRY(paged(call, found.size(), describe));
+    return Message{{"list", std::move(list)}};
   });
 }
 
 Result<Response> outputs(Call& call) {
   return show_state(call, "outputs", [&](MaskedState& state, const api::Masker& masker) -> Result<Message> {
     const std::vector<MaskedState::Value> all = state.outputs();
-    return Message{
-        {"list", TRY(paged(call, all.size(), [&](std::size_t at) { return named_value(all[at], masker); }))}};
+    auto list = TRY(paged(call, all.size(), [&](std::size_t at) { return named_value(all[at], masker); }));
+    return Message{{"list", std::move(list)}};
   });
 }
 

@@ -31,12 +31,14 @@ Result<Response> list_variables(Call& call) {
   std::vector<Variable> all = TRY(call.services.variables.list(call.visit.workspace));
   std::ranges::sort(all, {}, &Variable::key);
   const auto variable = [&](std::size_t at) { return describe_variable(all[at], masker); };
-  return show_in_workspace(call, "variables", {{"list", TRY(paged(call, all.size(), variable))}});
+  auto list = TRY(paged(call, all.size(), variable));
+  return show_in_workspace(call, "variables", {{"list", std::move(list)}});
 }
 
 Result<Response> edit_variable(Call& call) {
   const Variable variable = call.parts.contains("variable") ? TRY(named_variable(call)) : Variable();
-  return show_in_workspace(call, "variable", {{"variable", describe_variable(variable, TRY(masker_of(call)))}});
+  const auto masker = TRY(masker_of(call));
+  return show_in_workspace(call, "variable", {{"variable", describe_variable(variable, masker)}});
 }
 
 Result<Response> save_variable(Call& call) {

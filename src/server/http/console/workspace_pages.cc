@@ -60,7 +60,8 @@ Result<Response> list_workspaces(Call& call) {
   const auto summary = [&](std::size_t at) {
     return summary_of(call.services, {call.caller, *found[at], call.rights.in(found[at]->name)});
   };
-  return show(call, "workspaces", {{"list", TRY(paged(call, found.size(), summary))}});
+  auto list = TRY(paged(call, found.size(), summary));
+  return show(call, "workspaces", {{"list", std::move(list)}});
 }
 
 // The lock that the viewer was shown, and no later one.
