@@ -80,7 +80,7 @@ target_compile_options(hot PRIVATE ${TFKEEP_HOT_FLAGS})
 add_library(cold OBJECT ${sources} ${PROJECT_BINARY_DIR}/assets.cc)
 add_library(front OBJECT ${front_sources})
 target_precompile_headers(front REUSE_FROM cold)
-set_source_files_properties(src/cli/allocation.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(src/cli/allocation.cc src/review/embedded.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(tests OBJECT ${test_sources})
 target_compile_options(tests PRIVATE -O0 -U_FORTIFY_SOURCE)

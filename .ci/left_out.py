@@ -23,7 +23,7 @@ def skipped_in(reports: Path) -> dict[str, list[str]]:
 def main(reports: Path) -> str | None:
     skipped = skipped_in(reports)
     for reason, tests in sorted(skipped.items()):
-        print(f"\nLeft out, because {reason}:", *sorted(tests), sep="\n  ")
+        print(f"\nLeft out {len(tests)}, because {reason}:", *sorted(tests), sep="\n  ")
     if os.environ.get("CI") and skipped.keys() - {OPTIONAL}:
         return "\nCI is set, so leaving out a test is a failure."
     return None

@@ -4,6 +4,8 @@ import contextlib
 import functools
 import os
 import secrets
+import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -18,6 +20,21 @@ from harness.server import Server
 from harness.stores import SERVERS
 
 ENGINES = ("terraform", "tofu")
+OWN_BASETEMP = pytest.StashKey()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    """A provider listens on a socket in the test's folder. Such a path may have 107 bytes, so it must start short."""
+    if not config.option.basetemp:
+        config.option.basetemp = config.stash[OWN_BASETEMP] = tempfile.mkdtemp(prefix="tfkeep-", dir="/tmp")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_sessionfinish(session, exitstatus):
+    """The files of a run that failed stay, to be looked at."""
+    if exitstatus == 0 and OWN_BASETEMP in session.config.stash:
+        shutil.rmtree(session.config.stash[OWN_BASETEMP], ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

@@ -6,13 +6,10 @@
 #include <algorithm>
 #include <format>
 
+#include "review/embedded.h"
+
 namespace tfkeep::review {
 namespace {
-
-// NOLINTNEXTLINE(modernize-avoid-c-arrays): the file sets the size.
-constexpr char kBuiltIn[] = {
-#embed "rules.toml" suffix(, '\0')
-};
 
 constexpr std::string_view kSeeManual = "docs/review.md describes the rules.";
 
@@ -118,7 +115,7 @@ Result<RuleFile> read_rules(const toml::table& root) {
 Result<std::vector<Rule>> merge_with_built_in(std::string_view settings) try {
   const toml::table own = toml::parse(settings);
   RuleFile file = TRY(read_rules(own));
-  file.rules.append_range(TRY(read_rules(toml::parse(std::string_view(kBuiltIn)))).rules);
+  file.rules.append_range(TRY(read_rules(toml::parse(built_in_rules()))).rules);
   for (const toml::node* const entry : file.disabled) {
     const std::string id = TRY(text_of(*entry));
     if (std::erase_if(file.rules, [&](const Rule& rule) { return rule.id == id; }) == 0) {

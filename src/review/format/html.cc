@@ -3,16 +3,12 @@
 #include <utility>
 
 #include "base/text.h"
+#include "review/embedded.h"
 #include "review/format/format.h"
 #include "review/format/layout.h"
 
 namespace tfkeep::review {
 namespace {
-
-// NOLINTNEXTLINE(modernize-avoid-c-arrays): the file sets the size.
-constexpr char kStyle[] = {
-#embed "report.css" suffix(, '\0')
-};
 
 // In the order of Tone.
 constexpr auto kClasses = std::to_array<std::string_view>({"plain", "added", "removed", "changed", "warning", "faint"});
@@ -49,7 +45,7 @@ std::string to_html(const Report& report) {
 <h1>Verdict: <span class="{0}">{0}</span></h1>
 <p>{2}.</p>
 )",
-                                to_string(report.verdict), std::string_view(kStyle), layout.counts);
+                                to_string(report.verdict), report_style(), layout.counts);
   for (const Section& section : layout.sections) {
     out += section.title.empty() ? "<section>\n" : std::format("<section>\n<h2>{}</h2>\n", section.title);
     for (const Block& block : section.blocks) out += html_of(block);

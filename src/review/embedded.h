@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string_view>
+
+// Files that are compiled in. ccache never reuses a unit that has `#embed`, so embedded.cc is a small unit of its own.
+namespace tfkeep::review {
+
+std::string_view built_in_rules();
+std::string_view report_style();
+
+}  // namespace tfkeep::review
