@@ -2,7 +2,8 @@
 
 #include <string_view>
 
-// Files that are compiled in. ccache never reuses a unit that has `#embed`, so embedded.cc is a small unit of its own.
+// Files that are compiled in. ccache never reuses a unit that embeds a file, or that so much as spells the directive in
+// a comment. So embedded.cc is a small unit of its own.
 namespace tfkeep::review {
 
 std::string_view built_in_rules();
