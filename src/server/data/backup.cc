@@ -3,6 +3,7 @@
 #include <format>
 
 #include "crypto/age_header.h"
+#include "server/data/artifacts.h"
 #include "server/data/backup_place.h"
 #include "server/data/folders.h"
 #include "server/data/root.h"
@@ -42,7 +43,11 @@ class Backup {
   // A workspace's state is made before its record, so copying records first leaves none without a state. The root goes
   // last, so that its keyring opens whatever has been copied.
   Result<std::size_t> copy_all() {
-    for (const std::string& folder : TRY(document_folders(from_))) {
+    // A folder of artifacts is indexed before any document names it, so the indexes are read once more at the end.
+    std::vector<std::string> folders = TRY(document_folders(from_));
+    folders.push_back(std::format("{}{}", Documents::kPrefix, Artifacts::kIndex));
+    folders.emplace_back(Documents::kIndex);
+    for (const std::string& folder : folders) {
       for (const store::Record& record : TRY(from_.records->list(folder)))
         TRY(writer_.add_record(record.key, record.value));
     }
