@@ -164,6 +164,7 @@ void run_models(unsigned count, std::size_t steps, const std::function<std::uniq
     ASSERT_TRUE(violation.empty()) << "TFKEEP_MODEL_SEEDS=" << seed << ": " << violation;
     successes.insert_range(model->successes());
   }
+  if (wanted != nullptr) return;  // A few sequences need not take every step.
   EXPECT_EQ(successes.size(), steps) << "some step never succeeds";
 }
 
