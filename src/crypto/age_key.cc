@@ -58,11 +58,14 @@ Identity::Identity(Secret scalar)
 
 Identity Identity::generate() { return Identity(Secret(random_bytes(kKeySize))); }
 
-Result<Identity> Identity::parse(std::string_view text) {
+Result<Identity> Identity::parse(std::string_view text, std::span<const Identity> known) {
   Secret scalar(from_bech32(kIdentityPrefix, text).value_or(""));
   if (scalar.expose().size() != kKeySize) {
     return fail(Code::kInvalid, "not an X25519 age identity (AGE-SECRET-KEY-1…)",
                 "Use the file that plain `age-keygen` writes. Plugin, post-quantum and SSH keys are not supported.");
+  }
+  for (const Identity& one : known) {
+    if (equal_in_constant_time(one.scalar_.expose(), scalar.expose())) return one.clone();
   }
   return Identity(std::move(scalar));
 }
@@ -86,10 +89,10 @@ std::optional<Secret> Identity::agree(std::string_view public_key) const {
   return Secret(std::move(shared));
 }
 
-Result<std::vector<Identity>> parse_identities(std::string_view file) {
+Result<std::vector<Identity>> parse_identities(std::string_view file, std::span<const Identity> known) {
   std::vector<Identity> identities;
   for (const std::string_view line : lines(file)) {
-    if (!line.starts_with('#')) identities.push_back(TRY(Identity::parse(line)));
+    if (!line.starts_with('#')) identities.push_back(TRY(Identity::parse(line, known)));
   }
   if (identities.empty()) return fail(Code::kInvalid, "no age identity in it", "Expected a line AGE-SECRET-KEY-1….");
   return identities;

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -36,8 +37,9 @@ class Recipient {
 class Identity {
  public:
   static Identity generate();
-  // "AGE-SECRET-KEY-1…". The error never repeats `text`.
-  static Result<Identity> parse(std::string_view text);
+  // "AGE-SECRET-KEY-1…". The error never repeats `text`. One that is among `known` takes no time to make.
+  static Result<Identity> parse(std::string_view text, std::span<const Identity> known = {});
+  Identity clone() const { return {scalar_.clone(), key_, recipient_}; }
 
   Secret to_secret() const;
   const Recipient& recipient() const { return recipient_; }
@@ -47,6 +49,8 @@ class Identity {
 
  private:
   explicit Identity(Secret scalar);
+  Identity(Secret scalar, std::shared_ptr<EVP_PKEY> key, Recipient recipient)
+      : scalar_(std::move(scalar)), key_(std::move(key)), recipient_(std::move(recipient)) {}
 
   Secret scalar_;
   std::shared_ptr<EVP_PKEY> key_;  // The same. Making it costs as much as using it.
@@ -54,6 +58,6 @@ class Identity {
 };
 
 // A file as age-keygen writes it: one identity per line, with `#` comments. At least one.
-Result<std::vector<Identity>> parse_identities(std::string_view file);
+Result<std::vector<Identity>> parse_identities(std::string_view file, std::span<const Identity> known = {});
 
 }  // namespace tfkeep::crypto

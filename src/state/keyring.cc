@@ -45,15 +45,16 @@ bool Keyring::vouches_for(const Keyring& child, std::string_view name) const {
 
 Result<Keyring> Keyring::open(const SealedKeyring& sealed, keys::Keychain& keychain, std::string_view state_name) {
   const Secret identity = TRY(keychain.unwrap(sealed.wraps, state_name));
-  Result<std::string> contents = crypto::decrypt(sealed.contents, TRY(crypto::parse_identities(identity.expose())));
+  const std::vector<crypto::Identity> current = TRY(crypto::parse_identities(identity.expose()));
+  Result<std::string> contents = crypto::decrypt(sealed.contents, current);
   if (!contents) {
     return fail(Code::kCorrupt, std::format("the keyring of state \"{}\" is damaged", state_name),
                 "Restore the store from a backup.");
   }
-  return parse(Secret(*std::move(contents)));
+  return parse(Secret(*std::move(contents)), current);
 }
 
-Result<Keyring> Keyring::parse(const Secret& contents) {
+Result<Keyring> Keyring::parse(const Secret& contents, std::span<const crypto::Identity> known) {
   Keyring keyring;
   for (const std::string_view line : lines(contents.expose())) {
     KeyHistory& keys = keyring.keys_;
@@ -69,7 +70,7 @@ Result<Keyring> Keyring::parse(const Secret& contents) {
   if (!contents.expose().starts_with(kFirstLine) || keyring.secret_.expose().size() != kSecretSize) {
     return fail(Code::kCorrupt, "the keyring is in a format that this release does not know", "Upgrade tfkeep.");
   }
-  keyring.identities_ = TRY(crypto::parse_identities(contents.expose()));
+  keyring.identities_ = TRY(crypto::parse_identities(contents.expose(), known));
   return keyring;
 }
 
@@ -98,18 +99,18 @@ Result<SealedKeyring> Keyring::close(keys::Keychain& keychain, std::string_view 
 }
 
 Result<Keyring> Keyring::open_relative(const SealedKeyring& sealed) const {
-  return parse(Secret(TRY(decrypt(sealed.contents))));
+  return parse(Secret(TRY(decrypt(sealed.contents))), identities_);
 }
 
 bool Keyring::has(const crypto::Identity& identity) const {
-  const auto recipient_of = [](const crypto::Identity& one) { return one.recipient().to_string(); };
+  const auto recipient_of = [](const crypto::Identity& one) { return one.recipient().bytes(); };
   return std::ranges::contains(identities_, recipient_of(identity), recipient_of);
 }
 
 void Keyring::learn_identities_of(const Keyring& other) {
-  if (other.pin() != pin() || has_identities_of(other)) return;
-  for (Keyring copy = other.clone(); crypto::Identity& identity : copy.identities_) {
-    if (!has(identity)) identities_.push_back(std::move(identity));
+  if (other.pin() != pin()) return;
+  for (const crypto::Identity& identity : other.identities_) {
+    if (!has(identity)) identities_.push_back(identity.clone());
   }
 }
 
@@ -117,7 +118,7 @@ bool Keyring::has_identities_of(const Keyring& other) const {
   return std::ranges::all_of(other.identities_, [&](const crypto::Identity& identity) { return has(identity); });
 }
 
-Keyring Keyring::clone() const { return parse(to_text()).value(); }
+Keyring Keyring::clone() const { return parse(to_text(), identities_).value(); }
 
 void Keyring::set_keys(std::vector<std::string> key_specs) {
   keys_.dropped.append_range(std::exchange(keys_.present, std::move(key_specs)));

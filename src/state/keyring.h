@@ -73,7 +73,7 @@ class Keyring {
 
  private:
   Keyring() = default;
-  static Result<Keyring> parse(const Secret& contents);
+  static Result<Keyring> parse(const Secret& contents, std::span<const crypto::Identity> known);
   Secret to_text() const;
   bool has(const crypto::Identity& identity) const;
   Secret secret_of_child(std::string_view name) const;
