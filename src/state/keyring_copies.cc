@@ -49,12 +49,17 @@ Result<> KeyringCopies::add_identities_to(Keyring& keyring) const {
   return {};
 }
 
+Result<std::string> KeyringCopies::add(const SealedKeyring& sealed) const {
+  const std::string text = encode(sealed);
+  std::string key =
+      std::format("{}{}.json", naming::keyring_copies(state_name), crypto::sha256_hex(text).substr(0, 16));
+  TRY(store.blobs->put(key, text));
+  return key;
+}
+
 Result<> KeyringCopies::replace_with(const Keyring& keyring, const SealedKeyring& sealed) const {
   const std::map<std::string, SealedKeyring> earlier = TRY(read_copies(store, state_name));
-  const std::string text = encode(sealed);
-  const std::string ours =
-      std::format("{}{}.json", naming::keyring_copies(state_name), crypto::sha256_hex(text).substr(0, 16));
-  TRY(store.blobs->put(ours, text));
+  const std::string ours = TRY(add(sealed));
   for (const auto& [key, copy] : earlier) {
     const Result<Keyring> other = keyring.open_relative(copy);
     if (key != ours && other && keyring.has_identities_of(*other)) TRY(store.blobs->remove(key));

@@ -20,6 +20,8 @@ struct KeyringCopies {
   // Gives `keyring` the identities of every copy that can be opened here.
   Result<> add_identities_to(Keyring& keyring) const;
 
+  // Gives the new copy's key.
+  Result<std::string> add(const SealedKeyring& sealed) const;
   // Stores `sealed`, which is `keyring` as the head has it, and removes the copies that it makes needless.
   Result<> replace_with(const Keyring& keyring, const SealedKeyring& sealed) const;
 };

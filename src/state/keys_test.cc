@@ -134,6 +134,23 @@ TEST_F(Rekeying, AHeadFromBeforeARotationOpensItsBodiesWithTheNewKeyAlone) {
   expect_all_versions(std::move(restored));
 }
 
+TEST_F(Rekeying, AHeadFromBeforeARotationThatStoredNoCopyOpensWhatWasWrittenSince) {
+  const std::string old_head = everything().at("heads/app");
+  const store::Store without_blobs = intercepted(store, [](std::string_view call, const auto& proceed) -> Result<> {
+    if (call == "blobs.put") return fail(Code::kUnavailable, "down");
+    proceed();
+    return {};
+  });
+  State victim = must(open_with({&identity, &next}, without_blobs));
+  ASSERT_THAT(rotate(victim), FailsSaying("down"));
+  const Version written = must(with_both().commit(state_file(4), {}));
+
+  overwrite("heads/app", old_head);
+  State restored = with_both();
+  must(restored.accept_restored_head());
+  EXPECT_EQ(must(restored.read_orphan(written.blob)), state_file(4));
+}
+
 TEST_F(Rekeying, TheCopyOfTheKeyringLetsNoDroppedKeyIn) {
   State both = with_both();
   must(rotate(both));

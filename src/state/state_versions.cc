@@ -90,6 +90,8 @@ Result<Version> State::store_body(std::string_view bytes, const Head& head, Vers
   version.blob = naming::new_body_name(version.number, head.generation, keyring_.pin());
   version.previous = head.current ? head.current->mac : "";
   version.mac = expected_mac(keyring_, name_, version);
+  // A rotation may have stopped before it stored the copy.
+  if (keyring_.keys().is_resealing) TRY(keyring_copies().add(head.keyring));
   TRY(context_.store.blobs->put(naming::folder(name_) + version.blob, keyring_.encrypt(compress(bytes))));
   return version;
 }
