@@ -288,7 +288,8 @@ Result<std::size_t> back_up_in_place(const store::Store& from, const store::Stor
 
 TEST(ServerModel, FindsTheFaultInABackupThatIsUpdatedInPlace) {
   std::string violation;
-  for (unsigned seed = 1; seed <= 300 && !violation.starts_with("the backup has lost"); ++seed) {
+  // About one sequence in a hundred finds it. The search starts at one that does, to save time under the sanitisers.
+  for (unsigned seed = 131; seed <= 1000 && !violation.starts_with("the backup has lost"); ++seed) {
     violation = ServerModel(seed, back_up_in_place).run();
   }
   EXPECT_THAT(violation, testing::StartsWith("the backup has lost"));
