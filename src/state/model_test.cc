@@ -96,8 +96,7 @@ class WrapperModel final : public Model {
     if (machine.lock_id.empty()) TRY(lock_in(state, machine));
     add_resource(machine.engine);
     const std::string lock_id = below(4) == 0 ? machine.lock_id : std::exchange(machine.lock_id, "");
-    promised.insert(
-        fact_of(TRY(state.commit(machine.engine.to_text(), {.lock_id = lock_id})).number, machine.engine.to_text()));
+    acknowledge(TRY(state.commit(machine.engine.to_text(), {.lock_id = lock_id})).number, machine.engine.to_text());
     return machine.lock_id.empty() ? state.unlock(lock_id) : Result<>{};
   }
 
@@ -112,8 +111,7 @@ class WrapperModel final : public Model {
     State state = TRY(open(client));
     const Head head = TRY(state.head());
     const std::string bytes = TRY(state.read(head.version() - static_cast<unsigned>(below(3)))).bytes;
-    promised.insert(
-        fact_of(TRY(state.commit(bytes, {.operation = "rollback", .base = head.version_id()})).number, bytes));
+    acknowledge(TRY(state.commit(bytes, {.operation = "rollback", .base = head.version_id()})).number, bytes);
     return {};
   }
 
@@ -176,8 +174,7 @@ class WrapperModel final : public Model {
     add_resource(*machine.ejected);
     const std::string bytes = machine.ejected->to_text();
     State state = TRY(open(client, /*sees_departed=*/true));
-    promised.insert(
-        fact_of(TRY(state.take_in({.bytes = bytes, .place = std::to_string(client)}, false)).number, bytes));
+    acknowledge(TRY(state.take_in({.bytes = bytes, .place = std::to_string(client)}, false)).number, bytes);
     machine.ejected.reset();
     return {};
   }

@@ -23,6 +23,8 @@ Environment with_model_keys() {
   return {{"TFKEEP_AGE_KEY", std::format("{}\n{}", one.to_secret().expose(), other.to_secret().expose())}};
 }
 
+std::string fact_of(std::uint64_t number, std::string_view bytes) { return std::format("{} {}", number, bytes); }
+
 }  // namespace
 
 EngineState EngineState::parse(std::string_view bytes) {
@@ -106,11 +108,15 @@ std::string Model::run() {
     take_step(below(2));
     if (!written_.empty()) check();
     written_.clear();
+    newest_pruned_ = 0;
   }
   return violation_.empty() ? "" : std::format("{}\n{}", violation_, trace_);
 }
 
-std::string Model::fact_of(std::uint64_t number, std::string_view bytes) { return std::format("{} {}", number, bytes); }
+void Model::acknowledge(std::uint64_t number, std::string_view bytes) {
+  promised.insert(fact_of(number, bytes));
+  if (number <= newest_pruned_) pruned_.insert(fact_of(number, bytes));
+}
 
 Model::Facts Model::versions_in(const store::Store& store, const std::string& name) {
   Context context = context_for(store);
@@ -148,6 +154,7 @@ std::optional<std::string> Model::first_lost(const Facts& wanted, const Facts& f
 
 void Model::note_pruned(const store::Store& store, const std::string& name, std::uint64_t keep) {
   const std::uint64_t newest = must(peek_head(store, name)).value().head.version();
+  if (newest > keep) newest_pruned_ = std::max(newest_pruned_, newest - keep);
   for (const std::string& fact : promised) {
     if (parse_unsigned(fact.substr(0, fact.find(' '))).value_or(newest) + keep <= newest) pruned_.insert(fact);
   }

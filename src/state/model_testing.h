@@ -61,7 +61,8 @@ class Model {
   bool was_written(const store::Store& store) const { return written_.contains(store.location); }  // In this step.
   bool is_overtaking() const { return is_overtaking_; }
 
-  static std::string fact_of(std::uint64_t number, std::string_view bytes);
+  // Promises a version that a client was told is saved. The other client may have pruned it before that reply came.
+  void acknowledge(std::uint64_t number, std::string_view bytes);
   // The versions that open. Requires that none of them has buried the one before.
   Facts versions_in(const store::Store& store, const std::string& name);
   // The first of `wanted` that is neither in `found` nor pruned.
@@ -97,6 +98,7 @@ class Model {
   std::set<std::string> written_;
   int resources_ = 0;
   Facts pruned_;
+  std::uint64_t newest_pruned_ = 0;            // In this step.
   std::map<std::string, std::string> opened_;  // By all that opening a body depends on. It saves most of the time.
   std::set<std::string> successes_;
   std::string trace_;

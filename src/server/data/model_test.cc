@@ -110,7 +110,7 @@ class ServerModel final : public state::Model {
         uses_http_ ? state.write_or_set_aside(bytes, {.lock_id = lock_id}) : state.upload(bytes, /*force=*/false);
     const bool is_set_aside = !version && version.error().message.contains("is set aside as");
     if (is_set_aside) promised.insert("set aside " + bytes);
-    if (version) promised.insert(fact_of(version->number, bytes));
+    if (version) acknowledge(version->number, bytes);
     if ((version || is_set_aside) && below(3) == 0) job.lock_id = lock_id;
     TRY(version);
     return job.lock_id.empty() ? state.unlock({.id = lock_id}) : Result<>{};
@@ -127,7 +127,7 @@ class ServerModel final : public state::Model {
     EngineState expected = EngineState::parse(TRY(state.read(wanted)).bytes);
     const state::Version version = TRY(state.roll_back(wanted.number)).version;
     expected.serial = version.serial.value();
-    promised.insert(fact_of(version.number, expected.to_text()));
+    acknowledge(version.number, expected.to_text());
     return {};
   }
 
