@@ -3,20 +3,17 @@
 import hashlib
 import io
 import json
-import os
 import shutil
-import subprocess
 import sys
 import tarfile
 import zipfile
 from pathlib import Path
 
 import pytest
-from harness import needs
 from harness.agents import gated
 from harness.backend import state_bytes
 from harness.machine import SIMPLE
-from harness.network import CONNECT_PROXY, Namespace
+from harness.network import CONNECT_PROXY, Namespace, has_run_in_isolation
 from harness.processes import wait_until
 from harness.proxy import Proxy, Reply
 from harness.server import OURS
@@ -186,12 +183,7 @@ def test_an_ecs_task_is_protected_for_the_length_of_an_apply(team, tmp_path):
 
 
 def test_a_run_changes_a_service_that_only_the_agent_can_reach(engine, request, tmp_path):
-    if "TFKEEP_TEST_INSIDE" not in os.environ:  # The test runs itself again, in a network of its own.
-        needs.private_networks()
-        again = [sys.executable, "-m", "pytest", "-n0", f"--basetemp={tmp_path / 'inside'}", request.node.nodeid]
-        inside = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "-", *again]
-        done = subprocess.run(inside, env=os.environ | {"TFKEEP_TEST_INSIDE": "1"}, capture_output=True, text=True)
-        assert "1 passed" in done.stdout, done.stdout + done.stderr
+    if has_run_in_isolation(request, tmp_path):
         return
 
     server = request.getfixturevalue("new_server")("--hostname", "tfkeep.test")

@@ -73,7 +73,7 @@ def test_a_rollback_asks_first_and_does_not_go_over_a_version_that_was_not_seen(
     server.admin("workspace", "unlock", name)
     assert server.versions(name) == states
     assert "rollback to 1" in question.confirm().row("current").text
-    assert [one["version"] for one in audited("state.write")] == [4]
+    assert [one["version"] for one in audited("state.rollback")] == [4]
     assert "Nothing was written" in question.confirm().main.text
     assert server.versions(name) == [*states, state_bytes(4, value="v1")]
 

@@ -20,7 +20,7 @@ from harness.server import OURS, Server, attributes
 
 pytestmark = pytest.mark.xdist_group("console pages")
 
-MARKUP = "\"'></textarea></title></pre><marquee onstart=alert(1)>&lt;{{ 6 * 7 }}"
+MARKUP = "\"'></textarea></title></pre><marquee onstart=alert(1)>&lt;{{ 6 + 7 }}"
 
 MARKED = ("copied", "encoded", "packed", "key", "hashed")
 UNMARKED = ("in_json", "in_script")

@@ -99,7 +99,7 @@ def assert_works(system, server, trust_store=DEBIAN_TRUST_STORE):
         settings = {"AWS_ENDPOINT_URL": aws.url, "AWS_CONTAINER_CREDENTIALS_FULL_URI": f"{aws.url}/container"}
         system.put(f"{HOME}/.aws/config", b"[default]\nregion = eu-north-1\n")
         assert "the stand-in says no" in run("keys", "sync", code=1, TFKEEP_KEYS="awskms://alias/a", **settings).err
-    (request,) = aws.hook.kms_requests
+    request = aws.hook.kms_requests[-1]
     assert CALLER.signed(request)
     assert "/eu-north-1/kms/" in request.headers["authorization"]
 

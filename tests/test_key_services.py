@@ -91,13 +91,13 @@ def test_a_throttled_kms_call_is_tried_again(stack, aws, kms_proxy):
     assert kms_actions(kms_proxy.requests)[:4] == ["Encrypt"] * 3 + ["Decrypt"]
 
 
-def test_a_kms_key_in_use_under_another_profile_cannot_be_retired(machine, stack, aws, kms_proxy):
+def test_a_kms_key_under_another_profile_is_the_same_key(machine, stack, aws, kms_proxy):
     key = aws.new_key()["alias"]
     (machine.home / ".aws").mkdir()
     (machine.home / ".aws/credentials").write_text("[ops]\naws_access_key_id = a\naws_secret_access_key = b\n")
     stack.seed(STATE, TFKEEP_KEYS=f"{key}?profile=ops")
     stack.run("keys", "sync", TFKEEP_KEYS=key)
-    assert key_statuses(stack) == {key: ("active", False), f"{key}?profile=ops": ("dropped", False)}
+    assert key_statuses(stack) == {key: ("active", False)}
 
 
 @pytest.mark.quick

@@ -215,7 +215,7 @@ def check_task(aws, outputs, image, log_group):
     )
     [container] = definition["containerDefinitions"]
     assert (container["image"], container["stopTimeout"]) == (image, 120)
-    assert container["linuxParameters"]["initProcessEnabled"]
+    assert container["linuxParameters"]["initProcessEnabled"] == (image != TFKEEP["agent_image"])
     assert not container.get("portMappings")
     assert container["logConfiguration"]["options"] == {
         "awslogs-group": log_group,

@@ -153,7 +153,9 @@ def check_policies(iam, outputs, requests):
     assert refused == {"all": set(), "exact": set(), "family": set(), "other": its_own}
 
     heads = ("dynamodb:LeadingKeys", f"{BUCKET}/org/tf/heads/")
-    for policy in policies.values():
+    removed_keys = ("dynamodb:LeadingKeys", f"{BUCKET}/org/tf/removed-keys/")
+    for label, policy in policies.items():
+        assert allows(policy, "dynamodb:PutItem", outputs["table_arn"], removed_keys) == (label == "all")
         assert {action for each in policy for action in each["Action"]} == {action for action, _, _ in requests}
         assert not allows(policy, "dynamodb:DeleteItem", outputs["table_arn"], heads)
         assert not allows(policy, "s3:GetObject", f"{outputs['bucket_arn']}/elsewhere", None)

@@ -207,6 +207,19 @@ def test_outputs_arrive_in_a_private_file_and_show_nowhere_else(role, new_host, 
     assert b"TFKEEP_BUNDLE_VERSION" not in stored
 
 
+def test_a_node_that_waits_for_an_output_has_the_state_read_once(role, new_host, name):
+    server = role.server
+    server.write(name, state_with(other='"a"'))
+    role.push("", "--output", f"{name}:later")
+    host = new_host(role, name)
+    host.start().expect(f"needs {name}:later")
+    seen = set()
+    wait_until(lambda: seen.add(role.nodes()[name]["seen"]) or len(seen) == 3, "more check-ins")
+    assert len([entry for entry in server.audit("state.read") if entry["workspace"] == name]) == 1
+    server.write(name, state_with(2, later='"b"'))
+    host.wait_for_runs(1)
+
+
 @pytest.mark.sanitised
 def test_a_failing_bundle_stops_its_rollout_and_is_rolled_back(role, new_host):
     role.push()

@@ -313,7 +313,7 @@ def test_runs_and_webhooks_outlast_the_key_that_they_were_sealed_under(new_serve
     server.shell.run("keys", "rotate", "--all", **settings)
     listed = server.shell.run("keys", "list", "--all", "--json", **settings).json()
     of_old = {one["state"]: (one["status"], one["can_retire"]) for one in listed if one["key"] == old}
-    assert of_old == {"tfkeep-server": ("dropped", True), f"default/{team.name}": ("retired", True)}
+    assert of_old == {"tfkeep-server": ("retired", True), f"default/{team.name}": ("retired", True)}
 
     held.write_text(new_file.read_text())
     server.start()

@@ -14,6 +14,7 @@ import pytest
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 from harness.agents import Agent
 from harness.backend import state_bytes
+from harness.console import Visitor
 from harness.kubernetes import Host, label
 from harness.nodes import Host as Node
 from harness.nodes import Role
@@ -26,6 +27,7 @@ FROZEN = Path(__file__).parent / "fixtures/server-1"
 FROZEN_RUNS = Path(__file__).parent / "fixtures/runs-1"
 FROZEN_COLLECTORS = Path(__file__).parent / "fixtures/collectors-1"
 FROZEN_BACKUP = Path(__file__).parent / "fixtures/backup-1"
+FROZEN_ACCESS = Path(__file__).parent / "fixtures/access-1"
 FROZEN_MANIFEST = Path(__file__).parent / "fixtures/manifest-1"
 
 
@@ -260,3 +262,21 @@ def test_the_frozen_baseline_is_compared_with_and_a_newer_one_refused(stack):
     assert (finding["check"], finding["subject"]) == ("host.file-changed", "/etc/group")
     stack.write("baseline.json", json.dumps(json.loads(frozen) | {"tfkeep_baseline": 2}))
     assert "newer" in host.collect(stack, "--baseline=baseline.json", code=1).err
+
+
+@pytest.mark.parametrize("server", [FROZEN_ACCESS], indirect=True, ids=["access-1"])
+def test_what_was_removed_in_the_frozen_store_stays_out_and_its_runs_keep_their_people(server, stack):
+    [name] = [one["name"] for one in server.admin("workspace", "list", "--json").json()]
+    assert [one["name"] for one in server.admin("user", "list", "--json").json() if one["removed"]] == ["user:departed"]
+    [version] = server.admin("workspace", "history", name, "--json").json()
+    assert (version["started_by"], version["approved_by"]) == (f"user:{name}", f"user:{name}")
+    assert server.admin("run", "list", name, "--json").json()[0]["changed-since-plan"] != []
+
+    assert b"a former password" in server.read(name)
+    pages = [page.text for page in Visitor(server, server.operator).crawl().values()]
+    assert [any(text in page for page in pages) for text in ("a former password", "(sensitive)")] == [False, True]
+
+    removed = (FROZEN_ACCESS / "removed-key").read_text().strip()
+    stack.refuses(
+        "init", saying=["removed from every state"], TFKEEP_STORE=f"file://{server.data}/store", TFKEEP_KEYS=removed
+    )

@@ -12,7 +12,7 @@ from harness.login import CALLBACK, VERIFIER, authorize_url, by_provider, log_in
 from harness.machine import APPLY
 from harness.processes import wait_until
 from harness.scanner import leaks
-from harness.server import OURS, Server, send
+from harness.server import OURS, Server, lock_info, send
 
 pytestmark = pytest.mark.sanitised
 
@@ -186,4 +186,89 @@ def test_a_token_expires(server, name):
     wait_until(lambda: is_refused(server, token), "the token to expire")
     assert [one["status"] for one in server.admin("token", "list", "--json").json() if one["id"] in token] == [
         "expired"
+    ]
+
+
+def test_another_organizations_rule_changes_nothing_about_our_job(job, server, issuer, name):
+    claims = ("--issuer", issuer.url, "--audience", server.url, "--claim", f"repository=team/{name}")
+    server.admin("org", "create", name)
+    server.admin("ci", "add", name, *claims, "--lifetime", "2s", "--role", "write", "--workspaces", "*", "--org", name)
+    ours, theirs = server.token(name, "admin", org=name), server.token(name, "admin")
+    token = issuer.token(**job, exp=int(time.time()) + 2)
+    server.call("POST", f"/state/{name}/app", state_bytes(), token=token)
+
+    def listed(admin):
+        (one,) = [
+            one
+            for one in server.call("GET", f"{OURS}/tokens", token=admin).json()
+            if one["name"][:3] == "ci:" and name in one["name"]
+        ]
+        return one
+
+    wait_until(lambda: listed(ours)["status"] == "expired", "our rule's lifetime to end")
+    assert server.request("GET", f"/state/{name}/app", token=token).status in (401, 429)
+    server.admin("token", "revoke", listed(ours)["id"], token=ours)
+    assert (listed(ours)["status"], listed(theirs)["status"]) == ("revoked", "active")
+    server.write(name, state_bytes(), token=token)
+
+
+def test_a_new_rule_does_not_adopt_the_jobs_of_a_removed_namesake(job, server, issuer, name):
+    token = issuer.token(**job)
+    server.write(name, state_bytes(), token=token)
+    server.admin("ci", "remove", name)
+    rule = ("--issuer", issuer.url, "--audience", server.url, "--claim", "repository=team/another")
+    server.admin("ci", "add", name, *rule, "--role", "admin", "--workspaces", name)
+    assert server.request("GET", f"/state/default/{name}", token=token).status == 403
+
+
+def test_a_job_owns_its_lock_with_any_of_its_tokens_and_a_namesake_does_not(job, server, issuer, name):
+    path = f"/state/default/{name}"
+    server.call("LOCK", path, lock_info("held"), token=issuer.token(**job, workflow="apply"))
+    namesake = issuer.token(**job, workflow="plan")
+    assert server.request("UNLOCK", path, lock_info("held"), token=namesake).status == 403
+    assert server.request("POST", f"{path}?ID=held", state_bytes(), token=namesake).status == 409
+    server.call("UNLOCK", path, lock_info("held"), token=issuer.token(**job, workflow="apply"))
+
+
+def test_an_admin_removes_a_person_and_learns_what_they_could_have_kept(issuer, new_server, machine):
+    server = new_server(*issuer.server_options(), TFKEEP_OIDC_CLIENT_SECRET=CLIENT_SECRET)
+    admin = server.token("admin", "admin")
+    server.grant("group:platform", "admin")
+    server.write("db", state_bytes(password="canary-in-the-state"))
+    server.admin("variable", "set", "db", "API_KEY", "canary-in-a-variable", "--env", "--sensitive")
+    issuer.person = {"email": "leaver@example.invalid", "groups": ["platform"]}
+    token = log_in(server, machine, lambda url: by_provider(server, url))
+    browser = Visitor(server, token)
+    server.admin("token", "create", "spare", token=token)
+    listed = {one["name"]: one for one in server.admin("token", "list", "--json", token=admin).json()}
+    assert listed["user:spare"]["creator"] == "user:leaver@example.invalid"
+    assert "group:platform" in server.admin("user", "list", token=admin).out
+
+    page = Visitor(server, admin).open("/admin/default/users")
+    question = page.follow("Remove", page.row("leaver@"))
+    preview = server.admin("user", "remove", "Leaver@example.invalid", "--dry-run", token=admin).out
+    assert browser.is_signed_in
+    said = server.admin("user", "remove", "Leaver@example.invalid", token=admin).out
+    assert said == preview
+    for text in (said, question.main.text):
+        assert [word for word in ("user:spare", "output.password", "API_KEY", "canary") if word not in text] == [
+            "canary"
+        ]
+    assert is_refused(server, token)
+    assert not browser.is_signed_in
+    assert by_provider(server, authorize_url(server)).status == 403
+
+    server.admin("user", "readmit", "leaver@example.invalid", token=admin)
+    assert by_provider(server, authorize_url(server)).status == 303
+    assert is_refused(server, token)
+
+
+def test_a_new_token_says_what_it_has_of_its_names_roles(server, name):
+    first = server.admin("token", "create", name, "--role", "admin", "--workspaces", "*").out.strip()
+    assert "already has the role admin in default/*" in server.admin("token", "create", name).err
+    narrow = server.admin("token", "create", name, "--role", "read", "--workspaces", "app-*")
+    assert "leaves out 1 grant" in narrow.err
+    assert first.split("_")[1] in narrow.err
+    assert [one["role"] for one in server.admin("whoami", "--json", token=narrow.out.strip()).json()["grants"]] == [
+        "read"
     ]

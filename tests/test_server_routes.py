@@ -208,6 +208,10 @@ ROUTES = {
     f"GET {OURS}/audit": Route("operator", path=lambda _: f"{OURS}/audit?since=9999"),
     f"GET {OURS}/audit/chains": Route("operator"),
     f"POST {OUR_ORG}/tokens": Route("admin", lambda scene: {"name": scene.unused}),
+    f"GET {OUR_ORG}/users": Route("admin"),
+    f"GET {OUR_ORG}/users/{{user}}": Route("admin"),
+    f"DELETE {OUR_ORG}/users/{{user}}": Route("admin"),
+    f"POST {OUR_ORG}/users/{{user}}/readmit": Route("admin"),
     f"GET {OUR_ORG}/grants": Route("admin"),
     f"POST {OUR_ORG}/grants": Route("admin", Scene.new_grant),
     f"DELETE {OUR_ORG}/grants": Route("admin", Scene.old_grant),
@@ -264,6 +268,7 @@ def new_variable(_):
 HOME = "/app/{org}/{name}"
 RUN_PAGE = HOME + "/runs/run-{run}"
 SET_ASIDE = HOME + "/set-aside"
+USERS = "/admin/{org}/users"
 
 # The console. Its callers sign in first, if they can, and a `body` is the fields of a form.
 PAGES = {
@@ -296,6 +301,9 @@ PAGES = {
     "GET /admin/{org}/tokens": Route("outputs"),
     "POST /admin/{org}/tokens": Route("admin", lambda scene: {"name": scene.unused, "days": 1}),
     **asking("admin", "/admin/{org}/tokens/{token}/revoke"),
+    "GET /admin/{org}/users": Route("admin"),
+    **asking("admin", USERS + "/remove", path=lambda scene: scene.fill(USERS + "/remove?name={user}")),
+    **asking("admin", USERS + "/readmit", path=lambda scene: scene.fill(USERS + "/readmit?name={user}")),
     **asking("admin", "/admin/{org}/roles", body=Scene.new_grant),
     **asking("admin", "/admin/{org}/roles/remove", path=Scene.grant_page),
     "GET /admin/{org}/keys": Route("operator"),

@@ -150,7 +150,8 @@ def test_a_rollback_changes_only_the_serial_and_says_when_it_writes_nothing(serv
     assert "nothing was written" in server.admin("workspace", "rollback", name, "1").err
     path = f"{OURS}/organizations/default/workspaces/{name}/rollback"
     assert not server.call("POST", path, {"version": 4}).json()["written"]
-    assert len([entry for entry in server.audit("state.write") if entry["workspace"] == name]) == 4
+    for action, count in (("state.write", 3), ("state.rollback", 1)):
+        assert len([entry for entry in server.audit(action) if entry["workspace"] == name]) == count
 
 
 def test_the_http_backend_may_save_with_put(engine, server, machine, name):

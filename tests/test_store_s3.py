@@ -35,6 +35,16 @@ def test_a_stack_on_the_s3_backend_migrates_with_an_empty_plan(engine, store, st
 
 
 @on("dynamodb")
+def test_a_policy_that_leaves_out_the_removed_keys_stops_nothing(store, proxy, machine, stack):
+    refusal = Reply(400, b'{"__type": "AccessDeniedException"}')
+    proxy.hook = lambda request: refusal if b"removed-keys/" in request.body else request.forward()
+    stack.seed(state_bytes(1))
+    _, other = machine.new_age_key("other.txt")
+    assert "Allow writing to" in stack.run("keys", "add", other, "--all").err
+    assert "a new state can still be given" in stack.run("keys", "remove", other, "--all").err
+
+
+@on("dynamodb")
 def test_a_write_of_ten_megabytes_with_its_view_takes_at_most_five_requests(store, proxy, stack):
     stack.seed(state_bytes(1))
     state = state_bytes(2, value=random.Random(0).randbytes(5_000_000).hex())

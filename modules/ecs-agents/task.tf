@@ -60,8 +60,9 @@ resource "aws_ecs_task_definition" "this" {
     # ECS reads a secret only as a task starts. The label makes a new token a new revision, which replaces the tasks.
     dockerLabels = { token-revision = tostring(local.token_revision) }
 
-    # Reaps what providers and provisioners leave behind.
-    linuxParameters = { initProcessEnabled = true }
+    # An init reaps what providers and provisioners leave behind, but any job can read the token in its environment.
+    # tfkeep's agent hides its own environment, and reaps by itself.
+    linuxParameters = { initProcessEnabled = var.agent_kind != "tfkeep" }
 
     logConfiguration = {
       logDriver = "awslogs"

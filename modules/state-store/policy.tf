@@ -67,6 +67,14 @@ resource "aws_iam_policy" "this" {
         }
       },
       {
+        # The keys that were removed from every state. Only whoever may change every state may change the list.
+        Sid       = "RemovedKeys"
+        Effect    = "Allow"
+        Action    = concat(["dynamodb:Query"], contains(each.value, "*") ? ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:DeleteItem"] : [])
+        Resource  = [aws_dynamodb_table.this.arn]
+        Condition = { "ForAllValues:StringLike" = { "dynamodb:LeadingKeys" = ["${local.partitions}/removed-keys/"] } }
+      },
+      {
         Sid       = "Key"
         Effect    = "Allow"
         Action    = ["kms:Encrypt", "kms:Decrypt"]

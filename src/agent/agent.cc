@@ -11,6 +11,7 @@
 #include <format>
 
 #include "agent/countdown.h"
+#include "agent/run_path.h"
 #include "agent/unsaved.h"
 #include "base/text.h"
 #include "crypto/digest.h"
@@ -58,7 +59,23 @@ Result<> remove_dead_jobs(const Settings& settings, const json::Log& log) {
                 {{"file", file.string()}, {"hint", "Unlock the workspace, save it with `state push`, and remove it."}});
     }
   }
+  RunPath::remove_dead(settings.jobs());
   return {};
+}
+
+// As the first process of a container, the agent inherits whatever providers and provisioners leave behind.
+void reap_all_but(pid_t job) {
+  for (siginfo_t ended{};
+       ::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0 && ended.si_pid != job;
+       ended = {}) {
+    ::waitpid(ended.si_pid, nullptr, 0);
+  }
+}
+
+void warn_if_parent_shows_token(const Options& options, const json::Log& log) {
+  if (!read_file(std::format("/proc/{}/environ", ::getppid())).value_or("").contains(options.token.expose())) return;
+  log.write(json::Log::Level::kWarn, "any job can read the pool's token from the process that started this agent",
+            {{"hint", "Start the agent with exec. In a container, make it the first process, with no init."}});
 }
 
 class Agent {
@@ -80,6 +97,7 @@ class Agent {
     while (!is_stopping_()) {
       TRY(hand_over_unsaved(settings_, link_, log_, is_stopping_));
       if (clock_.steady_now() >= heartbeat_at_) tell_status("");
+      reap_all_but(0);
       if (TRY(take_a_job()) && options_.is_single) break;
     }
     while (!TRY(hand_over_unsaved(settings_, link_, log_, must_leave_)) && !must_leave_()) clock_.sleep(1s);
@@ -154,6 +172,7 @@ class Agent {
       TRY(write_file(unsaved_file(settings_, job), TRY(seal_unsaved(job, state))));
     }
     TRY(remove_tree(folder));
+    RunPath::remove_dead(settings_.jobs());
     // The server need not wait for the job's heartbeats to be missed.
     const std::string outcome = json::to_text(api::Outcome{.ending = api::Ending::kAbandoned});
     TRY(Link(settings_, job.token, transport_, log_).insist("POST", "job/outcome", outcome, must_leave_));
@@ -175,6 +194,7 @@ class Agent {
     for (bool is_told = false; ::waitid(P_PID, child, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid == 0;) {
       if (is_stopping_() && !std::exchange(is_told, true)) ::kill(child, SIGTERM);
       if (!is_told && clock_.steady_now() >= heartbeat_at_) tell_status(assignment.job.offer.run);
+      reap_all_but(child);
       clock_.sleep(20ms);
     }
     ::kill(-child, SIGKILL);  // Whatever the job left running. Until the child is reaped, nobody else can have its id.
@@ -203,6 +223,7 @@ Result<> run(const Options& options, const Environment& environment, const net::
              Console& console) {
   ::prctl(PR_SET_DUMPABLE, 0);  // Jobs run as the same user, and could read the pool's token from /proc.
   const json::Log log(console, *transport.clock, TRY(json::Log::parse_level(options.settings.log_level)));
+  warn_if_parent_shows_token(options, log);
   TRY(make_directories(options.settings.unsaved()));
   TRY(remove_dead_jobs(options.settings, log));
   Result<> served = Agent(options, environment, transport, log).serve();

@@ -13,9 +13,11 @@
 #include "agent/engines.h"
 #include "agent/plan_to_render.h"
 #include "agent/reporter.h"
+#include "agent/run_path.h"
 #include "agent/state_keeper.h"
 #include "agent/unsaved.h"
 #include "agent/workbench.h"
+#include "api/masked_review.h"
 #include "base/text.h"
 #include "engine/folder.h"
 #include "engine/process.h"
@@ -64,7 +66,7 @@ class Worker {
         countdown_(*transport.clock, Duration(assignment.settings.stop_milliseconds)),
         link_(assignment.settings, job_.token, transport, log),
         reporter_(link_, Duration(job_.heartbeat_milliseconds), log_masker_) {
-    for (const auto* group : {&job_.variables, &job_.environment}) {
+    for (const auto* group : {&job_.variables, &job_.environment, &job_.former_secrets}) {
       for (const api::Variable& variable : *group) write_only_.add(variable);
     }
     write_only_.add(job_.engine_token);
@@ -79,6 +81,7 @@ class Worker {
     if (is_plan && outcome.ending == Ending::kFailed && countdown_.is_time_to_interrupt())
       outcome.ending = Ending::kAbandoned;
 
+    path_.reset();  // Before the server hears that the run's next job may start.
     const Link::GivesUp must_leave = [&] { return countdown_.is_time_to_leave(); };
     if (keeper_ && !keeper_->settle(console, must_leave))
       return fail(Code::kUnavailable, "the state has reached no server");
@@ -115,7 +118,13 @@ class Worker {
     reporter_.write(std::format("{} {}\n", job_.engine, engine_.version));
     const std::string archive =
         TRY(get(job_.offer.phase == api::kPlan ? api::file::kConfiguration : api::file::kFolder));
-    bench_ = TRY(Workbench::set_up(assignment_, archive, keeper_->api_url(), environment_));
+    Result<RunPath> path = RunPath::link(job_.offer.run, assignment_.folder);
+    if (!path)
+      reporter_.write(
+          std::format("tfkeep: {}, so abspath() may differ between plan and apply\n", path.error().message));
+    const Path folder = path ? path->get() : Path(assignment_.folder);
+    if (path) path_.emplace(*std::move(path));
+    bench_ = TRY(Workbench::set_up(assignment_, folder, archive, keeper_->api_url(), environment_));
     if (::chdir(bench_->working_directory().c_str()) != 0) return fail_errno("enter", bench_->working_directory());
 
     std::string output;
@@ -173,12 +182,13 @@ class Worker {
       planned.verdict = to_string(review::Verdict::kMajor);
       return {};
     }
-    reporter_.write("\n" + review::to_text(*report, {.in_colour = true}));
+    // Masked before it is laid out, which may cut a value short or spread it over lines.
+    reporter_.write("\n" + review::to_text(api::masked(*report, log_masker_), {.in_colour = true}));
     planned.verdict = to_string(report->verdict);
     planned.add = report->summary.add;
     planned.change = report->summary.change;
     planned.destroy = report->summary.destroy;
-    TRY(put(api::file::kReview, TRY(write_only_.mask_json(review::to_json(*report)))));
+    TRY(put(api::file::kReview, review::to_json(api::masked(*report, write_only_))));
     return {};
   }
 
@@ -204,6 +214,9 @@ class Worker {
 
   Result<api::Outcome> apply() {
     const MemoryFile saved = TRY(MemoryFile::create(TRY(get(api::file::kPlan))));
+    if (!job_.changed_since_plan.empty()) {
+      reporter_.write(std::format("tfkeep: {}\n", printable(api::about_changes(job_.changed_since_plan))));
+    }
     const int code = TRY(run({"apply", saved.path()}));
     if (std::string stray = read_file(bench_->working_directory() / engine::kErroredStateFile).value_or("");
         code != 0 && state::looks_like_state(stray)) {
@@ -225,6 +238,7 @@ class Worker {
   Reporter reporter_;
   std::unique_ptr<StateKeeper> keeper_;
   Engine engine_;
+  std::optional<RunPath> path_;
   std::optional<Workbench> bench_;
 };
 

@@ -11,7 +11,8 @@ Reporter::Reporter(Link& link, Duration heartbeat, const api::Masker& masker)
 
 void Reporter::write(std::string_view text) {
   unmasked_ += text;
-  enqueue(masker_.take_settled(unmasked_));
+  if (text.contains('\n')) enqueue(masker_.take_settled(unmasked_));
+  if (unmasked_.size() > api::kMaxLog) enqueue(masker_.mask(std::exchange(unmasked_, {})));
 }
 
 void Reporter::enqueue(std::string_view masked) {
@@ -46,7 +47,7 @@ void Reporter::report(const std::stop_token& stop) {
     lock.unlock();
     const Result<std::string> answer = link_.insist("POST", std::format("job/progress?offset={}", offset), chunk,
                                                     [&] { return stop.stop_requested(); });
-    if (!answer || json::parse_message(*answer) == json::Message(api::Instruction{.interrupt = true}))
+    if (!answer || json::decode_as<api::Instruction>(*answer, "the answer").value_or(api::Instruction()).interrupt)
       is_interrupt_wanted_ = true;
     lock.lock();
     is_unwanted_ = !answer;

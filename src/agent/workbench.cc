@@ -10,6 +10,7 @@
 #include "base/archive.h"
 #include "engine/cli_config.h"
 #include "engine/folder.h"
+#include "engine/hcl_string.h"
 #include "json/writer.h"
 
 namespace tfkeep::agent {
@@ -20,25 +21,10 @@ using wrapper::MemoryFile;
 
 constexpr std::string_view kOurs = "zzzz_tfkeep_";  // Such files are read last, and so win.
 
-std::string hcl_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' ') {
-      quoted += std::format("\\u{:04x}", int{c});
-    } else if (c == '{' && at > 0 && (text[at - 1] == '$' || text[at - 1] == '%')) {
-      quoted += "\\u007b";  // It would start a template.
-    } else {
-      quoted += c;
-    }
-  }
-  return quoted + '"';
-}
-
 }  // namespace
 
-Result<Workbench> Workbench::set_up(const Assignment& assignment, std::string_view archive, std::string_view api_url,
-                                    Environment host) {
+Result<Workbench> Workbench::set_up(const Assignment& assignment, const Path& seen_as, std::string_view archive,
+                                    std::string_view api_url, Environment host) {
   Workbench bench;
   bench.root_ = resolve(assignment.folder, "configuration");
   bench.environment_ = std::move(host);
@@ -47,7 +33,7 @@ Result<Workbench> Workbench::set_up(const Assignment& assignment, std::string_vi
   TRY(bench.replace_backend(assignment.job));
   TRY(bench.add_variables("1_workspace", assignment.job.variables));
   TRY(bench.add_variables("2_run", assignment.job.request.variables));
-  TRY(bench.set_environment(assignment, api_url));
+  TRY(bench.set_environment(assignment, seen_as, api_url));
   return bench;
 }
 
@@ -78,15 +64,15 @@ Result<> Workbench::replace_backend(const api::Job& job) const {
 Result<> Workbench::add_variables(std::string_view name, const std::vector<api::Variable>& variables) {
   std::string text;
   for (const api::Variable& one : variables)
-    text += std::format("{} = {}\n", one.key, one.hcl ? one.value : hcl_string(one.value));
+    text += std::format("{} = {}\n", one.key, one.hcl ? one.value : engine::hcl_string(one.value));
   if (text.empty()) return {};
   return files_.emplace_back(TRY(MemoryFile::create(text)))
       .link(working_directory_ / std::format("{}{}.auto.tfvars", kOurs, name));
 }
 
-Result<> Workbench::set_environment(const Assignment& assignment, std::string_view api_url) {
+Result<> Workbench::set_environment(const Assignment& assignment, const Path& seen_as, std::string_view api_url) {
   const api::Job& job = assignment.job;
-  const Path home = Path(assignment.folder) / "home";
+  const Path home = seen_as / "home";
   TRY(make_directories(home / "tmp"));
   environment_.set("HOME", home);
   // Providers listen on sockets there, whose paths have room for only 108 bytes.
@@ -102,6 +88,8 @@ Result<> Workbench::set_environment(const Assignment& assignment, std::string_vi
 
   if (!assignment.settings.ca_file.empty()) environment_.set("SSL_CERT_FILE", assignment.settings.ca_file);
   for (const api::Variable& variable : job.environment) environment_.set(variable.key, variable.value);
+  // Go and the shells take this for the working directory, as long as it leads there.
+  environment_.set("PWD", seen_as / working_directory_.lexically_relative(root_.parent_path()));
   environment_.unset("TF_DATA_DIR");
   environment_.unset("TFE_RUN_ID");  // With it, the engine saves nothing until an apply ends.
   environment_.set("TF_CLI_CONFIG_FILE", files_.emplace_back(TRY(MemoryFile::create(config))).path());

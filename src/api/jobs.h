@@ -1,14 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "json/fields.h"
 
 // What a server and its agents tell each other. An agent polls for an Offer, claims it and gets a Job; from then on it
 // uses the job's own token. Every call may be repeated.
+//
+// Agents and servers are upgraded apart. So a message only ever gains members, a reader passes over those that it does
+// not know, and a member that is missing must mean what it did before it existed.
 namespace tfkeep::api {
 
 inline constexpr std::string_view kPlan = "plan";
@@ -85,9 +90,22 @@ struct Job {
   Request request;
   std::vector<Variable> variables;
   std::vector<Variable> environment;
+  std::vector<Variable> former_secrets;  // Only to be masked.
+  std::vector<std::string> changed_since_plan;
 };
 TFKEEP_FIELDS(Job, offer, token, engine_token, recipient, heartbeat_milliseconds, organization, workspace,
-              working_directory, engine, version, is_saved, may_be_applied, request, variables, environment)
+              working_directory, engine, version, is_saved, may_be_applied, request, variables, environment,
+              former_secrets, changed_since_plan)
+
+// In place of the changes since a plan, if a server of an earlier release began it.
+inline constexpr std::string_view kInputsUnknown = "its inputs were not recorded";
+// Two sentences for whoever approves a run, or watches its apply.
+inline std::string about_changes(const std::vector<std::string>& changes) {
+  if (std::ranges::contains(changes, kInputsUnknown)) {
+    return "An earlier release made this plan, and did not record its inputs. The apply uses the present ones.";
+  }
+  return "Since this plan began, " + join(changes, "; ") + ". The apply uses what the plan had.";
+}
 
 // The answer to a heartbeat.
 struct Instruction {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "api/secret_forms.h"
 #include "base/text.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
@@ -19,6 +20,8 @@ namespace {
 
 constexpr std::size_t kShortest = 4;
 constexpr std::size_t kShortestInState = 8;  // A sensitive object's members include words like "admin".
+constexpr std::size_t kBetweenAnchors = 8;
+constexpr std::size_t kSurePiece = 12;  // So many letters of base64 do not agree by chance.
 constexpr std::string_view kGzipInBase64 = "H4sI";
 
 std::uint32_t start_of(std::string_view text) {
@@ -27,22 +30,39 @@ std::uint32_t start_of(std::string_view text) {
   return start;
 }
 
-// What is between the quotes of a JSON string.
-std::string escaped(std::string_view text) {
-  const std::string quoted = json::quote(text);
-  return quoted.substr(1, quoted.size() - 2);
+// The size of the colour code that `text` starts with, or zero.
+std::size_t colour_code_size(std::string_view text) {
+  const std::size_t end = text.starts_with("\x1b[") ? text.find_first_not_of("0123456789;", 2) : std::string_view::npos;
+  return end != std::string_view::npos && text[end] == 'm' ? end + 1 : 0;
 }
 
-// The engines are written in Go, which also escapes what HTML and JavaScript would act on.
-std::string escaped_by_go(std::string_view text) {
-  constexpr auto kEscapes = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"<", "\\u003c"}, {">", "\\u003e"}, {"&", "\\u0026"}, {"\xe2\x80\xa8", "\\u2028"}, {"\xe2\x80\xa9", "\\u2029"}});
-  std::string result = escaped(text);
-  for (const auto& [plain, escape] : kEscapes) {
-    for (std::size_t at = 0; (at = result.find(plain, at)) != std::string::npos;)
-      result.replace(at, plain.size(), escape);
+// A text without its colour codes, and perhaps without its white space, and the way back.
+class Stripped {
+ public:
+  Stripped(std::string_view whole, bool keeps_space) {
+    for (std::size_t at = 0; at < whole.size();) {
+      const std::size_t size = !keeps_space && secrets::kSpace(whole[at]) ? 1 : colour_code_size(whole.substr(at));
+      if (size == 0) text += whole[at];
+      at += std::max<std::size_t>(size, 1);
+      if (size > 0) removed_.emplace_back(text.size(), at - text.size());
+    }
   }
-  return result;
+
+  std::size_t place_of(std::size_t at) const {
+    return at + std::prev(std::ranges::upper_bound(removed_, at, {}, &Removed::first))->second;
+  }
+
+  std::string text;
+
+ private:
+  using Removed = std::pair<std::size_t, std::size_t>;  // A place in `text`, and how much is missing before it.
+  std::vector<Removed> removed_ = {{0, 0}};
+};
+
+// Whether a line of base64 may begin or end at `at`. In a JSON string, the line break before it is \n.
+bool is_edge_of_base64(std::string_view text, std::size_t at) {
+  return at == 0 || at == text.size() || !secrets::kBase64(text[at - 1]) || !secrets::kBase64(text[at]) ||
+         text.substr(0, at).ends_with("\\n");
 }
 
 // Of a script or a document, only the words that are secrets.
@@ -89,32 +109,32 @@ void copy_masked(json::Value value, const Masker& masker, json::Writer& writer) 
 
 }  // namespace
 
-void Masker::add_form(std::string_view form) {
-  if (form.size() < kShortest) return;
-  std::vector<std::string>& alike = by_start_[start_of(form)];
-  if (!std::ranges::contains(alike, form)) alike.emplace_back(form);
+void Masker::add_form(std::string text, bool may_be_wrapped) {
+  if (text.size() < kShortest) return;
+  const auto [place, is_new] = places_.try_emplace({may_be_wrapped, crypto::sha256(text)}, forms_.size());
+  if (is_new) {
+    const auto anchor = [&](std::size_t offset) {
+      anchors_[start_of(std::string_view(text).substr(offset))].push_back({forms_.size(), offset});
+    };
+    for (std::size_t offset = 0; may_be_wrapped && offset + kShortest < text.size(); offset += kBetweenAnchors)
+      anchor(offset);
+    anchor(may_be_wrapped ? text.size() - kShortest : 0);
+    longest_ = std::max(longest_, text.size());
+    forms_.push_back({.text = std::move(text), .may_be_wrapped = may_be_wrapped});
+  }
+  forms_[place->second].variables.insert(variables_);
 }
 
 void Masker::add(std::string_view secret) {
   if (trim(secret).size() < kShortest) return;
-  for (const std::string_view line : lines(secret)) add_form(line);
-  // What jsonencode has escaped is escaped again by the state or the plan that holds it.
-  const std::string stored = json::as_stored(secret);
-  for (const std::string& once : {escaped(stored), escaped_by_go(stored)}) {
-    add_form(once);
-    add_form(escaped(once));
+  SecretForms forms = forms_of(secret);
+  for (std::string& form : forms.whole) {
+    if (form.contains('\x1b')) add_form(Stripped(form, /*keeps_space=*/true).text, /*may_be_wrapped=*/false);
+    if (form.size() > kShortestInState && form.contains(' '))
+      add_form(Stripped(form, /*keeps_space=*/false).text, /*may_be_wrapped=*/false);
+    add_form(std::move(form), /*may_be_wrapped=*/false);
   }
-  add_form(percent_encode(secret));
-  // Inside a longer text, its base64 depends on where it starts, and so do the letters at each end.
-  for (std::size_t skipped = 0; skipped < 3 && secret.size() >= skipped + 6; ++skipped) {
-    add_form(crypto::to_base64(secret.substr(skipped, (secret.size() - skipped) / 3 * 3)));
-  }
-  add_form(crypto::to_base64(secret));
-  for (const auto hash : {crypto::md5, crypto::sha1, crypto::sha256, crypto::sha512}) {
-    const std::string digest = hash(secret);
-    add_form(crypto::to_hex(digest));
-    add_form(crypto::to_base64(digest));
-  }
+  for (std::string& form : forms.encoded) add_form(std::move(form), /*may_be_wrapped=*/true);
 }
 
 void Masker::add(const Variable& variable) {
@@ -122,10 +142,17 @@ void Masker::add(const Variable& variable) {
   add(variable.value);
   // The engine and the review take JSON apart in order to show it.
   add_strings_in(variable.value);
-  for (engine::HclTokens tokens(variable.hcl ? variable.value : std::string_view());
-       const auto token = tokens.next();) {
-    if (const json::Message text = json::parse_message(*token); text.is_string()) add(text.get<std::string>());
+  std::vector<std::string_view> tokens;
+  for (engine::HclTokens all(variable.hcl ? variable.value : std::string_view()); const auto token = all.next();)
+    tokens.push_back(*token);
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    const bool is_key = at + 1 < tokens.size() && (tokens[at + 1] == "=" || tokens[at + 1] == ":");
+    const json::Message text = json::parse_message(tokens[at]);
+    // A key is most often a word such as "version", which would be masked everywhere.
+    if (text.is_string() && !(is_key && std::ranges::all_of(text.get<std::string>(), secrets::kLower.with("_-"))))
+      add(text.get<std::string>());
   }
+  ++variables_;
 }
 
 void Masker::add_strings_in(std::string_view document) {
@@ -140,49 +167,118 @@ void Masker::add_from_state(std::string_view state) {
   collect(document->root(), finder, /*is_secret=*/false, *this);
 }
 
-std::size_t Masker::end_of_secret(std::string_view text, std::size_t at, bool is_open) const {
-  const std::string_view rest = text.substr(at);
-  if (hides_gzip_ && rest.starts_with(kGzipInBase64) && (at == 0 || !secrets::kBase64(text[at - 1]))) {
-    const std::size_t size = secrets::kBase64.span(rest);
-    return at + size + (is_open && size == rest.size() ? 1 : 0);
+// A line of wrapped base64 holds the start of a form, its end, or a piece of its middle.
+std::optional<Masker::Span> Masker::match(std::string_view text, std::size_t at, Anchor anchor) const {
+  const std::string_view form = forms_[anchor.form].text;
+  if (!forms_[anchor.form].may_be_wrapped) {
+    return text.substr(at).starts_with(form) ? std::optional(Span{at, at + form.size()}) : std::nullopt;
   }
-  const auto alike = rest.size() < kShortest ? by_start_.end() : by_start_.find(start_of(rest));
-  std::size_t size = 0;
-  if (alike == by_start_.end()) return at;
-  for (const std::string& secret : alike->second) {
-    if (rest.starts_with(secret) || (is_open && secret.starts_with(rest))) size = std::max(size, secret.size());
+  std::size_t before = 0;
+  while (before < std::min({at, anchor.offset, kBetweenAnchors}) &&
+         text[at - before - 1] == form[anchor.offset - before - 1])
+    ++before;
+  std::size_t after = 0;
+  while (after < std::min({text.size() - at, form.size() - anchor.offset, 2 * kBetweenAnchors}) &&
+         text[at + after] == form[anchor.offset + after])
+    ++after;
+  const Span span{at - before, at + after};
+  const bool fills_its_place = (before == anchor.offset || is_edge_of_base64(text, span.begin)) &&
+                               (anchor.offset + after == form.size() || is_edge_of_base64(text, span.end));
+  const bool is_an_end = before == anchor.offset || anchor.offset + after == form.size();
+  return before + after >= kSurePiece || (is_an_end && fills_its_place) ? std::optional(span) : std::nullopt;
+}
+
+void Masker::for_each_match(std::string_view text, const Found& found) const {
+  for (std::size_t at = 0; at + kShortest <= text.size(); ++at) {
+    const std::string_view rest = text.substr(at);
+    if (hides_gzip_ && rest.starts_with(kGzipInBase64) && (at == 0 || !secrets::kBase64(text[at - 1]))) {
+      found({at, at + secrets::kBase64.span(rest)}, nullptr);
+    }
+    const auto alike = anchors_.find(start_of(rest));
+    if (alike == anchors_.end()) continue;
+    for (const Anchor anchor : alike->second) {
+      if (const std::optional<Span> span = match(text, at, anchor)) found(*span, &forms_[anchor.form]);
+    }
   }
-  return at + size;
+}
+
+void Masker::search(std::string_view text, Layout layout, const Found& found) const {
+  if (is_empty()) return;
+  for_each_match(text, found);
+  for (const bool keeps_space : {true, false}) {
+    if (keeps_space ? !text.contains('\x1b') : layout == Layout::kByLine) continue;
+    const Stripped plain(text, keeps_space);
+    for_each_match(plain.text, [&](Span span, const Form* form) {
+      found({plain.place_of(span.begin), plain.place_of(span.end - 1) + 1}, form);
+    });
+  }
+}
+
+std::vector<Masker::Span> Masker::find(std::string_view text, Layout layout) const {
+  std::vector<Span> spans;
+  search(text, layout, [&](Span span, const Form*) { spans.push_back(span); });
+  std::ranges::sort(spans, {}, &Span::begin);
+  std::vector<Span> joined;
+  for (const Span span : spans) {
+    if (joined.empty() || span.begin >= joined.back().end) joined.push_back(span);
+    joined.back().end = std::max(joined.back().end, span.end);
+  }
+  return joined;
 }
 
 std::string Masker::mask(std::string_view text) const {
   std::string masked;
-  for (std::size_t at = 0, covered = 0; at < text.size(); ++at) {
-    const std::size_t end = end_of_secret(text, at, /*is_open=*/false);
-    if (at >= covered) masked += end > at ? kMask : text.substr(at, 1);
-    covered = std::max(covered, end);
+  std::size_t done = 0;
+  for (const Span span : find(text, Layout::kByLine)) {
+    masked.append(text.substr(done, span.begin - done)).append(kMask);
+    done = span.end;
   }
-  return masked;
+  return masked.append(text.substr(done));
 }
 
-Result<std::string> Masker::mask_json(std::string_view document) const {
-  if (by_start_.empty()) return std::string(document);
+void Masker::blot(std::string& text) const {
+  for (const Span span : find(text, Layout::kReflowed)) {
+    std::ranges::replace_if(
+        std::span(text).subspan(span.begin, span.end - span.begin), [](char c) { return c != '\n'; }, '*');
+  }
+}
+
+std::set<std::size_t> Masker::variables_in(std::string_view text) const {
+  std::set<std::size_t> variables;
+  search(text, Layout::kReflowed, [&](Span, const Form* form) {
+    if (form != nullptr) variables.insert_range(form->variables);
+  });
+  return variables;
+}
+
+std::set<std::string> Masker::secrets_in_json(std::string_view document) const {
+  std::set<std::string> found;
+  const auto look_in = [&](std::string_view text) {
+    for (const Span span : find(text, Layout::kByLine)) found.emplace(text.substr(span.begin, span.end - span.begin));
+  };
+  const auto walk = [&](this const auto& self, json::Value value) -> void {
+    if (!value.is_container()) look_in(value.is(json::Kind::kString) ? value.text() : value.raw());
+    for (const json::Value inner : value) {
+      if (value.is(json::Kind::kObject)) look_in(inner.key());
+      self(inner);
+    }
+  };
+  if (const Result<json::Document> parsed = json::Document::parse(document)) walk(parsed->root());
+  return found;
+}
+
+Result<std::string> Masker::mask_json(std::string_view document, json::Writer::Style style) const {
+  if (forms_.empty()) return std::string(document);
   const json::Document parsed = TRY(json::Document::parse(document));
-  json::Writer writer(json::Writer::Style::kCompact);
+  json::Writer writer(style);
   copy_masked(parsed.root(), *this, writer);
   return std::move(writer).finish();
 }
 
 std::string Masker::take_settled(std::string& pending) const {
-  // No secret has a line break in it, and the last three bytes of a line may be the start of one.
   const std::size_t whole_lines = pending.rfind('\n') + 1;
-  std::size_t cut = whole_lines;
-  for (std::size_t at = whole_lines, covered = at; at + kShortest <= pending.size(); ++at) {
-    covered = std::max({covered, at + 1, end_of_secret(pending, at, /*is_open=*/true)});
-    if (covered == at + 1) cut = covered;
-  }
-  std::string settled = mask(std::string_view(pending).substr(0, cut));
-  pending.erase(0, cut);
+  std::string settled = mask(std::string_view(pending).substr(0, whole_lines));
+  pending.erase(0, whole_lines);
   return settled;
 }
 

@@ -1,9 +1,15 @@
 #include "api/masker.h"
 
+#include <re2/re2.h>
+
 #include <random>
 
+#include "api/masked_review.h"
 #include "base/base_testing.h"
+#include "base/text.h"
 #include "crypto/encoding.h"
+#include "engine/hcl_string.h"
+#include "review/format/format.h"
 
 namespace tfkeep::api {
 namespace {
@@ -75,6 +81,119 @@ TEST(Masker, FindsASecretByLineEscapedAndInBase64) {
   for (const std::string before : {"", "a", "ab"}) {
     EXPECT_THAT(masker.mask(crypto::to_base64(before + "first line\nsecond \"line\"!")), HasSubstr(Masker::kMask));
   }
+}
+
+class Disguises {
+ public:
+  explicit Disguises(std::uint64_t seed) : random_(seed) {}
+
+  std::size_t below(std::size_t limit) { return random_() % limit; }
+
+  // Each line has enough letters to be a secret by itself.
+  std::string secret() {
+    constexpr auto kOdd = std::to_array<std::string_view>({"\"", "\\", "'", "${", "%{", "<&>", " ", "\t", "\x01",
+                                                           "\x7f", "é", "\xe2\x80\xa8", "🔑", "+/=", "\n", "\r\n"});
+    std::string text = letters(4);
+    for (std::size_t count = 1 + below(12); count > 0; --count)
+      text.append(kOdd.at(below(kOdd.size()))).append(letters(4 + below(6)));
+    return text;
+  }
+
+  std::string letters(std::size_t count) {
+    std::string text(count, ' ');
+    for (char& c : text) c = static_cast<char>('A' + below(26));
+    return text;
+  }
+
+  std::string coloured(std::string_view text) {
+    constexpr auto kCodes = std::to_array<std::string_view>({"\x1b[0m", "\x1b[4m", "\x1b[1;31m", "\x1b[m"});
+    std::string painted;
+    for (const char c : text) painted.append(below(6) == 0 ? kCodes.at(below(kCodes.size())) : "") += c;
+    return painted;
+  }
+
+ private:
+  std::mt19937_64 random_;
+};
+
+std::size_t longest_run(std::string_view text, const std::function<bool(char)>& counts) {
+  std::size_t longest = 0;
+  for (std::size_t size = 0; const char c : text) longest = std::max(longest, size = counts(c) ? size + 1 : 0);
+  return longest;
+}
+
+// Without the masks and the colours.
+std::string what_shows(const Masker& masker, std::string_view text, std::uint64_t cuts) {
+  std::string pending;
+  std::string masked;
+  for (std::size_t at = 0, step = 1 + (cuts % 50); at < text.size(); at += step)
+    masked += masker.take_settled(pending.append(text.substr(at, step)));
+  masked += masker.mask(pending);
+  RE2::GlobalReplace(&masked, "\x1b\\[[0-9;]*m", "");
+  RE2::GlobalReplace(&masked, R"(\(sensitive\))", " ");
+  return masked;
+}
+
+TEST(Masker, AnySecretInAnyOfOurEncodingsAndAnyColouringIsMasked) {
+  using Encoding = std::function<std::string(std::string_view)>;
+  const std::vector<Encoding> encodings = {[](std::string_view text) { return std::string(text); },
+                                           engine::hcl_string,
+                                           json::quote,
+                                           printable,
+                                           shell_quote,
+                                           [](std::string_view text) { return json::to_ascii_text(text); },
+                                           [](std::string_view text) { return json::quote(json::quote(text)); },
+                                           [](std::string_view text) { return json::quote(engine::hcl_string(text)); },
+                                           [](std::string_view text) { return percent_encode(text); },
+                                           crypto::to_hex,
+                                           crypto::to_base64,
+                                           crypto::to_base64url};
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Disguises disguises(seed);
+    const std::string secret = disguises.secret();
+    const Masker masker = masker_of({secret});
+    for (std::size_t which = 0; which < encodings.size(); ++which) {
+      const std::string shown = what_shows(masker, disguises.coloured("x = " + encodings[which](secret) + ";\n"), seed);
+      ASSERT_LE(longest_run(shown, [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }), 1)
+          << "seed " << seed << ", encoding " << which << ": " << shown;
+    }
+  }
+}
+
+// A few letters at each end stay, because they stand for the text around the secret too.
+TEST(Masker, SoIsBase64ThatIsWrappedAtAnyWidth) {
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    Disguises disguises(seed);
+    const std::string secret = disguises.secret();
+    const std::string encoded = crypto::to_base64(disguises.letters(disguises.below(3)) + secret + '\n');
+    const std::string_view between = std::array{"\n", "\r\n", "\n  + ", "\\n"}.at(disguises.below(4));
+    const std::size_t width = 16 + disguises.below(64);
+    std::string wrapped = encoded.substr(0, disguises.below(width));
+    for (std::size_t at = wrapped.size(); at < encoded.size(); at += width)
+      wrapped.append(between).append(encoded.substr(at, width));
+
+    std::string shown = what_shows(masker_of({secret}), disguises.coloured(wrapped), seed);
+    RE2::GlobalReplace(&shown, R"(\\n|  \+ |[\s=])", "");
+    ASSERT_LE(shown.size(), 14) << "seed " << seed << ": " << shown;
+  }
+}
+
+TEST(Masker, AReviewKeepsItsMeaningWhateverWordIsASecret) {
+  Masker masker;
+  masker.add(Variable{.value = R"({"version": "delete", "word": "a secret"})", .hcl = true, .sensitive = true});
+  const review::Change change{.path = {".version"}, .after = review::Shown{R"("is a secret")", R"("is a sec…")"}};
+  const review::Entry entry{.address = "a.b", .action = review::Action::kDelete, .changes = {change}};
+  const std::string shown = review::to_json(masked({.resources = {entry}}, masker));
+  EXPECT_THAT(shown,
+              testing::AllOf(HasSubstr("format_version"), HasSubstr(R"("delete")"), HasSubstr("is (sensitive)")));
+}
+
+TEST(Masker, TellsWhichVariablesATextHolds) {
+  Masker masker;
+  for (const char* value : {"first-value", "second-value", R"({"inner": "first-value"})"})
+    masker.add(Variable{.value = value, .sensitive = true});
+  EXPECT_THAT(masker.variables_in("a first-value"), testing::ElementsAre(0, 2));
+  EXPECT_THAT(masker.variables_in(crypto::to_base64("a second-value")), testing::ElementsAre(1));
 }
 
 TEST(Masker, HidesDigestsAndGzipHoweverTheTextArrives) {

@@ -7,6 +7,7 @@
 #include "cluster/registry.h"
 #include "server/data/relocate.h"
 #include "server/data/root.h"
+#include "state/naming.h"
 #include "state/relocate.h"
 #include "store/location.h"
 #include "wrapper/eject.h"
@@ -48,6 +49,9 @@ Result<> copy_cluster_files(const store::Store& from, const store::Store& to) {
 Result<> move_states(const store::Store& from, const store::Store& to, const wrapper::Host& host) {
   std::vector<state::Head> heads = TRY(state::list_heads(from));
   std::erase_if(heads, [](const state::Head& head) { return head.name == server::Root::kName; });
+  for (const store::Record& record : TRY(from.records->list(state::naming::kRemovedKeys))) {
+    TRY(store::overwrite(*to.records, record.key, record.value));
+  }
   std::size_t failures = 0;
   for (std::size_t count = 0; const state::Head& head : heads) {
     const std::string which = std::format("[{}/{}] {}", ++count, heads.size(), head.name);

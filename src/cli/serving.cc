@@ -104,6 +104,11 @@ Result<int> serve(const Invocation& invocation) {
   options.services.view = settings.view.value_or(options.services.view);
   options.services.sts = TRY(read_sts(invocation));
   options.services.provider = TRY(read_provider(invocation));
+  for (const std::string& range : comma_separated(join(invocation.values("--webhook-allow"), ","))) {
+    const Result<net::IpRange> parsed = net::IpRange::parse(range);
+    if (!parsed) return fail("--webhook-allow", parsed.error());
+    options.services.webhook_ranges.push_back(*parsed);
+  }
   if (const std::optional<std::uint64_t> mebibytes = TRY(invocation.number("--max-in-flight"))) {
     options.services.bytes_in_flight = std::clamp<std::uint64_t>(*mebibytes, 1, 1 << 20) << 20;
   }
@@ -184,6 +189,7 @@ std::vector<Command> serving_commands() {
         {"--oidc-lifetime", "of a person's token (default: 7d)", "TIME"},
         {"--sts-region", "let hosts join by their IAM roles, and ask STS there", "REGION"},
         {"--sts-endpoint", "in place of that region's", "URL"},
+        {"--webhook-allow", "private addresses that webhooks may reach, as in 10.1.0.0/16", "CIDR", Count::kAny},
         {"--agent", "also run an agent here, for a first try; its jobs can read the server's key"},
         {"--agent-timeout", "after which a silent agent's job is given up on (default: 2m)", "TIME"},
         {"--max-in-flight", "states being written at once, and as much being read (default: 128)", "MiB"},

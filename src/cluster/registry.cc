@@ -58,6 +58,10 @@ Result<Registry> Registry::open_or_create(const state::Context& context, const s
   return registry;
 }
 
+Result<state::Keyring> Registry::current_keyring() const {
+  return TRY(State::open(state_.context(), std::string(kName))).keyring().clone();
+}
+
 Result<> Registry::refresh() {
   const state::Head head = TRY(state_.head());
   if (version_.is(head.version_id())) return {};

@@ -26,6 +26,8 @@ class Registry {
 
   const Authorities& authorities() const { return authorities_; }
   const state::Keyring& keyring() const { return state_.keyring(); }
+  // As it is in the store now.
+  Result<state::Keyring> current_keyring() const;
   const store::Store& store() const { return state_.context().store; }
 
   // As it was last read or written.

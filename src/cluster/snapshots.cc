@@ -76,6 +76,9 @@ Result<Snapshot> Snapshots::store(const Path& database, Snapshot snapshot) const
                              .created = snapshot.taken};
     TRY(blobs_.put(label.state_name, seal_parcel(registry_.keyring(), label, bytes)));
   }
+  // A rotation that began meanwhile may have missed these parts.
+  const state::Keyring current = TRY(registry_.current_keyring());
+  if (!registry_.keyring().has_identities_of(current)) TRY(reseal_snapshots(registry_.store(), current, snapshot.name));
   return snapshot;
 }
 
@@ -106,6 +109,16 @@ Result<> Snapshots::keep_newest(std::size_t count) const {
   for (const std::string& key : TRY(blobs_.list(kFolder))) {
     const bool is_needed = latest && key.starts_with(std::string(kFolder) + *latest);
     if (key < first_kept && !is_needed) TRY(blobs_.remove(key));
+  }
+  return {};
+}
+
+Result<> reseal_snapshots(const store::Store& store, const state::Keyring& keyring, std::string_view name) {
+  for (const std::string& key : TRY(store.blobs->list(kFolder))) {
+    if (!key.substr(kFolder.size()).starts_with(name)) continue;
+    if (const auto resealed = keyring.resealed(TRY(store.blobs->get(key)).value_or(""))) {
+      TRY(store.blobs->put(key, *resealed));
+    }
   }
   return {};
 }

@@ -39,6 +39,9 @@ class Snapshots {
   std::size_t part_size_;
 };
 
+// Seals every snapshot whose name starts with `name` to the keyring's current identity.
+Result<> reseal_snapshots(const store::Store& store, const state::Keyring& keyring, std::string_view name = {});
+
 // The name of the one that holds the most of the cluster that was last open. Failing any, that is what it began with.
 std::optional<std::string> latest_of(const std::vector<Snapshot>& snapshots, const Charter& charter);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,9 @@ class Key {
 
   // kWrongKey if `wrapped` is for another key, or if the private half of this one is not at hand.
   virtual Result<Secret> unwrap(std::string_view wrapped, std::string_view state_name) = 0;
+
+  // For a key that has several names, the spec that names it for life. None if its service will not say.
+  virtual std::optional<std::string> permanent_spec(std::string_view /*state_name*/) { return std::nullopt; }
 };
 
 }  // namespace tfkeep::keys

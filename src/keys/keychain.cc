@@ -52,14 +52,18 @@ Result<std::string> canonical_spec(std::string_view spec) {
   return TRY(net::Address::parse(spec)).to_string();
 }
 
-bool is_same_key(std::string_view one, std::string_view other) {
-  const auto without_profile = [](std::string_view spec) {
-    Result<net::Address> address = net::Address::parse(spec);
-    if (!address) return std::string(spec);
-    address->options.erase("profile");
-    return address->to_string();
-  };
-  return without_profile(one) == without_profile(other);
+bool may_be_same_key(std::string_view one, std::string_view other) {
+  const bool are_both_in_kms = one.starts_with("awskms://") && other.starts_with("awskms://");
+  return one == other || (are_both_in_kms && !(one.contains(":key/") && other.contains(":key/")));
+}
+
+std::string Keychain::id_of(const std::string& spec, std::string_view state_name) {
+  Result<net::Address> address = net::Address::parse(spec);
+  if (!address) return spec;
+  address->options.erase("profile");
+  const std::scoped_lock lock(keys_mutex_);
+  const Result<Key*> key = find(spec);
+  return (key ? (*key)->permanent_spec(state_name) : std::nullopt).value_or(address->to_string());
 }
 
 Result<Key*> Keychain::find(const std::string& spec) {

@@ -27,8 +27,8 @@ struct Wrap {
 // Checks one entry of the `keys` setting, and gives its one canonical spelling.
 Result<std::string> canonical_spec(std::string_view spec);
 
-// Whether two canonical specs are known to name one key. A KMS key's alias, id and ARN are not known to.
-bool is_same_key(std::string_view one, std::string_view other);
+// Takes two results of `Keychain::id_of`. They may name one key if they are equal, or if KMS would not say.
+bool may_be_same_key(std::string_view one, std::string_view other);
 
 // The keys that this process can reach. Safe to call from any thread; keys are used one at a time.
 class Keychain {
@@ -50,6 +50,10 @@ class Keychain {
 
   // Whether TFKEEP_NEW_PASSPHRASE asks for another passphrase than `old` has.
   bool changes_passphrase(std::span<const Wrap> old) const;
+
+  // The spec that stands for every name of a key: for a KMS key's alias or id, that of its ARN. If the service will not
+  // say, it is `spec` without its profile. A service is asked once.
+  std::string id_of(const std::string& spec, std::string_view state_name);
 
   // The key for a canonical spec. It lives as long as the keychain.
   Result<Key*> find(const std::string& spec);

@@ -27,10 +27,21 @@ class KmsKey final : public Key {
     return Secret(TRY(call("Decrypt", {{"CiphertextBlob", crypto::to_base64(wrapped)}}, state_name, "Plaintext")));
   }
 
+  std::optional<std::string> permanent_spec(std::string_view state_name) override {
+    if (id_.contains(":key/")) arn_ = id_;
+    // Whoever changes keys may encrypt. Only a key that is disabled needs the other permission.
+    if (arn_.empty() && !std::exchange(has_asked_, true) && !wrap(Secret(std::string("probe")), state_name)) {
+      const Message described = send("DescribeKey", {{"KeyId", id_}}).value_or(Message());
+      if (const Message::json_pointer arn("/KeyMetadata/Arn"); described.contains(arn) && described[arn].is_string()) {
+        arn_ = described[arn];
+      }
+    }
+    return arn_.contains(":key/") ? std::optional("awskms://" + arn_) : std::nullopt;
+  }
+
  private:
-  Result<std::string> call(std::string_view action, Message request, std::string_view state_name, const char* wanted) {
+  Result<Message> send(std::string_view action, const Message& request) {
     if (!session_) session_ = TRY(aws::Session::create(environment_, transport_, overrides_));
-    request["EncryptionContext"] = {{"tfkeep:state", state_name}};
     const aws::Reply reply =
         TRY(session_->send_json("kms", std::format("TrentService.{}", action), json::to_text(request)));
     if (!reply.error.empty()) {
@@ -40,11 +51,18 @@ class KmsKey final : public Key {
       if (reply.error == "InvalidCiphertextException") refused.error().code = Code::kWrongKey;
       return refused;
     }
-    return json::decode(reply.response.body, "the reply from KMS", [&](const Message& body) -> Result<std::string> {
-      std::optional<std::string> bytes = crypto::from_base64(body.at(wanted).get<std::string>());
-      if (!bytes) return fail(Code::kCorrupt, "the reply from KMS is malformed");
-      return *std::move(bytes);
-    });
+    Message body = json::parse_message(reply.response.body);
+    if (!body.is_object()) return fail(Code::kCorrupt, "the reply from KMS is malformed");
+    return body;
+  }
+
+  Result<std::string> call(std::string_view action, Message request, std::string_view state_name, const char* wanted) {
+    request["EncryptionContext"] = {{"tfkeep:state", state_name}};
+    Message body = TRY(send(action, request));
+    if (action == "Encrypt" && body["KeyId"].is_string()) arn_ = body["KeyId"];
+    const auto bytes = body[wanted].is_string() ? crypto::from_base64(body[wanted].get<std::string>()) : std::nullopt;
+    if (!bytes) return fail(Code::kCorrupt, "the reply from KMS is malformed");
+    return *bytes;
   }
 
   std::string id_;
@@ -52,6 +70,8 @@ class KmsKey final : public Key {
   Environment environment_;
   net::Transport transport_;
   std::shared_ptr<aws::Session> session_;
+  std::string arn_;  // As KMS last gave it.
+  bool has_asked_ = false;
 };
 
 }  // namespace

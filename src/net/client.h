@@ -43,7 +43,8 @@ struct Call {
   std::int64_t max_response_size = std::int64_t{8} << 30;  // The view of a 1 GiB state is larger than the state.
   bool is_direct = false;                                  // Not through a proxy.
   std::string proxy;                                       // In place of the one that the variables name.
-  std::function<bool()> gives_up;                          // Asked at least once a second.
+  std::string connect_to;          // An IP address, in place of whatever the URL's host stands for.
+  std::function<bool()> gives_up;  // Asked at least once a second.
 };
 
 // Safe to call from any thread.

@@ -65,14 +65,17 @@ Result<HeaderList> header_list(const Headers& headers) {
   return list;
 }
 
-// libcurl checks the certificate against the URL's host, so the name goes there, and the connection elsewhere.
-HeaderList apply_server_name(CURL* easy, const Call& call) {
-  if (call.tls.server_name.empty()) return nullptr;
+// libcurl checks the certificate against the URL's host, so a server's name goes there, and the connection elsewhere.
+HeaderList apply_detour(CURL* easy, const Call& call) {
+  if (call.tls.server_name.empty() && call.connect_to.empty()) return nullptr;
   const std::string host = url_host(host_and_port(call.url).host);
-  std::string url = call.url;
-  url.replace(url.find(host, url.find("//")), host.size(), call.tls.server_name);
-  HeaderList detour(curl_slist_append(nullptr, std::format("::{}:", host).c_str()));
-  curl_easy_setopt(easy, CURLOPT_URL, url.c_str());
+  if (!call.tls.server_name.empty()) {
+    std::string url = call.url;
+    url.replace(url.find(host, url.find("//")), host.size(), call.tls.server_name);
+    curl_easy_setopt(easy, CURLOPT_URL, url.c_str());
+  }
+  HeaderList detour(curl_slist_append(
+      nullptr, std::format("::{}:", call.connect_to.empty() ? host : url_host(call.connect_to)).c_str()));
   curl_easy_setopt(easy, CURLOPT_CONNECT_TO, detour.get());
   return detour;
 }
@@ -178,7 +181,7 @@ class CurlClient final : public Client {
     std::array<char, CURL_ERROR_SIZE> detail{};
     const HeaderList headers = TRY(header_list(call.headers));
     configure(easy, call);
-    const HeaderList detour = apply_server_name(easy, call);
+    const HeaderList detour = apply_detour(easy, call);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers.get());
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, detail.data());
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, append_to);

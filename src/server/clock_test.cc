@@ -1,7 +1,6 @@
 // A clock that steps, and steps back, destroys nothing on a server.
 #include "server/access/certificate_source.h"
-#include "server/services.h"
-#include "state/state_testing.h"
+#include "server/services_testing.h"
 
 namespace tfkeep::server {
 namespace {
@@ -10,13 +9,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration kFarAhead = std::chrono::days(400);
 
-class SteppingClock : public state::StateTest {
- protected:
-  json::Log log{console, clock, json::Log::Level::kError};
-  Root root{create(std::string(Root::kName)), crypto::make_authority("test", clock.now())};
-  ServiceOptions options;
-  Services services{root, {.clock = &clock}, log, options};
-};
+using SteppingClock = ServerTest;
 
 TEST_F(SteppingClock, IsNotBelievedForAnHourAfterTheStartNorForADayAfterAStep) {
   EXPECT_FALSE(services.clock_watch.is_settled());

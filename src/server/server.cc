@@ -3,6 +3,8 @@
 #include <malloc.h>
 #include <sys/resource.h>
 
+#include <thread>
+
 #include "base/environment.h"
 #include "base/text.h"
 #include "server/embedded_agent.h"
@@ -101,6 +103,7 @@ Result<> run(const Options& options, const state::Context& context, const Root::
   Services services(*root, transport, log, options.services);
   TRY(provide_first_access(services, options.data));
   TRY(end_restored_runs(services, options.is_restored));
+  log.check("finding views to mask", services.workspaces.note_views_with_variables());
 
   CertificateSource certificates(options.certificate, root->authority(), names_of(options));
   const std::optional<net::Certificate> first = options.router.has_tls ? TRY(certificates.next(clock)) : std::nullopt;
@@ -124,6 +127,7 @@ Result<> run(const Options& options, const state::Context& context, const Root::
     agent = TRY(EmbeddedAgent::start(services, *options.agent_environment, url, ca_file, options.data / "agent"));
   }
 
+  std::jthread searching;  // Apart, because it may read whole histories.
   for (SteadyTime sweep_at; !stop.wait(1s);) {
     if (first) log.check("replacing the certificate", renew_certificate(certificates, *server, services));
     log.check("storing the audit log", services.audit.flush());
@@ -137,9 +141,14 @@ Result<> run(const Options& options, const state::Context& context, const Root::
     log.check("forgetting expired join tokens", sweep_join_tokens(services));
     log.check("forgetting vanished collectors", Collectors::sweep(services));
     log.check("removing old runs", sweep_runs(services));
+    searching = {};
+    searching = std::jthread([&](const std::stop_token& token) {
+      log.check("forgetting former secrets", services.former_secrets.sweep(token));
+    });
   }
 
   log.info("stopping");
+  searching.request_stop();
   agent.reset();
   router.begin_to_stop();
   clock.sleep(options.stop_delay);

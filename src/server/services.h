@@ -22,6 +22,7 @@ struct ServiceOptions {
   std::optional<Provider> provider;
   aws::StsEndpoint sts;  // The only place where nodes' proofs are sent. With no URL, they need join tokens.
   Duration agent_timeout = std::chrono::minutes(2);  // An agent that is silent for longer is lost.
+  std::vector<net::IpRange> webhook_ranges;          // Private addresses that webhooks may reach all the same.
 };
 
 // Everything that routes work with, wired together. None of it holds anything that another server would need.
@@ -48,18 +49,21 @@ struct Services {
   Tokens tokens{documents, audit, clock};
   Gate gate{tokens, organizations, issuers, audit, clock};
   Catalog catalog{documents, clock};
-  Workspaces workspaces{root, catalog, audit, options.view};
-  Variables variables{root, documents, audit};
+  SealedLists sealed_lists{root, documents};
+  Artifacts artifacts{root, documents};
+  SetAsideStates set_aside{documents, artifacts};
+  FormerSecrets former_secrets{root, artifacts, catalog, set_aside, log};
+  Variables variables{documents, sealed_lists, former_secrets, audit,
+                      [this](const Workspace& one) { workspaces.note_written(one); }};
+  Workspaces workspaces{root, catalog, organizations, variables, audit, options.view};
   Budget reading{options.bytes_in_flight};
 
   Claims claims{workspaces, reading};
-  Artifacts artifacts{root, documents};
-  SetAsideStates set_aside{documents, artifacts};
   Pools pools{documents, audit, clock};
   Changes changes{documents};
   Queues queues{documents, workspaces, changes, clock, clock_watch, options.agent_timeout};
   Runs runs{queues, artifacts, pools, audit, clock};
-  Webhooks webhooks{root, documents, audit, transport, log};
+  Webhooks webhooks{documents, sealed_lists, audit, transport, options.webhook_ranges, log};
   Lobby lobby;
   Readiness readiness{root, audit, clock};
 };

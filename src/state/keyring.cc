@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <set>
 
 #include "base/text.h"
 #include "crypto/age.h"
@@ -19,6 +20,8 @@ constexpr std::string_view kDroppedLine = "# dropped ";
 constexpr std::string_view kRetiredLine = "# retired ";
 constexpr std::string_view kRotatedLine = "# rotated ";
 constexpr std::string_view kResealingLine = "# resealing";
+constexpr std::string_view kResealedAllLine = "# resealed all";
+constexpr std::string_view kIdLine = "# id ";
 constexpr std::size_t kSecretSize = 32;
 
 }  // namespace
@@ -63,6 +66,10 @@ Result<Keyring> Keyring::parse(const Secret& contents, std::span<const crypto::I
     if (line.starts_with(kRetiredLine)) keys.retired.emplace_back(line.substr(kRetiredLine.size()));
     if (line.starts_with(kRotatedLine)) keys.rotated = parse_time(line.substr(kRotatedLine.size()));
     if (line == kResealingLine) keys.is_resealing = true;
+    if (line == kResealedAllLine) keys.has_resealed_all = true;
+    if (std::string_view rest = line; take(rest, kIdLine)) {
+      keys.ids.emplace(rest.substr(rest.find(' ') + 1), rest.substr(0, rest.find(' ')));
+    }
     if (line.starts_with(kSecretLine)) {
       keyring.secret_ = Secret(crypto::from_hex(line.substr(kSecretLine.size())).value_or(""));
     }
@@ -81,19 +88,25 @@ Secret Keyring::to_text() const {
   for (const std::string& spec : keys_.retired) text += std::format("{}{}\n", kRetiredLine, spec);
   if (keys_.rotated) text += std::format("{}{}\n", kRotatedLine, format_time(*keys_.rotated));
   if (keys_.is_resealing) text += std::format("{}\n", kResealingLine);
+  if (keys_.has_resealed_all) text += std::format("{}\n", kResealedAllLine);
+  for (const auto& [spec, id] : keys_.ids) text += std::format("{}{} {}\n", kIdLine, id, spec);
   for (const crypto::Identity& identity : identities_) text.append(identity.to_secret().expose()) += '\n';
   return Secret(std::move(text));
 }
 
 std::string Keyring::sealed_contents() const { return encrypt(to_text().expose()); }
 
-Result<SealedKeyring> Keyring::close(keys::Keychain& keychain, std::string_view state_name) const {
+Result<SealedKeyring> Keyring::close(keys::Keychain& keychain, std::string_view state_name) {
   const Secret identity = identities_.front().to_secret();
   std::vector<keys::Wrap> wraps = TRY(keychain.wrap(identity, keys_.present, state_name));
   const Result<Secret> proof = keychain.unwrap(wraps, state_name);
   if (!proof) return fail("with the configured keys, you would be locked out", proof.error());
   if (!crypto::equal_in_constant_time(proof->expose(), identity.expose())) {
     return fail(Code::kFailed, "a configured key did not give back what it was given to encrypt");
+  }
+  for (const std::string& spec : keys_.present) {
+    keys_.ids.erase(spec);
+    if (std::string id = keychain.id_of(spec, state_name); id.contains(":key/") && id != spec) keys_.ids[spec] = id;
   }
   return SealedKeyring{.wraps = std::move(wraps), .contents = sealed_contents()};
 }
@@ -120,20 +133,32 @@ bool Keyring::has_identities_of(const Keyring& other) const {
 
 Keyring Keyring::clone() const { return parse(to_text(), identities_).value(); }
 
-void Keyring::set_keys(std::vector<std::string> key_specs) {
+std::string Keyring::id_of(const std::string& spec, keys::Keychain& keychain, std::string_view state_name) const {
+  return keys_.ids.contains(spec) ? keys_.ids.at(spec) : keychain.id_of(spec, state_name);
+}
+
+void Keyring::set_keys(std::vector<std::string> key_specs, keys::Keychain& keychain, std::string_view state_name) {
   keys_.dropped.append_range(std::exchange(keys_.present, std::move(key_specs)));
-  const auto is_present = [&](const std::string& spec) { return std::ranges::contains(keys_.present, spec); };
-  std::erase_if(keys_.dropped, is_present);
-  std::erase_if(keys_.retired, is_present);
+  std::set<std::string> present;
+  for (const std::string& spec : keys_.present) present.insert(keychain.id_of(spec, state_name));
+  const auto id = [&](const std::string& spec) { return id_of(spec, keychain, state_name); };
+  for (std::vector<std::string>* former : {&keys_.dropped, &keys_.retired}) {
+    std::erase_if(*former, [&](const std::string& spec) { return present.contains(id(spec)); });
+    for (std::string& spec : *former) {
+      if (std::ranges::contains(keys_.present, spec)) spec = id(spec);  // The alias now names another key.
+    }
+  }
 }
 
 void Keyring::begin_rotation(Time now) {
   identities_.insert(identities_.begin(), crypto::Identity::generate());
   keys_.rotated = now;
   keys_.is_resealing = true;
+  keys_.has_resealed_all = false;
 }
 
-void Keyring::finish_rotation() {
+void Keyring::finish_rotation(bool has_resealed_all) {
+  keys_.has_resealed_all = has_resealed_all;
   keys_.retired.append_range(std::exchange(keys_.dropped, {}));
   keys_.is_resealing = false;
 }
@@ -155,6 +180,12 @@ Result<std::string> Keyring::decrypt(std::string_view file) const { return crypt
 
 bool Keyring::is_for_current_identity(std::string_view file) const {
   return crypto::decrypt(file, std::span(identities_).first(1)).has_value();
+}
+
+std::optional<std::string> Keyring::resealed(std::string_view file) const {
+  Result<std::string> plaintext = crypto::decrypt(file, std::span(identities_).subspan(1));
+  if (!plaintext) return std::nullopt;
+  return encrypt(Secret(*std::move(plaintext)).expose());
 }
 
 }  // namespace tfkeep::state

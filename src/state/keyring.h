@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -28,6 +29,9 @@ struct KeyHistory {
   std::vector<std::string> retired;  // They have not.
   std::optional<Time> rotated;       // When the latest rotation began.
   bool is_resealing = false;         // That rotation is not finished.
+  bool has_resealed_all = false;     // It also covered what a server or a cluster keeps beside the versions.
+  // By spec, where the two differ: which key a spec named when it was last used. An alias can be pointed elsewhere.
+  std::map<std::string, std::string> ids;
 };
 
 // A state's own keys: the age identities that its data is sealed to, and a permanent secret that authenticates it.
@@ -41,7 +45,7 @@ class Keyring {
 
   static Result<Keyring> open(const SealedKeyring& sealed, keys::Keychain& keychain, std::string_view state_name);
   // Fails unless every key wraps the identity, and one that is at hand opens it again.
-  Result<SealedKeyring> close(keys::Keychain& keychain, std::string_view state_name) const;
+  Result<SealedKeyring> close(keys::Keychain& keychain, std::string_view state_name);
 
   // Names this keyring for life and reveals nothing.
   std::string pin() const;
@@ -55,9 +59,12 @@ class Keyring {
   bool has_identities_of(const Keyring& other) const;
 
   Keyring clone() const;
-  void set_keys(std::vector<std::string> key_specs);
+  // The key that one of the specs in `keys()` stands for, in the terms of `Keychain::id_of`.
+  std::string id_of(const std::string& spec, keys::Keychain& keychain, std::string_view state_name) const;
+  // A key that stays under another of its names is not dropped.
+  void set_keys(std::vector<std::string> key_specs, keys::Keychain& keychain, std::string_view state_name);
   void begin_rotation(Time now);
-  void finish_rotation();
+  void finish_rotation(bool has_resealed_all);
   // For a change that leaves the wraps as they are.
   std::string sealed_contents() const;
 
@@ -70,6 +77,8 @@ class Keyring {
   // Tries the older identities too.
   Result<std::string> decrypt(std::string_view file) const;
   bool is_for_current_identity(std::string_view file) const;
+  // The same plaintext, for the current identity. None if `file` is for that already, or for none of ours.
+  std::optional<std::string> resealed(std::string_view file) const;
 
  private:
   Keyring() = default;

@@ -26,7 +26,8 @@ Result<Lock> Lock::parse(std::string_view text) {
                 .version = lock.value("Version", ""),
                 .created = lock.value("Created", ""),
                 .owner = lock.value("Owner", ""),
-                .token = lock.value("Token", "")};
+                .token = lock.value("Token", ""),
+                .job = lock.value("Job", "")};
   });
 }
 
@@ -35,6 +36,7 @@ std::string Lock::to_json() const {
   if (!created.empty()) lock["Created"] = created;  // The engines cannot parse an empty time.
   if (!owner.empty()) lock["Owner"] = owner;
   if (!token.empty()) lock["Token"] = token;
+  if (!job.empty()) lock["Job"] = job;
   return json::to_text(lock);
 }
 

@@ -24,6 +24,7 @@ struct Lock {
   // Set by a server, which lets only these release the lock. The engines ignore them.
   std::string owner;
   std::string token;  // The id of the token that took it, if the protocol has no lock ids.
+  std::string job;    // If a CI job took it, which one. Several may have the same name.
   // On a `moved` lock, `token` names the latest attempt to move, and `owner` holds the `ejected` lock that it replaced.
 
   // For one of tfkeep's own commands.

@@ -38,6 +38,7 @@ std::string folder(std::string_view name) { return std::format("states/{}/", seg
 std::string view(std::string_view name) { return folder(name) + "view.json"; }
 std::string keyring_copies(std::string_view name) { return folder(name) + "keyring-"; }
 std::string marker_copy(std::string_view name) { return folder(name) + "marker"; }
+std::string promised_keys(std::string_view name) { return folder(name) + "promised-keys"; }
 std::string restore_notice(std::string_view name) { return folder(name) + "restored"; }
 
 std::string new_body_name(std::uint64_t number, std::uint64_t generation, std::string_view pin) {

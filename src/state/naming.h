@@ -18,6 +18,9 @@ std::string head(std::string_view name);
 std::string versions(std::string_view name);
 std::string version(std::string_view name, std::uint64_t number);
 
+// Records that name the keys which have been removed from every state.
+inline constexpr std::string_view kRemovedKeys = "removed-keys/";
+
 // Blobs.
 std::string folder(std::string_view name);
 std::string view(std::string_view name);
@@ -25,6 +28,8 @@ std::string view(std::string_view name);
 std::string keyring_copies(std::string_view name);
 // A copy of the marker of the folder that uses the state, if that says which backend settings choose it.
 std::string marker_copy(std::string_view name);
+// There while a change of the keys of every state has yet to reach this one.
+std::string promised_keys(std::string_view name);
 // There once the state is known to have been restored, and so may have bodies that its history has lost.
 std::string restore_notice(std::string_view name);
 

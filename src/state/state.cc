@@ -187,12 +187,17 @@ Result<> State::while_locked(std::string_view operation, const std::function<Res
   return done ? unlocked : done;
 }
 
-Result<> State::publish_view(std::string_view bytes, std::uint64_t number) {
+Result<> State::publish_view(std::string_view bytes, std::uint64_t number, const Censor& censor) {
   for (;;) {
     const ViewMode mode = last_.view;
     store::Blobs& blobs = *context_.store.blobs;
     const auto render = [&](const Sink& sink) { render_view(bytes, mode, number, sink); };
-    TRY(mode == ViewMode::kNone ? blobs.remove(naming::view(name_)) : blobs.put_pieces(naming::view(name_), render));
+    const std::string key = naming::view(name_);
+    if (mode == ViewMode::kNone) {
+      TRY(blobs.remove(key));
+    } else {
+      TRY(censor ? blobs.put(key, TRY(censor(gathered(render)))) : blobs.put_pieces(key, render));
+    }
     // Without the lock, someone may just have chosen to show less.
     if (last_.lock || TRY(head()).view == mode) return {};
   }

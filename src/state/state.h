@@ -120,7 +120,9 @@ class State {
   Result<Version> take_in(const Outside& copy, bool force);
 
   // Stores the view of a version that was just committed. A view is never read back, so a failure loses nothing.
-  Result<> publish_view(std::string_view bytes, std::uint64_t number);
+  // `censor`, if given, gets the text of the view and takes more out of it.
+  using Censor = std::function<Result<std::string>(std::string_view)>;
+  Result<> publish_view(std::string_view bytes, std::uint64_t number, const Censor& censor = {});
   Result<> set_view_mode(ViewMode mode);
 
   // Removes the versions that `retention` does not keep, and the orphans that nobody was told are saved. In a full
@@ -132,13 +134,17 @@ class State {
   Result<std::string> read_orphan(const std::string& name);
 
   // Makes `key_specs` the keys that open the state. Its identity stays, and so does whatever a dropped key has read.
-  Result<> sync_keys(std::vector<std::string> key_specs);
+  // With `seen`, kConflict unless those are still its keys.
+  using SeenKeys = std::optional<std::vector<std::string>>;
+  Result<> sync_keys(std::vector<std::string> key_specs, const SeenKeys& seen = {});
 
   // Told of each version that is done. A failure stops the work.
   using Progress = std::function<Result<>(std::size_t done, std::size_t total)>;
   // The same with a new identity, to which every version is then resealed. An unfinished rotation to the same keys is
   // carried on instead. `begun` is recorded in the keyring.
-  Result<> rotate_keys(std::vector<std::string> key_specs, Time begun, const Progress& progress);
+  // `reseal_the_rest` is for a state whose keyring seals more than its versions.
+  Result<> rotate_keys(std::vector<std::string> key_specs, Time begun, const Progress& progress,
+                       const SeenKeys& seen = {}, const std::function<Result<>()>& reseal_the_rest = {});
 
  private:
   // Edits a freshly read head, and answers whether it did. It is called again after a lost race or a lost reply.
@@ -170,6 +176,7 @@ class State {
   Result<Orphans> orphans_among(const std::vector<std::string>& keys, const Head& head);
   Result<std::uint64_t> remove_bodies_before(std::uint64_t oldest, const std::vector<std::string>& keys);
 
+  Result<> check_keys_are(const SeenKeys& seen) const;
   Result<> replace_keyring(Keyring next, bool rewrap, const Lock& lock);
   Result<> reseal(const Version& version);
   Result<> reseal_or_remove_orphans();

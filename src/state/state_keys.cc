@@ -28,8 +28,14 @@ Result<> State::replace_keyring(Keyring next, bool rewrap, const Lock& lock) {
   return {};
 }
 
-Result<> State::sync_keys(std::vector<std::string> key_specs) {
+Result<> State::check_keys_are(const SeenKeys& seen) const {
+  if (!seen || seen == keyring_.keys().present) return {};
+  return fail(Code::kConflict, "someone else has just changed its keys", "See `tfkeep keys list`, and decide again.");
+}
+
+Result<> State::sync_keys(std::vector<std::string> key_specs, const SeenKeys& seen) {
   return while_locked("keys sync", [&](const Lock& lock) -> Result<> {
+    TRY(check_keys_are(seen));
     Keyring next = keyring_.clone();
     // Carrying on with that identity would wrongly count a key that is dropped now as having never seen it.
     if (next.keys().is_resealing &&
@@ -37,7 +43,7 @@ Result<> State::sync_keys(std::vector<std::string> key_specs) {
       return fail(Code::kConflict, std::format("a rotation of state \"{}\" is not finished", name_),
                   "Run: tfkeep keys rotate");
     }
-    next.set_keys(key_specs);
+    next.set_keys(key_specs, *context_.keychain, name_);
     TRY(replace_keyring(std::move(next), /*rewrap=*/true, lock));
     // An earlier copy would still let a dropped key in.
     const bool has_copy = keyring_.has_older_identities();
@@ -69,15 +75,17 @@ Result<> State::reseal_or_remove_orphans() {
   return {};
 }
 
-Result<> State::rotate_keys(std::vector<std::string> key_specs, Time begun, const Progress& progress) {
+Result<> State::rotate_keys(std::vector<std::string> key_specs, Time begun, const Progress& progress,
+                            const SeenKeys& seen, const std::function<Result<>()>& reseal_the_rest) {
   return while_locked("keys rotate", [&](const Lock& lock) -> Result<> {
+    TRY(check_keys_are(seen));
     if (TRY(shows_restore(TRY(context_.store.blobs->list(naming::folder(name_)))))) {
       TRY(note_restore(context_.store, name_));
     }
     if (!keyring_.keys().is_resealing || key_specs != keyring_.keys().present ||
         context_.keychain->changes_passphrase(last_.keyring.wraps)) {
       Keyring next = keyring_.clone();
-      next.set_keys(key_specs);
+      next.set_keys(key_specs, *context_.keychain, name_);
       next.begin_rotation(begun);
       TRY(replace_keyring(std::move(next), /*rewrap=*/true, lock));
     }
@@ -90,10 +98,11 @@ Result<> State::rotate_keys(std::vector<std::string> key_specs, Time begun, cons
       TRY(progress(done, versions.size()));
     }
     TRY(reseal_or_remove_orphans());
+    if (reseal_the_rest) TRY(reseal_the_rest());
     TRY(check_lock(last_, lock.id));
 
     Keyring finished = keyring_.clone();
-    finished.finish_rotation();
+    finished.finish_rotation(/*has_resealed_all=*/reseal_the_rest != nullptr);
     return replace_keyring(std::move(finished), /*rewrap=*/false, lock);
   });
 }

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "engine/folder.h"
+#include "state/key_change.h"
 #include "state/naming.h"
 #include "wrapper/git.h"
 #include "wrapper/guards.h"
@@ -142,9 +143,10 @@ class Examination {
       }
     }
     const std::vector<std::string>& configured = project_.settings().keys;
-    if (!configured.empty() && !std::ranges::is_permutation(configured, keys.present)) {
+    if (const auto change = state::KeyChange::of(state, configured);
+        !configured.empty() && !(change.added.empty() && change.dropped.empty())) {
       report_({Health::kWarning, state.name(), "its keys are not the configured ones",
-               "See `tfkeep keys list`, then run: tfkeep keys sync"});
+               "See how they differ: tfkeep keys list"});
     }
     if (keys.is_resealing || !keys.dropped.empty()) {
       report_(

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "engine/folder.h"
+#include "state/key_change.h"
 #include "state/naming.h"
 #include "store/local.h"
 #include "store/location.h"
@@ -159,6 +160,13 @@ Result<State> Project::create(Marker marker, const std::string& name) {
   TRY(state::naming::check_name(name));
   state::Context context = TRY(context_of(marker));
   std::vector<std::string> key_specs = TRY(key_specs_for(context.store));
+  if (Result<> allowed = state::RemovedKeys{context, name}.check_none_among(key_specs); !allowed) {
+    if (allowed.error().code == Code::kInvalid) {
+      allowed.error().hint =
+          "Take it out of `keys` in tfkeep.toml. Once the state exists, `tfkeep keys add` can let it in.";
+    }
+    TRY(allowed);
+  }
   State state = TRY(State::create(std::move(context), name, settings_.view.value_or(state::ViewMode::kOutline),
                                   std::move(key_specs)));
   TRY(state.head());

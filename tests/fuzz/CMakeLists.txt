@@ -41,7 +41,7 @@ endfunction()
 
 # Only what the targets call, because instrumenting is slow. The linker drops the functions that they do not reach,
 # so what those call need not be here.
-instrument(api masker)
+instrument(api masker secret_forms)
 instrument(aws profile_text)
 instrument(base clock compress environment files format_once result settings_file text)
 instrument(compliance checks kinds pod_security)

@@ -83,6 +83,8 @@ def furnish(server, text):
 
     server.call("PUT", f"{OURS}/agents/an-agent", {"name": text, "accepts": ["plan"]}, token=remote.pool_token)
     server.call("POST", f"{OUR_ORG}/tokens", {"name": "described", "description": text})
+    server.token("departed", "read")
+    server.admin("user", "remove", "departed")
     server.call("POST", f"{OURS}/node/joins", Scene(server, None).join())
     report(server, "prod", [finding(f"{text} {one}", text, one) for one in ("low", "medium", "high", "critical")])
     return remote

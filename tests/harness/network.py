@@ -3,11 +3,26 @@
 import os
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
+from harness import needs
 from harness.processes import end_group, wait_until
 
 CONNECT_PROXY = Path(__file__).with_name("connect_proxy.py")
+
+
+def has_run_in_isolation(request, tmp_path, *set_up):
+    """Runs the test again in network and mount namespaces of its own, after those commands. In there it is false."""
+    if "TFKEEP_TEST_INSIDE" in os.environ:
+        return False
+    needs.private_networks()
+    again = [sys.executable, "-m", "pytest", "-n0", f"--basetemp={tmp_path / 'inside'}", request.node.nodeid]
+    script = " && ".join(["ip link set lo up", *set_up, 'exec "$@"'])
+    inside = ["unshare", "--net", "--mount", "--map-root-user", "sh", "-c", script, "-", *again]
+    done = subprocess.run(inside, env=os.environ | {"TFKEEP_TEST_INSIDE": "1"}, capture_output=True, text=True)
+    assert "1 passed" in done.stdout, done.stdout + done.stderr
+    return True
 
 
 class Namespace:

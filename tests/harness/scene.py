@@ -45,6 +45,12 @@ class Scene:
         return made.data["id"].removeprefix("var-")
 
     @property
+    def user(self):
+        """One who has been removed."""
+        self.server.call("DELETE", f"{OURS}/organizations/default/users/{self.unused}")
+        return self.unused
+
+    @property
     def token(self):
         """The id of a token of the organization's."""
         return self.server.token(self.unused).split("_")[1]
@@ -114,7 +120,7 @@ class Scene:
 
     def new_webhook(self):
         # Never contacted: no workspace has that name.
-        return {"name": "hook", "url": "https://receiver.invalid", "workspaces": "none"}
+        return {"name": "hook", "url": "https://203.0.113.9", "workspaces": "none"}
 
     @functools.cached_property
     def configuration(self):

@@ -1,4 +1,4 @@
-// The `admin` commands for organizations, tokens, grants, CI rules and the audit log.
+// The `admin` commands for organizations, tokens, grants and CI rules.
 #include "base/text.h"
 #include "cli/admin/admin.h"
 #include "cli/output.h"
@@ -30,6 +30,11 @@ Result<> grant(const Admin& admin, const std::string& subject, const std::string
   TRY(admin.server.call("POST", admin.ours("grants"),
                         {{"subject", subject}, {"role", role}, {"workspaces", workspaces}}));
   TRY(admin.report(std::format("{} has the role {} in {}/{}", subject, role, admin.organization, workspaces)));
+  if (subject.starts_with("group:") &&
+      !TRY(admin.server.call("GET", "/api/tfkeep/v1/whoami")).value("server_has_oidc", true)) {
+    admin.invocation.console().warning("nobody is in a group yet, because this server has no OIDC provider",
+                                       "See --oidc-issuer in: tfkeep server --help");
+  }
   return {};
 }
 
@@ -42,14 +47,36 @@ Result<> grant_if_asked(const Admin& admin, const std::string& subject) {
                                         : Result<>{};
 }
 
+void tell_roles(const Admin& admin, const Message& token) {
+  Console& console = admin.invocation.console();
+  const std::string name = token.value("name", "");
+  if (const std::size_t count = token.value("grants_left_out", 0U); count > 0) {
+    console.notice(std::format("this token leaves out {} that {} has besides", counted(count, "grant"), name));
+  }
+  if (const auto others = token.value("namesakes", std::vector<std::string>()); !others.empty()) {
+    console.warning(std::format("the other tokens of {} have this role too: {}", name, join_first(5, others, ", ")));
+  }
+  if (admin.invocation.has("--role") || admin.invocation.has("--operator") || !token.contains("grants")) return;
+  for (const Message& one : token.at("grants")) {
+    console.notice(std::format("{} already has the role {} in {}/{}, and so does this token", name,
+                               one.value("role", ""), admin.organization, one.value("workspaces", "")));
+  }
+}
+
 Result<int> create_token(const Admin& admin) {
   const Invocation& invocation = admin.invocation;
   const std::string name = admin.text("NAME").substr(admin.text("NAME").starts_with("user:") ? 5 : 0);
   Message body = {{"name", name}, {"description", invocation.value("--description").value_or("")}};
   TRY(admin.add_lifetime(body));
+  if (invocation.has("--operator") && invocation.has("--role")) {
+    return fail(Code::kInvalid, "--operator and --role contradict each other", "An operator has every role.");
+  }
   TRY(grant_if_asked(admin, "user:" + name));
+  if (invocation.has("--role"))
+    body.update({{"role", admin.text("--role")}, {"workspaces", admin.text("--workspaces")}});
   const Message token = TRY(
       admin.server.call("POST", invocation.has("--operator") ? "/api/tfkeep/v1/tokens" : admin.ours("tokens"), body));
+  tell_roles(admin, token);
   if (invocation.has("--json")) return print(json::to_indented_text(token));
   TRY(admin.report(std::format("token {} for {} expires at {}, and is shown only this once", token.value("id", ""),
                                token.value("name", ""), token.value("expires", ""))));
@@ -58,7 +85,7 @@ Result<int> create_token(const Admin& admin) {
 
 Result<int> list_tokens(const Admin& admin) {
   return admin.list(TRY(admin.server.call("GET", "/api/tfkeep/v1/tokens")),
-                    {"id", "name", "organization", "status", "expires", "description"});
+                    {"id", "name", "organization", "status", "expires", "creator", "description"});
 }
 
 Result<int> revoke_token(const Admin& admin) {
@@ -112,32 +139,6 @@ Result<int> remove_rule(const Admin& admin) {
   return admin.report("removed the rule and its grants");
 }
 
-Result<int> list_audit(const Admin& admin) {
-  const Invocation& invocation = admin.invocation;
-  const std::string path = invocation.has("--all") ? "/api/tfkeep/v1/audit" : admin.ours("audit");
-  const auto is_wanted = [&](const Message& entry) {
-    return std::ranges::all_of(std::array{"action", "actor", "workspace"}, [&](const std::string& member) {
-      return matches(invocation.value("--" + member).value_or("*"), entry.value(member, ""));
-    });
-  };
-  Message entries = Message::array();
-  const Time first = invocation.host.clock->now() - TRY(invocation.duration("--since")).value_or(std::chrono::days(1));
-  for (Message since = format_time(std::max(first, Time())); since.is_string();) {
-    Message hour = TRY(admin.server.call("GET", path + '?' + net::to_text({{"since", since}})));
-    std::ranges::copy_if(hour.at("entries"), std::back_inserter(entries), is_wanted);
-    since = hour.at("next");
-  }
-  return admin.list(entries, {"time", "actor", "address", "action", "workspace", "detail"});
-}
-
-Result<int> verify_audit(const Admin& admin) {
-  const Message chains = TRY(admin.server.call("GET", "/api/tfkeep/v1/audit/chains"));
-  TRY(admin.list(chains, {"process", "entries", "is_closed", "last_hash", "fault"}));
-  if (std::ranges::all_of(chains, [](const Message& chain) { return chain.value("fault", "?").empty(); })) return 0;
-  return fail(Code::kCorrupt, "the audit log has been altered",
-              "Compare it with the servers' logs, which hold every entry.");
-}
-
 }  // namespace
 
 std::vector<Command> access_commands() {
@@ -174,14 +175,6 @@ std::vector<Command> access_commands() {
            workspaces}),
       admin_command<list_rules>("ci list", "List the CI rules", {json_switch()}),
       admin_command<remove_rule>("ci remove", "Remove a CI rule and its grants", {operand("NAME", "the rule's name")}),
-      admin_command<list_audit>("audit list", "Show the audit log",
-                                {{"--since", "how far back (default: 1d)", "TIME"},
-                                 {"--action", "only these, as in 'state.*'", "PATTERN"},
-                                 {"--actor", "only by these", "PATTERN"},
-                                 {"--workspace", "only in these", "PATTERN"},
-                                 {"--all", "every organization's entries, and the server's own"},
-                                 json_switch()}),
-      admin_command<verify_audit>("audit verify", "Check every server's chain of entries", {json_switch()}),
   };
 }
 

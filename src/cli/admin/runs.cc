@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "api/jobs.h"
 #include "base/text.h"
 #include "cli/admin/admin.h"
 #include "cli/output.h"
@@ -20,7 +21,7 @@ Result<int> list_runs(const Admin& admin) {
   const Message runs =
       admin.invocation.has("--all") ? TRY(admin.all_pages(path)) : TRY(admin.server.call("GET", path)).at("data");
   return admin.list(flattened(runs), {"id", "created-at", "kind", "status", "verdict", "needs-approval",
-                                      "state-set-aside", "creator", "agent"});
+                                      "state-set-aside", "creator", "agent", "changed-since-plan"});
 }
 
 // The engine's colours pass. Nothing else that a terminal would act on does.
@@ -54,6 +55,10 @@ Result<int> show_log(const Admin& admin) {
 }
 
 Result<int> approve(const Admin& admin) {
+  const Message before = TRY(admin.server.call("GET", run_path(admin))).at("data").at("attributes");
+  if (const auto changes = before.value("changed-since-plan", std::vector<std::string>()); !changes.empty()) {
+    admin.invocation.console().warning("the workspace may differ from what was planned", api::about_changes(changes));
+  }
   TRY(admin.server.call("POST", run_path(admin) + "/actions/apply"));
   const bool still_waits =
       TRY(admin.server.call("GET", run_path(admin))).at("data").at("attributes").at("needs-approval");

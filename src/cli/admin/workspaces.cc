@@ -36,10 +36,12 @@ Result<int> list(const Admin& admin) {
 
 Result<Message> settings_from_options(const Admin& admin) {
   Message settings = {{"name", admin.text("WORKSPACE")}};
-  for (const std::string name : {"engine", "working-directory", "approval-above", "drift-interval"}) {
+  for (const std::string name : {"engine", "working-directory", "approval-above", "drift-interval", "job-timeout"}) {
     const std::optional<std::string> value = admin.invocation.value("--" + name);
     if (value) settings[name] = value == "off" && name != "working-directory" ? "" : *value;
   }
+  if (const auto allowed = TRY(admin.yes_or_no("--allow-destroy"))) settings["allow-destroy-plan"] = *allowed;
+  if (const auto allowed = TRY(admin.yes_or_no("--allow-speculative"))) settings["speculative-enabled"] = *allowed;
   if (const auto version = admin.invocation.value("--version")) settings["terraform-version"] = *version;
   if (admin.invocation.value("--drift-interval") == "off") settings["assessments-enabled"] = false;
   if (admin.invocation.has("--local") && admin.invocation.has("--pool"))
@@ -85,8 +87,10 @@ Result<int> show(const Admin& admin) {
   };
   add("pool", pool_of(admin, workspace));
   add("version", workspace["terraform-version"]);
-  for (const char* name : {"engine", "working-directory", "approval-above", "drift-interval"})
+  for (const char* name : {"engine", "working-directory", "approval-above", "drift-interval", "job-timeout"})
     add(name, workspace[name]);
+  add("allow-destroy", workspace["allow-destroy-plan"]);
+  add("allow-speculative", workspace["speculative-enabled"]);
   add("drift", drift_in_words(workspace["drift"]));
   for (const char* name : {"state-version", "lock"}) add(name, workspace[name]);
   return admin.list(rows, {"setting", "value"});
@@ -104,7 +108,17 @@ Result<int> create(const Admin& admin) {
 Result<int> remove(const Admin& admin) {
   const bool force = admin.invocation.has("--force");
   TRY(admin.server.call(force ? "DELETE" : "POST", admin.tfe(named(admin) + (force ? "" : "/actions/safe-delete"))));
-  return admin.report("deleted the workspace and its variables", "Its history comes back if it is created again.");
+  TRY(admin.report("deleted the workspace, its variables and the grants to its runs",
+                   "Its history stays. If the name is used again, only the organization's admins can read that."));
+  const Result<Message> grants = admin.server.call("GET", admin.ours("grants"));  // Not everyone may list them.
+  for (const Message& grant : grants.value_or(Message::array())) {
+    if (grant.value("workspaces", "") != admin.text("WORKSPACE")) continue;
+    const std::string subject = grant.value("subject", "");
+    admin.invocation.console().warning(
+        std::format("{} keeps the role {} in any new workspace of that name", subject, grant.value("role", "")),
+        std::format("To end that: tfkeep admin grant remove {} {}", shell_quote(subject), admin.text("WORKSPACE")));
+  }
+  return 0;
 }
 
 Result<int> unlock(const Admin& admin) {
@@ -114,7 +128,7 @@ Result<int> unlock(const Admin& admin) {
 
 Result<int> history(const Admin& admin) {
   return admin.list(TRY(admin.server.call("GET", admin.ours(named(admin) + "/versions"))),
-                    {"version", "created", "serial", "size", "who", "operation"});
+                    {"version", "created", "serial", "size", "who", "started_by", "approved_by", "operation"});
 }
 
 std::string path_of_set_aside(const Admin& admin, const std::string& id) {
@@ -238,7 +252,10 @@ std::vector<Command> workspace_commands() {
       {"--version", "the engine's exact version, or latest", "VERSION"},
       {"--working-directory", "the folder of the uploaded tree to run in", "DIR"},
       {"--approval-above", "none, patch or minor: a higher verdict needs an admin; or off", "VERDICT"},
-      {"--drift-interval", "how often to check for drift, as in 24h; or off", "TIME"}};
+      {"--drift-interval", "how often to check for drift, as in 24h; or off", "TIME"},
+      {"--job-timeout", "how long a plan or an apply may run, as in 2h; or off", "TIME"},
+      {"--allow-destroy", "whether a remote run may be a destroy (default: yes)", "yes|no"},
+      {"--allow-speculative", "whether there may be remote plans that cannot be applied (default: yes)", "yes|no"}};
   std::vector<Parameter> settings_and_tags = settings;
   settings_and_tags.push_back({"--tag", "a tag", "TAG", Count::kAny});
   return {

@@ -102,6 +102,7 @@ Result<> Audit::require(const Caller& caller, Event event) {
       {"time", last_time_},           {"action", event.action},           {"actor", caller.identity.name},
       {"token", caller.token_id},     {"address", caller.address},        {"organization", event.organization},
       {"workspace", event.workspace}, {"detail", std::move(event.detail)}};
+  if (!caller.authors.run.empty()) entry.update(Message(caller.authors));
   if (waiting_.size() >= kMaxWaiting) {
     log_.write(json::Log::Level::kError, "audit entry not stored", entry);
     return fail(Code::kUnavailable, "the audit log cannot be stored");
@@ -153,7 +154,21 @@ Result<std::vector<std::string>> Audit::hours() {
 }
 
 Result<std::vector<Message>> Audit::entries(const std::string& hour) {
-  return in_order(TRY(documents_.survey(folder_of(hour))).values);
+  Documents::Survey found = TRY(documents_.survey(folder_of(hour)));
+  std::vector<Message> all;
+  all.reserve(found.damaged.size());
+  for (const std::string& key : found.damaged) {
+    all.push_back({{"time", hour + ":00:00.000Z"},
+                   {"action", kDamaged},
+                   {"actor", ""},
+                   {"token", ""},
+                   {"address", ""},
+                   {"organization", ""},
+                   {"workspace", ""},
+                   {"detail", {{"record", key}}}});
+  }
+  all.append_range(in_order(std::move(found.values)) | std::views::as_rvalue);
+  return all;
 }
 
 Result<std::vector<Audit::Chain>> Audit::verify() {

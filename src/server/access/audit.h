@@ -33,8 +33,11 @@ class Audit {
 
   // The hours that have entries, as 2026-01-02T03, oldest first.
   Result<std::vector<std::string>> hours();
-  // In order of time. Those of a damaged record are left out, and `verify` names it.
+  // In order of time. First comes one entry for each damaged record, which stands for all that the record held.
   Result<std::vector<json::Message>> entries(const std::string& hour);
+  // Nobody can tell whose such an entry is or what it was about, so no filter may drop it.
+  static bool is_damage(const json::Message& entry) { return entry.at("action") == kDamaged; }
+  static constexpr std::string_view kDamaged = "audit.damaged";
 
   struct Chain {
     std::string process;

@@ -29,7 +29,9 @@ Result<> check_name(std::string_view what, std::string_view name, std::size_t lo
 }
 
 Result<> check_workspace_pattern(std::string_view pattern) {
-  if (pattern.size() <= 256 && net::is_made_of(pattern, "-_.*")) return {};
+  const bool fits_a_name =
+      !pattern.starts_with('.') && pattern.size() - std::ranges::count(pattern, '*') <= kLongestWorkspaceName;
+  if (pattern.size() <= 256 && net::is_made_of(pattern, "-_.*") && fits_a_name) return {};
   return fail(Code::kInvalid, "that is not a pattern of workspaces", "Write a name, with * for any text: 'prod-*'");
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,8 +22,17 @@ inline constexpr std::string_view kEveryOrganization = "*";
 struct Membership {
   std::string organization;
   std::string subject;
+
+  bool operator==(const Membership&) const = default;
 };
 TFKEEP_FIELDS(Membership, organization, subject)
+
+// A grant that a token does not have, though its subject does.
+struct Exclusion {
+  std::string workspaces;
+  std::string grant_id;
+};
+TFKEEP_FIELDS(Exclusion, workspaces, grant_id)
 
 // Who a token stands for.
 struct Identity {
@@ -31,20 +41,36 @@ struct Identity {
   bool is_operator = false;  // Runs the server, and may do anything.
   std::string pool;          // The id of the pool whose agents it is for. They can do nothing else.
   std::string cluster;       // Likewise for the collectors of a Kubernetes cluster.
+  std::string job;           // Tells a CI job from others of the same name.
+  std::vector<Exclusion> excluded;
+  // With exclusions, this stands for its name's membership there. A release that would ignore them then gives it no
+  // role.
+  std::string member_of;
+  std::set<std::string> barred;  // Not stored: the organizations in which the token has expired or been revoked.
 
   bool is_person_or_ci() const { return pool.empty() && cluster.empty(); }
 };
-TFKEEP_FIELDS(Identity, name, memberships, is_operator, pool, cluster)
+TFKEEP_FIELDS(Identity, name, memberships, is_operator, pool, cluster, job, excluded, member_of)
+
+// The people who answer for what a run does.
+struct RunAuthors {
+  std::string run;
+  std::string started_by;
+  std::string approved_by;  // Empty until it applies.
+};
+TFKEEP_FIELDS(RunAuthors, run, started_by, approved_by)
 
 // Who is behind a request. All but the address are empty for a stranger.
 struct Caller {
   Identity identity;
   std::string token_id;
   std::string address;
+  RunAuthors authors;  // If a run is calling.
 };
 
 inline Caller the_server_itself() { return {.identity = {.name = "server"}}; }
 
+inline constexpr std::size_t kLongestWorkspaceName = 90;
 // For organizations, workspaces and rules, whose names go into keys, URLs and patterns as they are.
 Result<> check_name(std::string_view what, std::string_view name, std::size_t longest);
 Result<> check_workspace_pattern(std::string_view pattern);

@@ -19,6 +19,14 @@ bool fits(const CiRule& rule, const Jwt& jwt) {
          });
 }
 
+// A job may ask its issuer for a token at each step. Those differ only in the claims that are left out here.
+std::string job_of(const Jwt& jwt) {
+  std::map<std::string, std::string> claims;
+  for (const auto& [name, value] : jwt.claims.items()) claims[name] = json::to_text(value);
+  for (const char* name : {"jti", "iat", "nbf", "exp"}) claims.erase(name);
+  return crypto::sha256_hex(json::to_text(claims)).substr(0, 32);
+}
+
 }  // namespace
 
 Result<Caller> Gate::identify(std::string_view credential, const std::string& address) {
@@ -43,7 +51,7 @@ Result<Caller> Gate::identify(std::string_view credential, const std::string& ad
 
 Result<> Gate::admit_job(const Jwt& jwt, std::string_view text, const Caller& caller) {
   Token token{.id = caller.token_id,
-              .identity = {.name = "ci:" + jwt.text_of("sub").substr(0, 256)},
+              .identity = {.name = "ci:" + jwt.text_of("sub").substr(0, 256), .job = job_of(jwt)},
               .description = jwt.text_of("iss"),
               .created = clock_.now()};
   std::vector<Membership>& memberships = token.identity.memberships;
@@ -51,15 +59,19 @@ Result<> Gate::admit_job(const Jwt& jwt, std::string_view text, const Caller& ca
     for (const CiRule& rule : organization.ci_rules) {
       if (!fits(rule, jwt)) continue;
       memberships.push_back({organization.name, "ci:" + rule.name});
-      token.expires = std::max(token.expires, token.created + std::chrono::seconds(rule.lifetime_seconds));
+      Time& expires = token.terms[organization.name].expires;
+      expires = std::max(expires, token.created + std::chrono::seconds(rule.lifetime_seconds));
     }
   }
   if (memberships.empty())
     return fail(Code::kUnidentified, "no CI rule matches the token's issuer, audience and claims");
-  token.expires = std::max(token.expires, TRY(issuers_.verify(jwt.text_of("iss"), jwt)));
-  if (memberships.front().organization == memberships.back().organization) {
-    token.organization = memberships.front().organization;
+  const Time own_expiry = TRY(issuers_.verify(jwt.text_of("iss"), jwt));
+  for (auto& [organization, terms] : token.terms) {
+    terms.expires = std::max(terms.expires, own_expiry);
+    token.expires = std::max(token.expires, terms.expires);
   }
+  if (token.terms.size() == 1) token.organization = token.terms.begin()->first;
+
   for (const Membership& membership : memberships) {
     TRY(audit_.require({token.identity, token.id, caller.address},
                        {"sign-in", membership.organization, "", {{"method", "ci"}, {"subject", membership.subject}}}));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "crypto/digest.h"
 #include "net/address.h"
 #include "net/http.h"
 
@@ -16,7 +17,26 @@ constexpr std::size_t kLongestText = 256;
 std::string organization_key(std::string_view name) { return std::format("{}{}", kOrganizations, name); }
 
 auto same_place_as(const Grant& grant) {
-  return [&](const Grant& other) { return other.subject == grant.subject && other.workspaces == grant.workspaces; };
+  return [&](const Grant& other) {
+    return is_same_subject(other.subject, grant.subject) && other.workspaces == grant.workspaces;
+  };
+}
+
+// A subject is one name, and never a pattern or a list.
+Result<> check_can_match(std::string_view subject) {
+  const auto [kind, name] = std::pair(subject.substr(0, subject.find(':')), subject.substr(subject.find(':') + 1));
+  const bool is_list = name.contains(kind == "group" ? ",group:" : ",");
+  if (name.contains('*') || is_list || trim(name) != name) {
+    return fail(Code::kInvalid, std::format("\"{}\" would match nobody, because a subject is one exact name", subject),
+                "Add a grant for each name. For many people, grant the role to their group.");
+  }
+  return kind == "workspace" ? check_name("a workspace", name, kLongestWorkspaceName) : Result<>{};
+}
+
+bool is_excluded(const Identity& identity, const Grant& grant) {
+  return std::ranges::any_of(identity.excluded, [&](const Exclusion& one) {
+    return one.workspaces == grant.workspaces && (grant.id.empty() || one.grant_id == grant.id);
+  });
 }
 
 Result<> check_rule(const CiRule& rule, const Identity& author) {
@@ -28,6 +48,11 @@ Result<> check_rule(const CiRule& rule, const Identity& author) {
     return fail(Code::kInvalid, "the issuer must be an https:// URL", "Copy the `iss` claim of one of its tokens.");
   }
   if (rule.audience.empty()) return fail(Code::kInvalid, "a rule needs an audience", "Use this server's URL.");
+  for (const auto& [claim, pattern] : rule.claims) {
+    if (!claim.empty() && !pattern.empty() && trim(claim) == claim) continue;
+    return fail(Code::kInvalid, std::format("no token could match the claim \"{}={}\"", claim, pattern),
+                "Write NAME=PATTERN.");
+  }
   const auto narrows = [](const auto& claim) {
     return claim.first != "iss" && claim.first != "aud" && claim.second.find_first_not_of('*') != std::string::npos;
   };
@@ -52,11 +77,22 @@ Result<> check_subject(std::string_view subject) {
               "Write user:NAME, group:NAME, ci:RULE or workspace:NAME.");
 }
 
+bool is_same_subject(std::string_view one, std::string_view other) {
+  return one == other || (one.starts_with("user:") && one.contains('@') && to_lower(one) == to_lower(other));
+}
+
+bool Organization::has_removed(std::string_view user) const {
+  return std::ranges::any_of(removed, [&](const std::string& one) { return is_same_subject(one, user); });
+}
+
 bool holds(const Identity& identity, const Organization& organization, const Grant& grant) {
-  return std::ranges::any_of(identity.memberships, [&](const Membership& membership) {
-    return membership.subject == grant.subject &&
+  const bool is_member = std::ranges::any_of(identity.memberships, [&](const Membership& membership) {
+    return is_same_subject(membership.subject, grant.subject) &&
            (membership.organization == organization.name || membership.organization == kEveryOrganization);
   });
+  const bool is_named = identity.member_of == organization.name && is_same_subject(identity.name, grant.subject);
+  return (is_member || is_named) && !identity.barred.contains(organization.name) && !is_excluded(identity, grant) &&
+         !(grant.subject.starts_with("group:") && organization.has_removed(identity.name));
 }
 
 Rights::Rights(const Identity& identity, const Organization& organization) {
@@ -111,6 +147,8 @@ Result<> Organizations::change(const Caller& caller, Event event, const std::fun
 
 Result<> Organizations::grant(const Caller& caller, const std::string& organization, Grant grant) {
   TRY(check_subject(grant.subject));
+  TRY(check_can_match(grant.subject));
+  grant.id = crypto::random_hex(8);
   grant.role = to_string(TRY(parse_role(grant.role)));
   if (grant.subject.starts_with("workspace:") && TRY(parse_role(grant.role)) > Role::kRead) {
     return fail(Code::kInvalid, "a workspace's runs may only read other workspaces", "Grant outputs or read.");
@@ -132,6 +170,32 @@ Result<> Organizations::revoke(const Caller& caller, const std::string& organiza
   return change(caller, {"grant.remove", organization, "", grant}, [&](Organization& stored) -> Result<> {
     if (std::erase_if(stored.grants, same_place_as(grant)) > 0) return {};
     return fail(Code::kNotFound, "there is no such grant", "See: tfkeep admin grant list");
+  });
+}
+
+Result<> Organizations::revoke_of_workspace(const Caller& caller, const std::string& organization,
+                                            const std::string& workspace, bool only_earlier) {
+  for (const Grant& grant : TRY(find(organization)).value_or(Organization()).grants) {
+    if (grant.subject != "workspace:" + workspace || (only_earlier && !grant.id.empty())) continue;
+    const Result<> revoked = revoke(caller, organization, grant);
+    if (!failed_with(revoked, Code::kNotFound)) TRY(revoked);
+  }
+  return {};
+}
+
+Result<> Organizations::remove_user(const Caller& caller, const std::string& organization, const std::string& user) {
+  return change(caller, {"user.remove", organization, "", {{"name", user}}}, [&](Organization& stored) -> Result<> {
+    std::erase_if(stored.grants, [&](const Grant& grant) { return is_same_subject(grant.subject, user); });
+    if (!stored.has_removed(user)) stored.removed.push_back(user);
+    return {};
+  });
+}
+
+Result<> Organizations::readmit_user(const Caller& caller, const std::string& organization, const std::string& user) {
+  return change(caller, {"user.readmit", organization, "", {{"name", user}}}, [&](Organization& stored) -> Result<> {
+    if (std::erase_if(stored.removed, [&](const std::string& one) { return is_same_subject(one, user); }) > 0)
+      return {};
+    return fail(Code::kNotFound, std::format("{} has not been removed", user), "See: tfkeep admin user list");
   });
 }
 

@@ -12,8 +12,9 @@ struct Grant {
   std::string subject;
   std::string role;
   std::string workspaces;  // A pattern.
+  std::string id;          // New each time it is granted. Empty if an earlier release has written it.
 };
-TFKEEP_FIELDS(Grant, subject, role, workspaces)
+TFKEEP_FIELDS(Grant, subject, role, workspaces, id)
 
 // Makes the bearer of a matching OIDC token the subject ci:NAME.
 struct CiRule {
@@ -29,8 +30,14 @@ struct Organization {
   std::string name;
   std::vector<Grant> grants;
   std::vector<CiRule> ci_rules;
+  std::vector<std::string> removed;  // Users whose groups give them no role here.
+
+  bool has_removed(std::string_view user) const;
 };
-TFKEEP_FIELDS(Organization, name, grants, ci_rules)
+TFKEEP_FIELDS(Organization, name, grants, ci_rules, removed)
+
+// An email address is the same in any letter case.
+bool is_same_subject(std::string_view one, std::string_view other);
 
 bool holds(const Identity& identity, const Organization& organization, const Grant& grant);
 
@@ -64,6 +71,14 @@ class Organizations {
   // Replaces any grant with the same subject and pattern.
   Result<> grant(const Caller& caller, const std::string& organization, Grant grant);
   Result<> revoke(const Caller& caller, const std::string& organization, const Grant& grant);
+
+  // Those of a workspace's runs. With `only_earlier`, just those that an earlier release has left.
+  Result<> revoke_of_workspace(const Caller& caller, const std::string& organization, const std::string& workspace,
+                               bool only_earlier);
+
+  // Takes away the user's own grants, and keeps those of their groups from counting until they are readmitted.
+  Result<> remove_user(const Caller& caller, const std::string& organization, const std::string& user);
+  Result<> readmit_user(const Caller& caller, const std::string& organization, const std::string& user);
 
   Result<> set_ci_rule(const Caller& caller, const std::string& organization, const CiRule& rule);
   // Its grants go with it, so the tokens that it has let in can do nothing more.

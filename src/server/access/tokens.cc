@@ -1,5 +1,7 @@
 #include "server/access/tokens.h"
 
+#include <algorithm>
+
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 
@@ -20,19 +22,35 @@ std::string token_hash(std::string_view text) { return crypto::sha256_hex(text);
 
 }  // namespace
 
+Token Token::seen_from(const std::string& one_organization) const {
+  Token seen = *this;
+  seen.organization = one_organization;
+  if (const auto found = terms.find(one_organization); found != terms.end()) {
+    if (found->second.expires != Time()) seen.expires = found->second.expires;
+    seen.is_revoked = is_revoked || found->second.is_revoked;
+  }
+  return seen;
+}
+
 std::string_view Token::status(Time now) const {
   if (is_revoked) return "revoked";
   return now < expires ? "active" : "expired";
 }
 
-Result<Tokens::Issued> Tokens::issue(const Caller& caller, Token token, Duration lifetime) {
+Result<> Tokens::check_request(std::string_view description, Duration lifetime) {
   if (lifetime < 1s || lifetime > kLongestLife) {
     return fail(Code::kInvalid, "a token lives for at least a second and at most two years");
   }
-  if (token.description.size() > 1024) return fail(Code::kInvalid, "a description is at most 1,024 bytes");
+  return description.size() <= 1024 ? Result<>{} : fail(Code::kInvalid, "a description is at most 1,024 bytes");
+}
+
+Result<Tokens::Issued> Tokens::issue(const Caller& caller, Token token, Duration lifetime) {
+  TRY(check_request(token.description, lifetime));
   token.id = crypto::random_hex(kIdSize);
   token.created = clock_.now();
   token.expires = token.created + lifetime;
+  token.creator = caller.identity.name;
+  token.created_with = caller.token_id;
   Secret text(std::format("{}{}_{}", kPrefix, token.id, crypto::random_hex(24)));
   TRY(audit_.require(caller, {"token.create",
                               token.organization,
@@ -59,8 +77,12 @@ Result<std::optional<Token>> Tokens::find(std::string_view id) {
   return documents_.get_as<Token>(token_key(id));
 }
 
-Result<> Tokens::check_is_live(const Token& token) const {
-  const std::string_view status = token.status(clock_.now());
+Result<> Tokens::check_is_live(Token& token) const {
+  const Time now = clock_.now();
+  for (const auto& [organization, terms] : token.terms) {
+    if (token.seen_from(organization).status(now) != "active") token.identity.barred.insert(organization);
+  }
+  const std::string_view status = token.status(now);
   if (status == "active") return {};
   return fail(Code::kUnidentified, std::format("token {} is {}", token.id, status),
               "Sign in again, or ask an admin for a new one.");
@@ -84,12 +106,32 @@ Result<Token> Tokens::check_id(std::string_view id) {
 
 Result<std::vector<Token>> Tokens::list() { return documents_.list_as<Token>(kTokens); }
 
-Result<> Tokens::revoke(const Caller& caller, const Token& token) {
-  TRY(documents_.update(token_key(token.id), [](Message& stored) -> Result<> {
-    if (!stored.is_null()) stored["is_revoked"] = true;
+Result<> Tokens::change(std::string_view id, const std::function<void(Token&)>& edit) {
+  TRY(documents_.update_as<Token>(token_key(id), [&](std::optional<Token>& stored) -> Result<> {
+    if (stored) edit(*stored);
     return {};
   }));
+  return {};
+}
+
+Result<> Tokens::revoke(const Caller& caller, const Token& token) {
+  TRY(change(token.id, [](Token& stored) { stored.is_revoked = true; }));
   audit_.record(caller, {"token.revoke", token.organization, "", {{"id", token.id}, {"name", token.identity.name}}});
+  return {};
+}
+
+Result<> Tokens::revoke_in(const Caller& caller, const Token& token, const std::string& organization) {
+  TRY(change(token.id, [&](Token& stored) { stored.terms[organization].is_revoked = true; }));
+  audit_.record(caller, {"token.revoke", organization, "", {{"id", token.id}, {"name", token.identity.name}}});
+  return {};
+}
+
+Result<> Tokens::end_membership(const Membership& membership) {
+  for (const Token& token : TRY(list())) {
+    if (token.status(clock_.now()) != "active" || !std::ranges::contains(token.identity.memberships, membership))
+      continue;
+    TRY(change(token.id, [&](Token& stored) { std::erase(stored.identity.memberships, membership); }));
+  }
   return {};
 }
 

@@ -29,7 +29,11 @@ Result<> Artifacts::remove_folder(std::string_view name) {
 
 Result<> Artifacts::put(std::string_view folder, std::string_view name, std::string_view bytes) {
   const std::string key = key_of(folder, name);
-  return blobs().put(key, TRY(root_.seal(key, bytes)));
+  for (std::optional<state::Keyring> keyring = TRY(root_.current_keyring()); keyring;) {
+    TRY(blobs().put(key, root_.seal(*keyring, key, bytes)));
+    keyring = TRY(root_.rotated_since(*keyring));
+  }
+  return {};
 }
 
 Result<std::optional<std::string>> Artifacts::find(std::string_view folder, std::string_view name) {

@@ -47,6 +47,7 @@ class Backup {
     std::vector<std::string> folders = TRY(document_folders(from_));
     folders.push_back(std::format("{}{}", Documents::kPrefix, Artifacts::kIndex));
     folders.emplace_back(Documents::kIndex);
+    folders.emplace_back(naming::kRemovedKeys);
     for (const std::string& folder : folders) {
       for (const store::Record& record : TRY(from_.records->list(folder)))
         TRY(writer_.add_record(record.key, record.value));

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "json/edit.h"
 #include "json/fields.h"
 #include "state/keyring.h"
 #include "store/store.h"
@@ -67,9 +68,9 @@ class Documents {
   Result<std::optional<T>> update_as(std::string_view key, const std::function<Result<>(std::optional<T>&)>& edit) {
     return as<T>(TRY(update(key, [&](json::Message& stored) -> Result<> {
       std::optional<T> value = as<T>(stored);
+      const json::Message before = value ? json::Message(*value) : json::Message();
       TRY(edit(value));
-      if (!value) stored = nullptr;
-      if (value) stored.update(json::Message(*value));  // Keeps members that a newer server has added.
+      json::apply_edit(stored, before, value ? json::Message(*value) : json::Message());
       return {};
     })));
   }

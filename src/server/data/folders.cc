@@ -33,6 +33,7 @@ Result<Folders> all_folders(const store::Store& store) {
     folders.of_records.push_back(naming::versions(name));
     folders.of_blobs.push_back(naming::folder(name));
   }
+  folders.of_records.emplace_back(naming::kRemovedKeys);
   folders.of_records.emplace_back(naming::kHeads);
   return folders;
 }

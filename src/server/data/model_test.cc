@@ -6,6 +6,7 @@
 #include "server/data/backup_place.h"
 #include "server/data/folders.h"
 #include "server/data/relocate.h"
+#include "server/data/reseal.h"
 #include "server/data/restore.h"
 #include "server/services.h"
 #include "state/model_testing.h"
@@ -158,11 +159,16 @@ class ServerModel final : public state::Model {
     return {};
   }
 
-  Result<> sync(int client) { return change_keys(client, &State::sync_keys); }
+  Result<> sync(int client) {
+    return change_keys(client,
+                       [](State& state, std::vector<std::string> keys) { return state.sync_keys(std::move(keys)); });
+  }
 
   Result<> rotate(int client) {
     return change_keys(client, [&](State& state, std::vector<std::string> keys) {
-      return state.rotate_keys(std::move(keys), clock.now(), [](auto, auto) { return Result<>{}; });
+      const State::Progress quietly = [](auto, auto) { return Result<>{}; };
+      return state.rotate_keys(std::move(keys), clock.now(), quietly, {},
+                               [&] { return state.name() == Root::kName ? reseal_data(state, quietly) : Result<>{}; });
     });
   }
 
@@ -220,11 +226,10 @@ class ServerModel final : public state::Model {
       const std::unique_ptr<Root> root =
           TRY(Root::open(context, std::nullopt, [] { return fail(Code::kFailed, "no root"); }));
       Documents documents(store, root->keyring(), clock);
-      Audit audit(documents, clock, log_);
       Artifacts artifacts(*root, documents);
       SetAsideStates set_aside(documents, artifacts);
-      for (const Variable& one : TRY(Variables(*root, documents, audit).list(workspace_)))
-        found.insert("variable " + one.key);
+      for (const json::Message& one : TRY(SealedLists(*root, documents).get("variables/" + workspace_.key)))
+        found.insert("variable " + one.value("key", ""));
       for (const SetAsideState& one : TRY(set_aside.list(workspace_)))
         found.insert("set aside " + TRY(set_aside.read(one.id)));
       return {};

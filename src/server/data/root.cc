@@ -69,29 +69,30 @@ Result<state::Keyring> Root::current_keyring() {
   return TRY(std::move(state)).keyring().clone();
 }
 
-Result<std::string> Root::seal(std::string_view purpose, std::string_view bytes) {
+std::string Root::seal(const state::Keyring& keyring, std::string_view purpose, std::string_view bytes) const {
   const state::Label label{
       .kind = state::ParcelKind::kServer, .state_name = std::string(purpose), .created = context_.clock->now()};
-  return seal_parcel(TRY(current_keyring()), label, bytes);
+  return seal_parcel(keyring, label, bytes);
 }
 
 Result<std::string> Root::unseal(std::string_view purpose, std::string_view file) {
   Result<state::Parcel> parcel = open_parcel(keyring_, state::ParcelKind::kServer, file);
-  if (failed_with(parcel, Code::kWrongKey))
-    parcel = open_parcel(TRY(current_keyring()), state::ParcelKind::kServer, file);
+  if (failed_with(parcel, Code::kWrongKey)) {
+    state::Keyring current = TRY(current_keyring());
+    parcel = open_parcel(current, state::ParcelKind::kServer, file);
+    if (failed_with(parcel, Code::kWrongKey)) {  // The head may be from before a rotation.
+      TRY((state::KeyringCopies{context_.store, *context_.keychain, kName}.add_identities_to(current)));
+      parcel = open_parcel(current, state::ParcelKind::kServer, file);
+    }
+  }
   if (parcel && parcel->label.state_name == purpose) return std::move(parcel->bytes);
   return fail(Code::kCorrupt, std::format("what is stored as {} cannot be opened", purpose));
 }
 
-Result<json::Message> Root::seal_record(std::string_view purpose, const json::Message& list) {
-  const auto sealed = TRY(seal(purpose, json::to_text(list)));
-  return json::Message{{"sealed", crypto::to_base64(sealed)}};
-}
-
-Result<json::Message> Root::unseal_record(std::string_view purpose, const json::Message& document) {
-  if (document.is_null()) return json::Message::array();
-  return json::parse_message(
-      TRY(unseal(purpose, crypto::from_base64(document.at("sealed").get<std::string>()).value_or(""))));
+Result<std::optional<state::Keyring>> Root::rotated_since(const state::Keyring& used) {
+  state::Keyring current = TRY(current_keyring());
+  if (used.has_identities_of(current)) return std::nullopt;
+  return current;
 }
 
 }  // namespace tfkeep::server

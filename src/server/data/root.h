@@ -33,12 +33,13 @@ class Root {
   // Reads the store, so it also shows whether that works.
   Result<state::Keyring> current_keyring();
 
-  // Compressed and encrypted, as a state's body is. Only the same `purpose` opens it.
-  Result<std::string> seal(std::string_view purpose, std::string_view bytes);
+  // Compressed and encrypted, as a state's body is. Only the same `purpose` opens it. `keyring` is a current one.
+  std::string seal(const state::Keyring& keyring, std::string_view purpose, std::string_view bytes) const;
   Result<std::string> unseal(std::string_view purpose, std::string_view file);
-  // The same for a list that is kept in a document. A null document opens as an empty list.
-  Result<json::Message> seal_record(std::string_view purpose, const json::Message& list);
-  Result<json::Message> unseal_record(std::string_view purpose, const json::Message& document);
+
+  // For a writer that has just stored something sealed with `used`. A rotation that began meanwhile may have missed it,
+  // so this gives the keyring to seal it to again, if there is one.
+  Result<std::optional<state::Keyring>> rotated_since(const state::Keyring& used);
 
  private:
   state::Context context_;

@@ -38,7 +38,7 @@ std::string Collectors::key_of(const std::string& cluster, const std::string& no
 }
 
 Result<Secret> Collectors::issue_token(const Caller& caller, const std::string& cluster, Duration lifetime) const {
-  TRY(check_name("a cluster", cluster, Catalog::kLongestName));
+  TRY(check_name("a cluster", cluster, kLongestWorkspaceName));
   const Token token{.identity = {.name = "collector:" + cluster, .cluster = cluster}, .organization = organization_};
   return TRY(services_.tokens.issue(caller, token, lifetime)).text;
 }

@@ -20,8 +20,8 @@ Result<AllClaims> claims_of(Services& services, const std::string& organization)
   for (const Catalog::Listing listing = TRY(services.catalog.list(organization)); const auto& workspace : *listing) {
     std::vector<Claim> claims = TRY(services.claims.of(*workspace));
     if (claims.empty()) continue;
-    const api::Masker masker = TRY(services.variables.masker(*workspace));
-    for (Claim& claim : claims) claim.address = masker.mask(claim.address);
+    const SharedMasker masker = TRY(services.variables.masker(*workspace));
+    for (Claim& claim : claims) claim.address = masker->mask(claim.address);
     all[workspace->name] = std::move(claims);
   }
   return all;

@@ -1,10 +1,9 @@
-// What `tfkeep admin` needs beyond the TFE API: tokens, grants, CI rules, history and the audit log. Plain JSON.
+// What `tfkeep admin` needs beyond the TFE API: history, states that are set aside, and the audit log. Plain JSON.
 #include <algorithm>
 
 #include "base/text.h"
 #include "server/http/descriptions.h"
 #include "server/http/router.h"
-#include "server/http/token_access.h"
 #include "server/runs/job_state.h"
 
 namespace tfkeep::server {
@@ -13,72 +12,14 @@ namespace {
 using json::Message;
 using net::Response;
 
-Result<Response> whoami(Call& call) {
-  Message grants = Message::array();
-  for (const Organization& organization : TRY(call.services.organizations.list())) {
-    for (const Grant& grant : organization.grants) {
-      if (!holds(call.caller.identity, organization, grant)) continue;
-      grants.emplace_back(grant)["organization"] = organization.name;
-    }
-  }
-  return json_response({{"name", call.caller.identity.name},
-                        {"token", call.caller.token_id},
-                        {"operator", call.caller.identity.is_operator},
-                        {"grants", grants}});
-}
-
 Result<Response> routes(Call& /*call*/) {
   Message all = Message::array();
   for (const Route& route : all_routes()) all.push_back(std::format("{} {}", route.method, route.pattern));
   return json_response(all);
 }
 
-Result<Response> list_tokens(Call& call) {
-  Message all = Message::array();
-  for (const Token& token : TRY(governed_tokens(call))) all.push_back(describe(token, call.services.clock.now()));
-  return json_response(all);
-}
-
-Result<Response> create_token(Call& call) {
-  const Message body = call.body();
-  const std::chrono::seconds lifetime(TRY(number_in(body, "lifetime_seconds")).value_or(90 * 86'400));
-  const Tokens::Issued issued = TRY(issue_named_token(call, body.at("name"), body.value("description", ""), lifetime));
-  Message answer = describe(issued.token, call.services.clock.now());
-  answer["token"] = issued.text.expose();
-  return json_response(answer, 201);
-}
-
-Result<Response> revoke_token(Call& call) {
-  return call.services.tokens.revoke(call.caller, TRY(governed_token(call, call.part("token")))).transform(done);
-}
-
-Result<Response> list_grants(Call& call) { return json_response(call.organization.grants); }
-
-Result<Response> add_grant(Call& call) {
-  return call.services.organizations.grant(call.caller, call.organization.name, call.body()).transform(done);
-}
-
-Result<Response> remove_grant(Call& call) {
-  return call.services.organizations.revoke(call.caller, call.organization.name, call.body()).transform(done);
-}
-
-Result<Response> list_rules(Call& call) { return json_response(call.organization.ci_rules); }
-
-Result<Response> set_rule(Call& call) {
-  const Message rule = call.body();
-  TRY(number_in(rule, "lifetime_seconds"));
-  return call.services.organizations.set_ci_rule(call.caller, call.organization.name, rule).transform(done);
-}
-
-Result<Response> remove_rule(Call& call) {
-  return call.services.organizations.remove_ci_rule(call.caller, call.organization.name, call.part("rule"))
-      .transform(done);
-}
-
 Result<Response> history(Call& call) {
-  Message all = Message::array();
-  for (const state::Version& version : TRY(TRY(call.state()).history())) all.push_back(describe(version));
-  return json_response(all);
+  return json_response(TRY(describe_versions(call.services, TRY(TRY(call.state()).history()))));
 }
 
 Result<Response> export_version(Call& call) {
@@ -105,7 +46,7 @@ Result<Response> export_set_aside(Call& call) {
 
 Result<Response> recover_set_aside(Call& call) {
   const bool force = call.body().value("force", false);
-  const std::string id = TRY(call.services.set_aside.find(call.visit.workspace, call.part("state"))).id;
+  const std::string id = TRY(TRY(call.state()).find_set_aside(call.part("state"))).id;
   // The server knows which version a run began from.
   if (id.starts_with("run-"))
     return json_response(describe(TRY(recover_late_state(call.services, call.visit, id, force))));
@@ -136,8 +77,8 @@ Result<Response> audit_entries(Call& call) {
   if (hour == hours.end()) return json_response({{"entries", Message::array()}, {"next", nullptr}});
   std::vector<Message> entries = TRY(call.services.audit.entries(*hour));
   std::erase_if(entries, [&](const Message& entry) {
-    return entry.at("time") < since ||
-           (call.parts.contains("org") && entry.at("organization") != call.organization.name);
+    const bool is_anothers = call.parts.contains("org") && entry.at("organization") != call.organization.name;
+    return !Audit::is_damage(entry) && (entry.at("time") < since || is_anothers);
   });
   return json_response({{"entries", entries}, {"next", hour + 1 == hours.end() ? Message() : Message(hour[1])}});
 }
@@ -150,20 +91,9 @@ std::vector<Route> admin_routes() {
   using enum Role;
   constexpr std::string_view kSetAside = "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/set-aside/{state}";
   return {
-      {"GET", "/api/tfkeep/v1/whoami", kSignedIn, whoami},
       {"GET", "/api/tfkeep/v1/routes", kSignedIn, routes},
-      {"GET", "/api/tfkeep/v1/tokens", kSignedIn, list_tokens},
-      {"POST", "/api/tfkeep/v1/tokens", kOperator, create_token},
-      {"DELETE", "/api/tfkeep/v1/tokens/{token}", kSignedIn, revoke_token},
       {"GET", "/api/tfkeep/v1/audit", kOperator, audit_entries},
       {"GET", "/api/tfkeep/v1/audit/chains", kOperator, verify_audit},
-      {"POST", "/api/tfkeep/v1/organizations/{org}/tokens", kOrganizationAdmin, create_token},
-      {"GET", "/api/tfkeep/v1/organizations/{org}/grants", kOrganizationAdmin, list_grants},
-      {"POST", "/api/tfkeep/v1/organizations/{org}/grants", kOrganizationAdmin, add_grant},
-      {"DELETE", "/api/tfkeep/v1/organizations/{org}/grants", kOrganizationAdmin, remove_grant},
-      {"GET", "/api/tfkeep/v1/organizations/{org}/ci-rules", kOrganizationAdmin, list_rules},
-      {"POST", "/api/tfkeep/v1/organizations/{org}/ci-rules", kOrganizationAdmin, set_rule},
-      {"DELETE", "/api/tfkeep/v1/organizations/{org}/ci-rules/{rule}", kOrganizationAdmin, remove_rule},
       {"GET", "/api/tfkeep/v1/organizations/{org}/audit", kOrganizationAdmin, audit_entries},
       {"GET", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/versions", with_role(kRead), history},
       {"GET", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/versions/{version}", with_role(kRead),

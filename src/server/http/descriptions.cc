@@ -2,6 +2,8 @@
 
 #include <format>
 
+#include "server/runs/authors.h"
+
 namespace tfkeep::server {
 namespace {
 
@@ -16,13 +18,40 @@ std::string result_of(const Node& node) {
 
 }  // namespace
 
-Message describe(const state::Version& version) {
+Message describe(const state::Version& version, const RunAuthors& authors) {
   return {{"version", version.number},
           {"created", version.created},
           {"who", version.who},
           {"operation", version.operation},
           {"serial", version.serial ? Message(*version.serial) : Message()},
-          {"size", version.size}};
+          {"size", version.size},
+          {"run", authors.run},
+          {"started_by", authors.started_by},
+          {"approved_by", authors.approved_by}};
+}
+
+Result<Message> describe_versions(Services& services, std::span<const state::Version> versions) {
+  AuthorsOfRuns authors(services.documents, services.queues, services.clock);
+  Message all = Message::array();
+  for (const state::Version& version : versions) all.push_back(describe(version, TRY(authors.of(version))));
+  return all;
+}
+
+Message describe(const Grant& grant) {
+  return {{"subject", grant.subject}, {"role", grant.role}, {"workspaces", grant.workspaces}};
+}
+
+Message describe(const UserAccess& access, Time now) {
+  Message described = {{"name", access.name},
+                       {"grants", Message::array()},
+                       {"tokens", Message::array()},
+                       {"created_tokens", Message::array()},
+                       {"tokens_of_unknown_origin", access.tokens_of_unknown_origin},
+                       {"secrets", access.secrets}};
+  for (const Grant& grant : access.grants) described["grants"].push_back(describe(grant));
+  for (const Token& token : access.tokens) described["tokens"].push_back(describe(token, now));
+  for (const Token& token : access.created) described["created_tokens"].push_back(describe(token, now));
+  return described;
 }
 
 Message describe(const Token& token, Time now) {
@@ -32,6 +61,7 @@ Message describe(const Token& token, Time now) {
           {"operator", token.identity.is_operator},
           {"description", token.description},
           {"created", token.created},
+          {"creator", token.creator},
           {"expires", token.expires},
           {"status", token.status(now)}};
 }

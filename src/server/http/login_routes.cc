@@ -6,8 +6,8 @@
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "net/address.h"
+#include "server/auth/session.h"
 #include "server/http/page.h"
-#include "server/http/session.h"
 
 namespace tfkeep::server {
 namespace {

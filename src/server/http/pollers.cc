@@ -1,7 +1,7 @@
 #include "server/http/pollers.h"
 
 #include "crypto/digest.h"
-#include "server/http/authorize.h"
+#include "server/auth/authorize.h"
 
 namespace tfkeep::server {
 

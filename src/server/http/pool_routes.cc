@@ -3,7 +3,7 @@
 #include <format>
 
 #include "base/text.h"
-#include "server/http/authorize.h"
+#include "server/auth/authorize.h"
 #include "server/http/paging.h"
 
 namespace tfkeep::server {

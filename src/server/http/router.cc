@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "crypto/digest.h"
 #include "net/address.h"
-#include "server/http/authorize.h"
+#include "server/auth/authorize.h"
+#include "server/auth/session.h"
 #include "server/http/console/console.h"
 #include "server/http/page.h"
-#include "server/http/session.h"
 
 namespace tfkeep::server {
 namespace {
@@ -80,9 +80,9 @@ Result<Response> ready(Call& call) {
 
 std::vector<Route> all_routes() {
   std::vector<Route> routes = {{"GET", "/readyz", kAnyone, ready}};
-  for (const auto group :
-       {http_backend_routes, workspace_routes, state_version_routes, variable_routes, run_routes, pool_routes,
-        webhook_routes, agent_routes, node_routes, finding_routes, login_routes, admin_routes, console::routes}) {
+  for (const auto group : {http_backend_routes, workspace_routes, state_version_routes, variable_routes, run_routes,
+                           pool_routes, webhook_routes, agent_routes, node_routes, finding_routes, login_routes,
+                           access_routes, admin_routes, console::routes}) {
     routes.append_range(group());
   }
   return routes;

@@ -2,9 +2,12 @@
 #include <algorithm>
 #include <format>
 
+#include "api/masked_review.h"
 #include "base/text.h"
-#include "server/http/authorize.h"
+#include "review/format/format.h"
+#include "server/auth/authorize.h"
 #include "server/http/paging.h"
+#include "server/runs/inputs.h"
 #include "server/runs/job_state.h"
 #include "server/runs/logs.h"
 
@@ -55,6 +58,8 @@ Result<Response> upload_configuration(Call& call) {
 Result<Message> describe(const Call& call, const Run& run) {
   const Role role = call.visit.role;
   const bool has_late = !run.apply.log.empty() && TRY(call.services.set_aside.has(run.id));
+  const auto changes =
+      TRY(changes_since_plan(call.services.artifacts, call.services.variables, call.visit.workspace, run));
   // The CLI shows no log while a run is `confirmed`, and its user has to learn what the run is waiting for.
   const Status status = run.status == Status::kConfirmed && run.awaits_approval() ? Status::kPlanned : run.status;
   return tfe::resource("runs", run.id,
@@ -82,6 +87,7 @@ Result<Message> describe(const Call& call, const Run& run) {
                         {"verdict", run.planned.verdict},
                         {"needs-approval", run.awaits_approval()},
                         {"approver", run.approver},
+                        {"changed-since-plan", changes},
                         {"state-set-aside", has_late}},
                        {{"workspace", tfe::link("workspaces", call.visit.workspace.id())},
                         {"configuration-version", tfe::link("configuration-versions", run.configuration)},
@@ -171,22 +177,34 @@ Result<Response> log(Call& call) {
     run.plan.note("the apply has already failed");
     run.plan.log.append_range(run.apply.log);
   }
-  auto text = TRY(read_log(call.services.artifacts, run, phase_of(call), number("offset").value_or(0),
-                           std::min(number("limit").value_or(kMost), kMost)));
+  const SharedMasker masker = TRY(call.services.variables.masker(call.visit.workspace));
+  const LogReader reader{call.services.artifacts, *masker};
+  auto text = TRY(
+      reader.read(run, phase_of(call), number("offset").value_or(0), std::min(number("limit").value_or(kMost), kMost)));
   return Response{.headers = {{"content-type", "text/plain; charset=utf-8"}}, .body = std::move(text)};
+}
+
+Result<std::string> mask_plan_file(std::string_view name, const std::string& bytes, const api::Masker& masker) {
+  if (name == api::file::kReview && !masker.is_empty()) {
+    if (Result<review::Report> report = review::from_json(bytes))
+      return review::to_json(api::masked(*std::move(report), masker));
+  }
+  return masker.mask_json(bytes);
 }
 
 Result<Response> plan_file(Call& call, std::string_view name) {
   const Run run = TRY(run_of(call));
   if (run.plan.status != "finished") return fail(Code::kConflict, "the plan is not finished");
-  std::string bytes = TRY(call.services.artifacts.get(run.id, run.file_of_plan(name)));
+  const SharedMasker masker = TRY(call.services.variables.masker(call.visit.workspace));
+  std::string bytes =
+      TRY(mask_plan_file(name, TRY(call.services.artifacts.get(run.id, run.file_of_plan(name))), *masker));
   TRY(call.services.audit.require(call.caller, call.visit.event("plan.read", {{"run", run.id}, {"part", name}})));
   return Response{.headers = {{"content-type", "application/json"}}, .body = std::move(bytes)};
 }
 
 Result<Response> plan_json(Call& call) { return plan_file(call, api::file::kPlanJson); }
 Result<Response> plan_to_render(Call& call) { return plan_file(call, api::file::kPlanToRender); }
-Result<Response> review(Call& call) { return plan_file(call, api::file::kReview); }
+Result<Response> plan_review(Call& call) { return plan_file(call, api::file::kReview); }
 
 Response accepted() { return {.status = 202}; }
 Result<Response> confirm(Call& call) {
@@ -246,7 +264,7 @@ std::vector<Route> run_routes() {
       // These two hold values that the state does not, such as those of -var.
       {"GET", "/api/v2/plans/plan-{id}/json-output", with_role(kPlan), plan_json},
       {"GET", "/api/v2/plans/plan-{id}/json-output-redacted", with_role(kPlan), plan_to_render},
-      {"GET", "/api/tfkeep/v1/runs/run-{id}/review", with_role(kRead), review},
+      {"GET", "/api/tfkeep/v1/runs/run-{id}/review", with_role(kRead), plan_review},
       {"POST", "/api/tfkeep/v1/runs/run-{id}/recover", with_role(kAdmin), recover},
       {"POST", "/api/tfkeep/v1/organizations/{org}/unsaved-states", kMember, accept_unsaved, api::kMaxFile},
       {"GET", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/drift", with_role(kRead), drift},

@@ -111,7 +111,7 @@ Result<Response> create_workspace(Call& call) {
   Message data = TRY(tfe::data_of(call.request.body));
   Visit& visit = call.visit;
   visit = {call.caller, {.organization = call.organization.name, .name = data.at("attributes").at("name")}};
-  TRY(check_name("a workspace", visit.workspace.name, Catalog::kLongestName));
+  TRY(check_name("a workspace", visit.workspace.name, kLongestWorkspaceName));
   visit.role = call.rights.in(visit.workspace.name);
   TRY(visit.require(Role::kWrite, "there is no such workspace, and creating it"));
   if (TRY(call.services.pools.default_of(call.organization.name))) visit.workspace.settings["execution-mode"] = "agent";
@@ -126,12 +126,12 @@ Result<Response> update(Call& call) {
   const Message attributes = TRY(tfe::data_of(call.request.body)).at("attributes");
   call.visit.workspace = TRY(
       call.services.workspaces.change(call.visit, [&](Workspace& one) { return configure(call, one, attributes); }));
+  TRY(call.services.queues.apply_settings(call.visit.workspace));
   return show_workspace(call);
 }
 
 Result<Response> remove_workspace(Call& call) {
   TRY(call.services.workspaces.remove(call.visit, /*force=*/call.request.method == "DELETE"));
-  best_effort(call.services.variables.remove_all(call.visit.workspace));  // Nothing can name them any more.
   return Response{.status = 204};
 }
 
@@ -199,6 +199,7 @@ Result<Message> describe_workspace(const Call& call, const Workspace& workspace)
                       {{"can-queue-run", role >= Role::kPlan},
                        {"can-lock", role >= Role::kPlan},
                        {"can-queue-apply", role >= Role::kWrite},
+                       {"can-queue-destroy", role >= Role::kWrite && workspace.is_on("allow-destroy-plan")},
                        {"can-update", role >= Role::kWrite},
                        {"can-force-unlock", role == Role::kAdmin},
                        {"can-force-delete", role == Role::kAdmin}}}});

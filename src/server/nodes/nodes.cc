@@ -72,13 +72,14 @@ Result<std::string> Nodes::certify(Node& node, const NodeRole& role) const {
 }
 
 Result<> Nodes::keep_log(const Node& node, std::string_view log) const {
-  const std::string key = log_key_of(node.id);
-  return services_.documents.set(key, TRY(services_.root.seal_record(key, json::Message::array({log}))));
+  return services_.sealed_lists.update(log_key_of(node.id), [&](json::Message& kept) {
+    kept = json::Message::array({log});
+    return Result<>{};
+  });
 }
 
 Result<std::string> Nodes::log_of(const Node& node) const {
-  const std::string key = log_key_of(node.id);
-  const json::Message kept = TRY(services_.root.unseal_record(key, TRY(services_.documents.get(key))));
+  const json::Message kept = TRY(services_.sealed_lists.get(log_key_of(node.id)));
   return kept.empty() ? "" : kept.at(0).get<std::string>();
 }
 

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "base/text.h"
+#include "crypto/digest.h"
 #include "json/reader.h"
 
 namespace tfkeep::server {
@@ -64,7 +65,19 @@ Result<NodeRole> refresh_outputs(Services& services, NodeRole role) {
   }
   if (versions == role.outputs_read_at) return role;
 
-  const std::string outputs = TRY(read_outputs(services, the_server_itself(), role));
+  // Every read is audited, and waiting nodes ask again and again. So a miss is remembered too.
+  const std::string asked = crypto::sha256_hex(versions + json::to_text(role.outputs)).substr(0, 32);
+  if (asked == role.outputs_missing_at) return fail(Code::kNotFound, role.outputs_missing);
+  const Result<std::string> read = read_outputs(services, the_server_itself(), role);
+  if (failed_with(read, Code::kNotFound) || failed_with(read, Code::kInvalid)) {
+    TRY(Roles(services, role.organization).change(role.name, [&](NodeRole& stored) -> Result<> {
+      stored.outputs_missing_at = asked;
+      stored.outputs_missing = read.error().message;
+      return {};
+    }));
+    return fail(Code::kNotFound, read.error().message);
+  }
+  const std::string outputs = TRY(read);
   const std::string digest = services.root.keyring().mac("node outputs", std::vector{role.id, outputs}).substr(0, 32);
   return Roles(services, role.organization).change(role.name, [&](NodeRole& stored) -> Result<> {
     if (stored.outputs != role.outputs || stored.outputs_read_at != role.outputs_read_at) return {};  // Ours is stale.

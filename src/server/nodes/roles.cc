@@ -20,7 +20,7 @@ Result<> check_range(std::string_view what, std::int64_t value, std::int64_t lea
 
 Result<> check_output(std::string_view output) {
   const std::vector<std::string_view> parts = split(output, ':');
-  if (parts.size() == 2 && !parts[1].empty()) return check_name("a workspace", parts[0], Catalog::kLongestName);
+  if (parts.size() == 2 && !parts[1].empty()) return check_name("a workspace", parts[0], kLongestWorkspaceName);
   return fail(Code::kInvalid, std::format("\"{}\" does not name an output", output), "Write WORKSPACE:OUTPUT.");
 }
 

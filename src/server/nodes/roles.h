@@ -31,6 +31,8 @@ struct NodeRole {
   std::vector<std::string> iam_roles;
   std::vector<std::string> outputs;  // Each is WORKSPACE:OUTPUT.
   std::string outputs_read_at;       // The versions of those workspaces' states that the rollout knows.
+  std::string outputs_missing_at;    // Those in which an output was not there, as `outputs_missing` says.
+  std::string outputs_missing;
   Pace pace;
   std::int64_t expiry_seconds = 86'400;  // Of a certificate, and so of a node that is silent.
   std::vector<Bundle> bundles;
@@ -38,8 +40,8 @@ struct NodeRole {
 
   Result<Bundle> bundle(std::uint64_t version) const;
 };
-TFKEEP_FIELDS(NodeRole, organization, name, id, iam_roles, outputs, outputs_read_at, pace, expiry_seconds, bundles,
-              rollout)
+TFKEEP_FIELDS(NodeRole, organization, name, id, iam_roles, outputs, outputs_read_at, outputs_missing_at,
+              outputs_missing, pace, expiry_seconds, bundles, rollout)
 
 class Roles {
  public:

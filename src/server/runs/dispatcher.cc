@@ -4,6 +4,7 @@
 #include <condition_variable>
 
 #include "server/data/folders.h"
+#include "server/runs/inputs.h"
 
 namespace tfkeep::server {
 namespace {
@@ -70,6 +71,7 @@ Result<> Dispatcher::tend(const std::string& workspace_key) {
 }
 
 Result<> Dispatcher::put_away(const Workspace& workspace, const Run& run) {
+  if (run.is_from_later_release()) return {};
   if (run.reported != run.status && !Webhooks::event_of(run).empty()) {
     TRY(services_.webhooks.report(workspace, run));
     if (!run.is_over()) {
@@ -80,6 +82,7 @@ Result<> Dispatcher::put_away(const Workspace& workspace, const Run& run) {
     }
   }
   if (!run.is_over()) return {};
+  if (run.may_be_applied()) TRY(services_.artifacts.remove(run.id, run.file_of_plan(RunInputs::kFile)));
   if (run.may_be_applied() && run.planned.has_changes) {
     for (const std::string_view name : {api::file::kPlan, api::file::kFolder}) {
       TRY(services_.artifacts.remove(run.id, run.file_of_plan(name)));
@@ -133,7 +136,7 @@ Result<> end_restored_runs(Services& services, bool is_known_restored) {
 Result<> sweep_runs(Services& services) {
   for (const Artifacts::Folder& folder : TRY(services.artifacts.folders())) {
     const Duration age = services.clock.now() - folder.created;
-    if (folder.name.starts_with("run-") && age > std::chrono::days(90)) {
+    if (folder.name.starts_with("run-") && age > kRunsKept) {
       TRY(services.queues.forget(folder.name));
       TRY(services.artifacts.remove_folder(folder.name));
     } else if (folder.name.starts_with("cv-") && age > 24h) {

@@ -16,7 +16,8 @@ Result<JobPass> JobPass::open(const Tickets& tickets, std::string_view prefix, s
 Caller JobPass::caller(const Workspace& workspace, std::string address) const {
   return {.identity = {.name = run, .memberships = {{workspace.organization, "workspace:" + workspace.name}}},
           .token_id = attempt,
-          .address = std::move(address)};
+          .address = std::move(address),
+          .authors = {.run = run, .started_by = started_by, .approved_by = approved_by}};
 }
 
 }  // namespace tfkeep::server

@@ -16,6 +16,8 @@ struct JobPass {
   std::string run;
   std::string phase;
   std::string attempt;
+  std::string started_by;  // A state that comes late may outlast the run's record.
+  std::string approved_by;
 
   std::string token(const Tickets& tickets, std::string_view prefix) const;
   // kUnidentified unless `token` was made with `prefix`.
@@ -24,6 +26,6 @@ struct JobPass {
   // The run, as it appears in locks, history and the audit log. Grants to workspace:NAME are its own.
   Caller caller(const Workspace& workspace, std::string address) const;
 };
-TFKEEP_FIELDS(JobPass, run, phase, attempt)
+TFKEEP_FIELDS(JobPass, run, phase, attempt, started_by, approved_by)
 
 }  // namespace tfkeep::server

@@ -4,6 +4,8 @@
 #include <format>
 
 #include "crypto/encoding.h"
+#include "server/runs/authors.h"
+#include "server/runs/inputs.h"
 #include "server/runs/job_state.h"
 #include "server/runs/logs.h"
 #include "server/services.h"
@@ -44,10 +46,20 @@ Result<> lock_for_apply(Services& services, const JobVisit& job, const Run& run)
   return fail(Code::kConflict, std::format("{} is locked, or its state has changed", job.visit.workspace.name));
 }
 
+// Only those that the job could read from its state anyway.
+Result<std::vector<api::Variable>> former_secrets_for(Services& services, const Workspace& workspace, const Run& run) {
+  if (run.base == 0) return {};
+  return services.variables.former_values_in(workspace, [&]() -> Result<std::string> {
+    // If it cannot be read, the job fails on that before it prints anything.
+    return TRY(services.workspaces.open(workspace))->read(run.base).value_or(state::Snapshot()).bytes;
+  });
+}
+
 Result<api::Job> describe(Services& services, const JobVisit& job, const Run& run) {
   const Workspace& workspace = job.visit.workspace;
   const auto keyring = TRY(services.root.current_keyring());
   const std::string request_text = TRY(services.artifacts.get(run.configuration, run.request));
+  RunInputs inputs = TRY(fix_inputs(services.artifacts, services.variables, workspace, run));
   api::Job described{
       .offer = {run.id, job.pass.phase},
       .token = job.pass.token(services.tickets, JobPass::kAgentPrefix),
@@ -56,21 +68,21 @@ Result<api::Job> describe(Services& services, const JobVisit& job, const Run& ru
       .heartbeat_milliseconds = std::min<std::int64_t>(services.queues.agent_timeout().count() / 8, 2000),
       .organization = workspace.organization,
       .workspace = workspace.name,
-      .working_directory = workspace.setting("working-directory"),
-      .engine = run.planned.engine.empty() ? workspace.setting("engine") : run.planned.engine,
-      .version = run.planned.version.empty() ? workspace.setting("terraform-version") : run.planned.version,
+      .working_directory = inputs.working_directory,
+      .engine = run.planned.engine.empty() ? inputs.engine : run.planned.engine,
+      .version = run.planned.version.empty() ? inputs.version : run.planned.version,
       .is_saved = run.kind == Run::Kind::kSavedPlan,
       .may_be_applied = run.may_be_applied(),
-      .request = json::parse_message(request_text)};
+      .request = json::parse_message(request_text),
+      .variables = std::move(inputs.variables),
+      .environment = std::move(inputs.environment)};
   if (run.kind == Run::Kind::kDriftCheck) {
     api::Request& request = described.request;
     request = {.variables = std::move(request.variables), .engine = request.engine, .host = request.host};
   }
   if (described.engine.empty()) described.engine = described.request.engine;
-  for (const Variable& one : TRY(services.variables.list(workspace))) {
-    (one.category == "env" ? described.environment : described.variables)
-        .push_back({one.key, one.value, one.hcl, one.sensitive});
-  }
+  described.former_secrets = TRY(former_secrets_for(services, workspace, run));
+  described.changed_since_plan = TRY(changes_since_plan(services.artifacts, services.variables, workspace, run));
   return described;
 }
 
@@ -94,7 +106,8 @@ Result<api::Job> claim_job(Services& services, const Caller& agent, const api::C
   if (failed_with(offered, Code::kNotFound) || TRY(offered).pool != agent.identity.pool) {
     return fail(Code::kConflict, "this pool has no such job");
   }
-  const JobVisit job = TRY(visit_job(services, {run_id, phase, claim.attempt}, agent.address));
+  JobVisit job = TRY(visit_job(services, {run_id, phase, claim.attempt}, agent.address));
+  TRY(services.variables.masker(job.visit.workspace));  // It may be slow to load, so not while the job's time runs.
   const std::optional<Pool> pool = TRY(services.pools.find(offered->pool));
   const bool is_allowed = pool && pool->allows(job.visit.workspace);
   const Run run =
@@ -106,9 +119,16 @@ Result<api::Job> claim_job(Services& services, const Caller& agent, const api::C
       }));
   if (!is_at_work(run, claim.attempt)) return fail_given_up(job.pass);
 
-  if (phase == api::kApply) TRY(lock_for_apply(services, job, run));
+  Caller claimant = agent;
+  job.visit.caller.authors = claimant.authors = authors_of(run);
+  job.pass.started_by = claimant.authors.started_by;
+  job.pass.approved_by = claimant.authors.approved_by;
+  if (phase == api::kApply) {
+    TRY(AuthorsOfRuns(services.documents, services.queues, services.clock).keep(claimant.authors));
+    TRY(lock_for_apply(services, job, run));
+  }
   TRY(services.audit.require(
-      agent, job.visit.event("run.claim", {{"run", run_id}, {"phase", phase}, {"agent", claim.agent}})));
+      claimant, job.visit.event("run.claim", {{"run", run_id}, {"phase", phase}, {"agent", claim.agent}})));
   return describe(services, job, run);
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "api/masker.h"
 #include "server/data/artifacts.h"
 #include "server/runs/run.h"
 
@@ -14,11 +15,17 @@ namespace tfkeep::server {
 Result<> store_log_chunk(Artifacts& artifacts, std::string_view run_id, std::string_view attempt, std::uint64_t offset,
                          std::string_view bytes);
 
-// At most `limit` bytes from `offset` on, as the CLI wants them: after an STX, and with an ETX once the phase is over.
-Result<std::string> read_log(Artifacts& artifacts, const Run& run, std::string_view phase, std::uint64_t offset,
-                             std::size_t limit);
-// The same with nothing added.
-Result<std::string> read_plain_log(Artifacts& artifacts, const Run& run, std::string_view phase, std::uint64_t offset,
-                                   std::size_t limit);
+// The agent has masked the secrets that it knew of. A variable may have become sensitive since, so a log is masked
+// again as it is read. Offsets must stay as they are, so those secrets turn into asterisks.
+struct LogReader {
+  Artifacts& artifacts;
+  const api::Masker& masker;
+
+  // At most `limit` bytes from `offset` on, as the CLI wants them: after an STX, and with an ETX once the phase is
+  // over.
+  Result<std::string> read(const Run& run, std::string_view phase, std::uint64_t offset, std::size_t limit) const;
+  // The same bytes, with nothing added.
+  Result<std::string> read_plain(const Run& run, std::string_view phase, std::uint64_t offset, std::size_t limit) const;
+};
 
 }  // namespace tfkeep::server

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <format>
 
+#include "review/report.h"
+
 namespace tfkeep::server {
 namespace {
 
@@ -39,8 +41,30 @@ void drop(Run& run, std::string_view why, Time now) {
 }
 
 std::unexpected<Error> fail_cannot(const Run& run, std::string_view verb) {
+  if (run.is_from_later_release()) {
+    return fail(Code::kConflict,
+                std::format("{} cannot be {} here: a later release of tfkeep has it in hand", run.id, verb),
+                "Use an upgraded server, or upgrade this one.");
+  }
   return fail(Code::kConflict, std::format("{} cannot be {}: its status is {}", run.id, verb,
                                            json::Message(run.status).get<std::string>()));
+}
+
+// A CLI exits with 0 after a cancel, which would hide that the job did not get done.
+void end_as_asked(Run& run, std::string_view why, Time now) {
+  const std::string_view reason =
+      run.is_out_of_time ? "this job was stopped, because it ran for longer than the workspace's job-timeout" : why;
+  end(run, run.is_cancel_wanted && !run.is_out_of_time ? kCanceled : kErrored, reason, now);
+}
+
+void note_need_of_approval(Run& run, Phase& phase) {
+  phase.note(std::format("this plan is {}, so it will wait for an admin: tfkeep admin run approve {}",
+                         run.planned.verdict, run.id));
+}
+
+bool is_stricter(std::string_view threshold, std::string_view than) {
+  return review::parse_verdict(threshold).value_or(review::Verdict::kMajor) <
+         review::parse_verdict(than).value_or(review::Verdict::kMajor);
 }
 
 void give_up_on_agent(Run& run, std::string_view why, Status ending, Time now) {
@@ -52,7 +76,7 @@ void give_up_on_agent(Run& run, std::string_view why, Status ending, Time now) {
             why),
         now);
   } else if (run.is_cancel_wanted || run.attempt.count >= kMaxPlanAttempts) {
-    end(run, run.is_cancel_wanted ? kCanceled : kErrored, why, now);
+    end_as_asked(run, why, now);
   } else {
     run.plan.note(std::format("{}; the plan starts again", why));
     run.plan.status = "queued";
@@ -65,13 +89,13 @@ bool has_state_changed(const Run& run, const Facts& facts) {
   return facts.version >= run.base && !run.base_id().is({facts.version, facts.version_mac});
 }
 
-bool is_stale(const Run& run, const Facts& facts) {
-  return run.status >= kPlanned && run.status <= kApplyQueued && has_state_changed(run, facts);
-}
+bool is_stale(const Run& run, const Facts& facts) { return run.is_waiting_to_apply() && has_state_changed(run, facts); }
 
 void end_if_hopeless(Run& run, const Facts& facts) {
-  if (run.is_over()) return;
+  if (run.is_over() || run.is_from_later_release()) return;
   if (run.is_working()) {
+    if (!run.is_cancel_wanted && facts.now - run.changed > facts.job_timeout)
+      run.is_cancel_wanted = run.is_out_of_time = true;
     if (std::chrono::abs(facts.now - run.attempt.seen) <= facts.agent_timeout) return;
     give_up_on_agent(run, std::format("the agent {} has stopped answering", run.attempt.agent), kErrored, facts.now);
   } else if (is_stale(run, facts)) {
@@ -83,10 +107,12 @@ void end_if_hopeless(Run& run, const Facts& facts) {
 }
 
 bool may_start(const Queue& queue, const Run& run, const Facts& facts) {
+  if (run.is_from_later_release()) return false;
   if (run.status == kPending && run.kind == Kind::kPlanOnly) return true;
   if (facts.is_locked || run.awaits_approval()) return false;
   return std::ranges::none_of(queue.runs, [&](const Run& other) {
-    const bool is_about_to_write = other.status == kApplyQueued || other.status == kApplying;
+    const bool is_about_to_write =
+        other.status == kApplyQueued || other.status == kApplying || other.status == kUnknown;
     const bool is_ahead = &other < &run && other.kind == Kind::kApply && !other.is_over();
     return is_about_to_write || (run.status == kPending && run.kind == Kind::kApply && is_ahead);
   });
@@ -112,9 +138,7 @@ void finish_plan(Queue& queue, Run& run, Time now) {
   }
   const Status unconfirmed = run.kind == Kind::kSavedPlan ? kPlannedAndSaved : kPlanned;
   move_to(run, run.confirmer.empty() ? unconfirmed : kConfirmed, now);
-  if (!run.awaits_approval()) return;
-  run.plan.note(std::format("this plan is {}, so it will wait for an admin: tfkeep admin run approve {}",
-                            run.planned.verdict, run.id));
+  if (run.awaits_approval()) note_need_of_approval(run, run.plan);
 }
 
 }  // namespace
@@ -122,6 +146,26 @@ void finish_plan(Queue& queue, Run& run, Time now) {
 Run* Queue::find(std::string_view id) {
   const auto found = std::ranges::find(runs, id, &Run::id);
   return found == runs.end() ? nullptr : &*found;
+}
+
+void apply_settings(Queue& queue, const Facts& facts) {
+  for (Run& run : queue.runs) {
+    if (run.status >= kApplying || run.is_from_later_release()) continue;
+    if (run.is_destroy && !facts.allows_destroy && !run.is_working()) {
+      drop(run, "the workspace no longer allows a destroy", facts.now);
+    } else if (is_stricter(facts.approval_above, run.approval_above)) {
+      Run stricter = run;
+      stricter.approval_above = facts.approval_above;
+      if (run.status == kApplyQueued) stricter.status = kConfirmed;
+      const bool is_held_back = stricter.awaits_approval() && !run.awaits_approval();
+      run.approval_above = facts.approval_above;
+      if (!is_held_back) continue;
+      run.apply.status = "pending";
+      run.reported = kPending;
+      move_to(run, stricter.status, facts.now);
+      note_need_of_approval(run, run.apply);
+    }
+  }
 }
 
 void advance(Queue& queue, const Facts& facts) {
@@ -137,6 +181,7 @@ void advance(Queue& queue, const Facts& facts) {
 
 Result<> confirm(Run& run, const std::string& who, bool is_admin, const Facts& facts) {
   const bool is_confirmed = (run.status >= kConfirmed && run.status <= kApplying) || run.status == kApplied;
+  if (run.is_from_later_release()) return fail_cannot(run, "applied");
   if (is_stale(run, facts) || (run.status == kDiscarded && has_state_changed(run, facts))) {
     return fail(Code::kConflict, "the state has changed since this plan was made", "Plan again.");
   }
@@ -151,13 +196,14 @@ Result<> confirm(Run& run, const std::string& who, bool is_admin, const Facts& f
 Result<> discard(Run& run, std::string_view who, Time now) {
   if (run.status == kDiscarded) return {};
   if (run.status == kPending || run.status == kConfirmed) return cancel(run, who, /*force=*/false, now);
-  if (!run.awaits_confirmation()) return fail_cannot(run, "discarded");
+  if (!run.awaits_confirmation() || run.is_from_later_release()) return fail_cannot(run, "discarded");
   drop(run, std::format("discarded by {}", who), now);
   return {};
 }
 
 Result<> cancel(Run& run, std::string_view who, bool force, Time now) {
   if (run.is_over()) return run.status == kCanceled ? Result<>{} : fail_cannot(run, "canceled");
+  if (run.is_from_later_release()) return fail_cannot(run, "canceled");
   run.is_cancel_wanted = true;
   const std::string why = std::format("canceled by {}", who);
   if (!run.is_working()) {
@@ -172,7 +218,8 @@ Result<> claim(Run& run, const api::Claim& claim, const Facts& facts) {
   if (is_at_work(run, claim.attempt)) return {};
   const bool is_plan = claim.offer.phase == api::kPlan;
   const bool is_repeat = std::ranges::contains(run.plan.log, claim.attempt, &LogPart::attempt);
-  if (run.status != (is_plan ? kPlanQueued : kApplyQueued) || is_stale(run, facts) || is_repeat) {
+  if (run.status != (is_plan ? kPlanQueued : kApplyQueued) || is_stale(run, facts) || is_repeat ||
+      run.is_from_later_release()) {
     return fail_cannot(run, "claimed");
   }
   if (is_plan) std::tie(run.base, run.base_mac) = std::tie(facts.version, facts.version_mac);
@@ -203,7 +250,7 @@ void finish(Queue& queue, Run& run, const api::Outcome& outcome, const Facts& fa
     remember_as_applied(queue, run);
     move_to(run, kApplied, now);
   } else if (run.is_cancel_wanted || outcome.ending == api::Ending::kFailed) {
-    end(run, run.is_cancel_wanted ? kCanceled : kErrored, "", now);
+    end_as_asked(run, "", now);
   } else if (run.kind == Kind::kDriftCheck && is_overtaken(queue, run, facts)) {
     queue.drift.started = {};
     end(run, kCanceled, "the workspace was in use during this check, so it will be made again", now);

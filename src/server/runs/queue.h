@@ -45,7 +45,14 @@ struct Facts {
   Duration agent_timeout = Duration::max();
   std::string version_mac;
   bool is_clock_settled = true;
+  // From the workspace's settings.
+  std::string approval_above;
+  bool allows_destroy = true;
+  Duration job_timeout = Duration::max();
 };
+
+// Makes the settings hold for runs that were made before they changed. Comes before any other change.
+void apply_settings(Queue& queue, const Facts& facts);
 
 // Makes every change that needs no request: starts what is next, and ends what is stale, lost or forgotten.
 void advance(Queue& queue, const Facts& facts);

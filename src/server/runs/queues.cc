@@ -31,6 +31,7 @@ Queues::Queues(Documents& documents, Workspaces& workspaces, Changes& changes, C
       clock_(clock),
       clock_watch_(clock_watch),
       agent_timeout_(agent_timeout),
+      started_(clock_watch.last_step()),
       watching_since_(clock.steady_now()) {}
 
 Result<Queue> Queues::get(std::string_view workspace_key) {
@@ -59,16 +60,25 @@ Result<Queue> Queues::change(const Workspace& workspace, const Edit& edit) {
               .version = head.version(),
               .is_locked = head.lock.has_value(),
               .version_mac = head.version_id().mac,
-              .is_clock_settled = clock_watch_.is_settled()};
+              .is_clock_settled = clock_watch_.is_settled(),
+              .approval_above = workspace.setting("approval-above"),
+              .allows_destroy = workspace.is_on("allow-destroy-plan")};
   // After a step of the clock, agents need time to be heard by the new one.
   if (clock_.steady_now() - std::max(watching_since_.load(), clock_watch_.last_step()) > agent_timeout_) {
     facts.agent_timeout = agent_timeout_;
+  }
+  // Nor may a step make a job look older than it is.
+  const SteadyTime last_step = clock_watch_.last_step();
+  if (const auto limit = workspace.job_timeout();
+      limit && (last_step <= started_ || clock_.steady_now() - last_step > *limit)) {
+    facts.job_timeout = *limit;
   }
   bool has_moved = false;
   std::optional<Queue> changed =
       TRY(documents_.update_as<Queue>(queue_of(workspace.key), [&](std::optional<Queue>& queue) -> Result<> {
         if (!queue) queue.emplace();
         const std::vector<Status> before = statuses_in(*queue);
+        server::apply_settings(*queue, facts);
         TRY(edit(*queue, facts));
         advance(*queue, facts);
         has_moved = !queue->runs.empty() && statuses_in(*queue) != before;
@@ -90,6 +100,11 @@ Result<Run> Queues::change(const Workspace& workspace, const std::string& run_id
   return std::move(*changed.find(run_id));
 }
 
+Result<> Queues::apply_settings(const Workspace& workspace) {
+  if (!TRY(get(workspace.key)).runs.empty()) TRY(change(workspace, [](Queue&, const Facts&) { return Result<>{}; }));
+  return {};
+}
+
 Result<Run> Queues::add(const Workspace& workspace, const Run& run, const Edit& check) {
   TRY(documents_.set(mark_of(run.id), {{"run", run.id}, {"created", run.created}}));
   Queue changed = TRY(change(workspace, [&](Queue& queue, const Facts& facts) -> Result<> {
@@ -105,7 +120,11 @@ Result<Run> Queues::add(const Workspace& workspace, const Run& run, const Edit& 
 }
 
 Result<> Queues::archive(const Workspace& workspace, const Run& run) {
-  TRY(documents_.set(record_of(run.id), run));
+  // As it is stored, with whatever a later release has added to it.
+  json::Message stored = TRY(documents_.get(queue_of(workspace.key)));
+  for (const json::Message& one : stored["runs"]) {
+    if (one.value("id", "") == run.id) TRY(documents_.set(record_of(run.id), one));
+  }
   TRY(change(workspace, [&](Queue& queue, const Facts&) -> Result<> {
     std::erase_if(queue.runs, [&](const Run& one) { return one.id == run.id; });
     return {};

@@ -32,6 +32,8 @@ class Queues {
   // For one run, of which `edit` gets a copy if it is in the archive.
   Result<Run> change(const Workspace& workspace, const std::string& run_id,
                      const std::function<Result<>(Queue&, Run&, const Facts&)>& edit);
+  // For a workspace whose settings have just changed.
+  Result<> apply_settings(const Workspace& workspace);
   // `check` may refuse, or change the queue along with it.
   Result<Run> add(const Workspace& workspace, const Run& run, const Edit& check = {});
 
@@ -56,6 +58,7 @@ class Queues {
   Clock& clock_;
   ClockWatch& clock_watch_;
   Duration agent_timeout_;
+  SteadyTime started_;
   std::atomic<SteadyTime> watching_since_;
 };
 

@@ -12,6 +12,7 @@ namespace tfkeep::server {
 
 // The TFE API's, in order of progress.
 enum class Status : std::uint8_t {
+  kUnknown,  // One that a later release has added.
   kPending,
   kPlanQueued,
   kPlanning,
@@ -26,7 +27,8 @@ enum class Status : std::uint8_t {
   kCanceled,
   kDiscarded,
 };
-NLOHMANN_JSON_SERIALIZE_ENUM(Status, {{Status::kErrored, "errored"},
+NLOHMANN_JSON_SERIALIZE_ENUM(Status, {{Status::kUnknown, "unknown"},
+                                      {Status::kErrored, "errored"},
                                       {Status::kPending, "pending"},
                                       {Status::kPlanQueued, "plan_queued"},
                                       {Status::kPlanning, "planning"},
@@ -69,7 +71,7 @@ TFKEEP_FIELDS(JobAttempt, id, agent, seen, count)
 
 // Nothing in it is secret. What the user asked for is sealed beside the configuration.
 struct Run {
-  enum class Kind : std::uint8_t { kApply, kSavedPlan, kPlanOnly, kDriftCheck };
+  enum class Kind : std::uint8_t { kApply, kSavedPlan, kPlanOnly, kDriftCheck, kUnknown };
 
   std::string id;  // run-WORKSPACE_KEY-SERIAL; ids sort by age.
   Kind kind = Kind::kApply;
@@ -80,7 +82,7 @@ struct Run {
   Time created;
   bool is_destroy = false;
   bool refresh_only = false;
-  std::string approval_above;  // The workspace's setting, when the run was made.
+  std::string approval_above;  // The strictest that the workspace's setting has been since the run was made.
 
   Status status = Status::kPending;
   Time changed;
@@ -93,27 +95,35 @@ struct Run {
   std::string confirmer;  // Set from the start for -auto-approve.
   std::string approver;
   bool is_cancel_wanted = false;
+  bool is_out_of_time = false;         // That is why it is being canceled.
   Status reported = Status::kPending;  // To webhooks.
 
   // The name under which the latest attempt at the plan keeps one of its files.
   std::string file_of_plan(std::string_view name) const;
   state::VersionId base_id() const { return {base, base_mac}; }
+  // Only a server of the release that made it may move it on.
+  bool is_from_later_release() const { return status == Status::kUnknown || kind == Kind::kUnknown; }
   bool is_over() const { return status >= Status::kPlannedAndFinished; }
   bool is_working() const { return status == Status::kPlanning || status == Status::kApplying; }
   bool awaits_confirmation() const { return status == Status::kPlanned || status == Status::kPlannedAndSaved; }
+  // Planned, and not yet given to an agent to apply.
+  bool is_waiting_to_apply() const { return status >= Status::kPlanned && status <= Status::kApplyQueued; }
   bool awaits_approval() const;
   bool is_cancelable() const { return !is_over() && !awaits_confirmation() && !is_cancel_wanted; }
   bool may_be_applied() const { return kind == Kind::kApply || kind == Kind::kSavedPlan; }
   Phase& phase(std::string_view name) { return name == api::kPlan ? plan : apply; }
   const Phase& phase(std::string_view name) const { return name == api::kPlan ? plan : apply; }
 };
-NLOHMANN_JSON_SERIALIZE_ENUM(Run::Kind, {{Run::Kind::kPlanOnly, "plan-only"},
+NLOHMANN_JSON_SERIALIZE_ENUM(Run::Kind, {{Run::Kind::kUnknown, "unknown"},
+                                         {Run::Kind::kPlanOnly, "plan-only"},
                                          {Run::Kind::kApply, "apply"},
                                          {Run::Kind::kSavedPlan, "saved-plan"},
                                          {Run::Kind::kDriftCheck, "drift-check"}})
 TFKEEP_FIELDS(Run, id, kind, configuration, request, pool, creator, created, is_destroy, refresh_only, approval_above,
               status, changed, plan, apply, attempt, base, base_mac, planned, confirmer, approver, is_cancel_wanted,
-              reported)
+              is_out_of_time, reported)
+
+inline constexpr std::chrono::days kRunsKept{90};
 
 // PREFIX-WORKSPACE_KEY-SERIAL, in which the serial is unguessable and grows with time.
 std::string new_id(std::string_view prefix, std::string_view workspace_key, Time now);

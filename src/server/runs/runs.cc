@@ -10,6 +10,17 @@ namespace {
 
 using Kind = Run::Kind;
 
+Result<> check_is_allowed(const Workspace& workspace, bool is_speculative, bool is_destroy) {
+  const auto refuse = [&](std::string_view what, std::string_view option) {
+    return fail(Code::kInvalid, std::format("{} does not allow {}", workspace.name, what),
+                std::format("To allow it: tfkeep admin workspace set {} {} yes", workspace.name, option));
+  };
+  if (is_destroy && !workspace.is_on("allow-destroy-plan")) return refuse("a destroy", "--allow-destroy");
+  if (is_speculative && !workspace.is_on("speculative-enabled"))
+    return refuse("a plan that cannot be applied", "--allow-speculative");
+  return {};
+}
+
 Result<> check_request(const api::Request& request) {
   for (const api::Variable& variable : request.variables) {
     if (variable.key.empty() || variable.key.find_first_of(" \t\r\n=\"#/{}") != std::string::npos) {
@@ -31,6 +42,7 @@ Result<> check_may_stop(const Visit& visit, const Run& run) {
 
 Result<Configuration> Runs::add_configuration(const Visit& visit, bool is_speculative) {
   TRY(is_speculative ? visit.require(Role::kPlan, "a plan") : visit.require(Role::kWrite, "a run that can be applied"));
+  TRY(check_is_allowed(visit.workspace, is_speculative, /*is_destroy=*/false));
   TRY(pools_.pool_of(visit.workspace));
   Configuration configuration{.id = new_id("cv", visit.workspace.key, clock_.now()), .is_speculative = is_speculative};
   TRY(artifacts_.add_folder(configuration.id, {{"speculative", is_speculative}}));
@@ -76,6 +88,7 @@ Result<Run> Runs::create(const Visit& visit, NewRun wanted) {
   if (wanted.is_plan_only || configuration.is_speculative) run.kind = Kind::kPlanOnly;
   TRY(run.may_be_applied() ? visit.require(Role::kWrite, "a run that can be applied")
                            : visit.require(Role::kPlan, "a plan"));
+  TRY(check_is_allowed(visit.workspace, !run.may_be_applied(), wanted.request.is_destroy));
   run.configuration = configuration.id;
   run.request = "request-" + run.id;
   run.is_destroy = wanted.request.is_destroy;

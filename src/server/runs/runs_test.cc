@@ -5,6 +5,7 @@
 
 #include "server/runs/logs.h"
 #include "server/runs/queue.h"
+#include "server/services_testing.h"
 #include "state/state_testing.h"
 
 namespace tfkeep::server {
@@ -127,7 +128,7 @@ TEST(QueueRules, HoldInAnyOrderOfEvents) {
     world.abandon();
     seen.merge(world.seen);
   }
-  EXPECT_EQ(seen.size(), std::to_underlying(kDiscarded) + 1);
+  EXPECT_EQ(seen.size(), std::to_underlying(kDiscarded) - std::to_underlying(kUnknown));
 }
 
 TEST(QueueRules, ADriftCheckThatAnApplyHasOvertakenFindsNothingAndIsDueAgain) {
@@ -147,6 +148,68 @@ TEST(QueueRules, ADriftCheckThatAnApplyHasOvertakenFindsNothingAndIsDueAgain) {
   EXPECT_FALSE(after_check({.now = now, .version = 1}, "second").is_drifted);
 }
 
+TEST(QueueRules, AStricterSettingHoldsBackEveryRunThatHasNotBegunToApply) {
+  const Facts facts{.approval_above = "minor"};
+  for (const Status status : {kPlanning, kPlanned, kPlannedAndSaved, kConfirmed, kApplyQueued}) {
+    Queue queue{.runs = {{.status = status, .planned = {.has_changes = true, .verdict = "major"}}}};
+    server::Run& run = queue.runs[0];
+    apply_settings(queue, facts);
+    apply_settings(queue, {});  // A looser one frees nothing.
+    if (status == kPlanning) finish(queue, run, {api::Ending::kSucceeded, run.planned}, facts);
+    must(confirm(run, "writer", /*is_admin=*/false, facts));
+    advance(queue, facts);
+    EXPECT_TRUE(run.awaits_approval());
+    must(confirm(run, "admin", /*is_admin=*/true, facts));
+    advance(queue, facts);
+    EXPECT_EQ(run.status, kApplyQueued);
+  }
+}
+
+TEST(QueueRules, ADestroyThatWaitsEndsOnceItIsForbidden) {
+  Queue queue{.runs = {{.is_destroy = true, .status = kApplyQueued},
+                       {.is_destroy = true, .status = kApplying},
+                       {.status = kPlanned}}};
+  apply_settings(queue, {.allows_destroy = false});
+  EXPECT_THAT(queue.runs | std::views::transform(&server::Run::status) | std::ranges::to<std::vector>(),
+              testing::ElementsAre(kErrored, kApplying, kPlanned));
+}
+
+TEST(QueueRules, AJobThatOutlastsItsLimitIsInterruptedAndFails) {
+  const Time start(1000h);
+  Queue queue{.runs = {{.status = kApplying, .changed = start}}};
+  advance(queue, {.now = start + 1h, .job_timeout = 1h});
+  EXPECT_FALSE(queue.runs[0].is_cancel_wanted);
+  advance(queue, {.now = start + 61min, .job_timeout = 1h});
+  EXPECT_TRUE(queue.runs[0].is_cancel_wanted);
+  finish(queue, queue.runs[0], {api::Ending::kFailed}, {});
+  EXPECT_EQ(queue.runs[0].status, kErrored);
+  EXPECT_THAT(queue.runs[0].apply.log.back().note, testing::HasSubstr("job-timeout"));
+}
+
+using LaterRelease = ServerTest;
+
+TEST_F(LaterRelease, ItsRunsAreLeftAloneAndWhatItAddedToOthersIsKept) {
+  const Workspace workspace = new_workspace("app");
+  const std::string key = "queues/" + workspace.key;
+  const json::Message theirs = {{"id", new_id("run", workspace.key, clock.now())}, {"status", "policy_checking"}};
+  const std::string ours = new_id("run", workspace.key, clock.now());
+  must(services.documents.set(key,
+                              {{"runs", {theirs, {{"id", ours}, {"changed", clock.now()}, {"plan", {{"cost", 3}}}}}}}));
+  clock.sleep(2h);
+
+  const auto cancel_run = [&](const std::string& id) {
+    return services.queues.change(workspace, id, [](Queue&, server::Run& run, const Facts& facts) {
+      return cancel(run, "someone", false, facts.now);
+    });
+  };
+  EXPECT_THAT(cancel_run(theirs.at("id")), FailsSaying("later release"));
+  must(services.queues.archive(workspace, must(cancel_run(ours))));
+  EXPECT_EQ(must(services.documents.get(key)).at("runs"), json::Message::array({theirs}));
+  const json::Message archived = must(services.documents.get(std::format("runs/{}/{}", workspace.key, ours)));
+  EXPECT_EQ(archived.at("status"), "canceled");
+  EXPECT_EQ(archived.at("plan").at("cost"), 3);
+}
+
 class RunLog : public state::StateTest {
  protected:
   void send(const std::string& attempt, std::initializer_list<std::string_view> chunks) {
@@ -157,12 +220,13 @@ class RunLog : public state::StateTest {
     }
   }
   Result<std::string> read(std::uint64_t offset, std::size_t limit) {
-    return read_log(artifacts, run, api::kPlan, offset, limit);
+    return LogReader{artifacts, masker}.read(run, api::kPlan, offset, limit);
   }
 
   Root root{create(std::string(Root::kName)), {}};
   Documents documents{store, root.keyring(), clock};
   Artifacts artifacts{root, documents};
+  api::Masker masker;
   server::Run run{.id = "run-1"};
 };
 
@@ -179,6 +243,24 @@ TEST_F(RunLog, ReadsTheSameFromAnyOffset) {
   const std::string whole = so_far + '\x03';
   for (std::size_t offset = 0; offset < whole.size() + 2; ++offset) {
     for (const std::size_t limit : {0UZ, 1UZ, 6UZ, 1000UZ}) {
+      EXPECT_EQ(must(read(offset, limit)), whole.substr(std::min(offset, whole.size()), limit)) << offset;
+    }
+  }
+}
+
+TEST_F(RunLog, ASecretThatTheAgentDidNotKnowShowsAtNoOffset) {
+  masker.add("known too late");
+  run.status = kPlanning;
+  run.attempt.id = "aa";
+  send("aa", {"one known t", "oo\x1b[0m\n  late\ntwo known"});
+  const std::string so_far = "\x02one *************\n******\n";
+  EXPECT_EQ(must(read(0, 1000)), so_far);
+
+  run.status = kErrored;
+  run.plan.status = "errored";
+  const std::string whole = so_far + "two known\x03";
+  for (std::size_t offset = 0; offset < whole.size() + 2; ++offset) {
+    for (const std::size_t limit : {1UZ, 6UZ, 1000UZ}) {
       EXPECT_EQ(must(read(offset, limit)), whole.substr(std::min(offset, whole.size()), limit)) << offset;
     }
   }

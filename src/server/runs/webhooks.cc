@@ -30,6 +30,10 @@ constexpr std::string_view kDeliveries = "deliveries/";
 constexpr std::size_t kMaxWebhooks = 20;
 constexpr int kMaxAttempts = 12;  // Over about an hour.
 
+// Those of the first release lack it, and go on reaching any address. That release keeps no member that it does not
+// know when it edits the list, so the mark is in the secret.
+constexpr std::string_view kSecretPrefix = "tfw_";
+
 std::string key_of(const std::string& organization) { return "webhooks/" + organization; }
 
 // The server's own network is not for an organization to probe.
@@ -45,30 +49,36 @@ Result<> check_url(const std::string& url, const Identity& author) {
 
 }  // namespace
 
-Result<std::vector<Webhook>> Webhooks::open(const std::string& organization, const Message& stored) {
-  return TRY(root_.unseal_record(key_of(organization), stored)).get<std::vector<Webhook>>();
-}
-
 Result<std::vector<Webhook>> Webhooks::list(const std::string& organization) {
-  return open(organization, TRY(documents_.get(key_of(organization))));
+  return TRY(lists_.get(key_of(organization))).get<std::vector<Webhook>>();
 }
 
-Result<> Webhooks::change(const std::string& organization, const std::function<Result<>(std::vector<Webhook>&)>& edit) {
-  TRY(documents_.update(key_of(organization), [&](Message& stored) -> Result<> {
-    std::vector<Webhook> all = TRY(open(organization, stored));
-    TRY(edit(all));
-    stored = TRY(root_.seal_record(key_of(organization), all));
-    return {};
-  }));
-  return {};
+// A name can be pointed elsewhere at any time, so each delivery asks again, and connects to what it was told.
+Result<std::vector<std::string>> Webhooks::addresses_of(const Webhook& webhook) const {
+  const std::string host = net::host_and_port(webhook.url).host;
+  const bool allows_all = std::ranges::contains(allowed_, 0U, &net::IpRange::bits);
+  const bool is_operators = net::is_loopback(host);
+  if (allows_all || is_operators || !webhook.secret.starts_with(kSecretPrefix)) return std::vector<std::string>(1);
+  std::vector<std::string> addresses;
+  for (const net::IpAddress& address : TRY(net::resolve_host(host))) {
+    const auto has_it = [&](const net::IpRange& range) { return range.contains(address); };
+    if (address.is_public() || std::ranges::any_of(allowed_, has_it)) addresses.push_back(address.to_string());
+  }
+  if (!addresses.empty()) return addresses;
+  return fail(Code::kDenied, std::format("{} has a private or link-local address, which a webhook may not reach", host),
+              "The server's operator can allow its range: tfkeep server --webhook-allow CIDR");
 }
 
 Result<Webhook> Webhooks::add(const Caller& caller, const std::string& organization, Webhook webhook) {
   TRY(check_name("a webhook", webhook.name, 40));
   TRY(check_url(webhook.url, caller.identity));
   TRY(check_workspace_pattern(webhook.workspaces));
-  webhook.secret = crypto::random_hex(32);
-  TRY(change(organization, [&](std::vector<Webhook>& all) -> Result<> {
+  webhook.secret = std::string(kSecretPrefix) + crypto::random_hex(32);
+  const Result<std::vector<std::string>> addresses = addresses_of(webhook);
+  if (failed_with(addresses, Code::kUnavailable))
+    return fail(Code::kInvalid, addresses.error().message, "Check the URL.");
+  TRY(addresses);
+  TRY(lists_.update_as<Webhook>(key_of(organization), [&](std::vector<Webhook>& all) -> Result<> {
     std::erase_if(all, [&](const Webhook& other) { return other.name == webhook.name; });
     all.push_back(webhook);
     return all.size() <= kMaxWebhooks ? Result<>{} : fail(Code::kInvalid, "an organization has at most 20 webhooks");
@@ -80,7 +90,7 @@ Result<Webhook> Webhooks::add(const Caller& caller, const std::string& organizat
 }
 
 Result<> Webhooks::remove(const Caller& caller, const std::string& organization, const std::string& name) {
-  TRY(change(organization, [&](std::vector<Webhook>& all) -> Result<> {
+  TRY(lists_.update_as<Webhook>(key_of(organization), [&](std::vector<Webhook>& all) -> Result<> {
     if (std::erase_if(all, [&](const Webhook& one) { return one.name == name; }) > 0) return {};
     return fail(Code::kNotFound, "there is no such webhook", "See: tfkeep admin webhook list");
   }));
@@ -128,14 +138,20 @@ Result<> Webhooks::send(const Delivery& delivery) {
   const std::string signature =
       crypto::hmac_sha256(Secret::copy_of(webhook->secret), std::format("{}.{}", seconds, delivery.body));
   const SteadyTime deadline = transport_.clock->steady_now() + 10s;
-  const net::Response response = TRY(transport_.client->send(
-      {.method = "POST",
-       .url = webhook->url,
-       .headers = {{"content-type", "application/json"},
-                   {"tfkeep-signature", std::format("t={},v1={}", seconds, crypto::to_hex(signature))}},
-       .body = delivery.body,
-       .max_response_size = 1 << 20,
-       .gives_up = [&] { return transport_.clock->steady_now() > deadline; }}));
+  net::Call call{.method = "POST",
+                 .url = webhook->url,
+                 .headers = {{"content-type", "application/json"},
+                             {"tfkeep-signature", std::format("t={},v1={}", seconds, crypto::to_hex(signature))}},
+                 .body = delivery.body,
+                 .max_response_size = 1 << 20,
+                 .gives_up = [&] { return transport_.clock->steady_now() > deadline; }};
+  Result<net::Response> answer;
+  for (std::string& address : TRY(addresses_of(*webhook))) {
+    call.connect_to = std::move(address);
+    answer = transport_.client->send(call);
+    if (!failed_with(answer, Code::kUnavailable) || call.gives_up()) break;
+  }
+  const net::Response response = TRY(answer);
   if (response.status / 100 == 2) return {};
   return fail(Code::kUnavailable, std::format("it answers with status {}", response.status));
 }

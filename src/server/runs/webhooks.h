@@ -4,8 +4,10 @@
 #include <vector>
 
 #include "net/client.h"
+#include "net/ip.h"
 #include "server/access/audit.h"
 #include "server/data/root.h"
+#include "server/data/sealed_lists.h"
 #include "server/runs/run.h"
 #include "server/workspaces/workspace.h"
 
@@ -23,8 +25,15 @@ TFKEEP_FIELDS(Webhook, name, url, secret, workspaces)
 // server can finish it. Safe to call from any thread.
 class Webhooks {
  public:
-  Webhooks(Root& root, Documents& documents, Audit& audit, net::Transport transport, const json::Log& log)
-      : root_(root), documents_(documents), audit_(audit), transport_(std::move(transport)), log_(log) {}
+  // `allowed` are the private addresses that an operator lets webhooks reach.
+  Webhooks(Documents& documents, SealedLists& lists, Audit& audit, net::Transport transport,
+           std::vector<net::IpRange> allowed, const json::Log& log)
+      : documents_(documents),
+        lists_(lists),
+        audit_(audit),
+        transport_(std::move(transport)),
+        allowed_(std::move(allowed)),
+        log_(log) {}
 
   Result<std::vector<Webhook>> list(const std::string& organization);
   // Replaces any of that name, and gives it a new secret.
@@ -40,14 +49,15 @@ class Webhooks {
  private:
   struct Delivery;
 
-  Result<std::vector<Webhook>> open(const std::string& organization, const json::Message& stored);
-  Result<> change(const std::string& organization, const std::function<Result<>(std::vector<Webhook>&)>& edit);
+  // Those that may be connected to. An empty one stands for whichever the HTTP client finds.
+  Result<std::vector<std::string>> addresses_of(const Webhook& webhook) const;
   Result<> send(const Delivery& delivery);
 
-  Root& root_;
   Documents& documents_;
+  SealedLists& lists_;
   Audit& audit_;
   net::Transport transport_;
+  std::vector<net::IpRange> allowed_;
   const json::Log& log_;
 };
 

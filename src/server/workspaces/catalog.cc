@@ -31,12 +31,12 @@ std::optional<std::set<std::string>> changed_between(const Message& earlier, con
 }  // namespace
 
 Result<std::optional<Workspace>> Catalog::find(const std::string& organization, const std::string& name) {
-  TRY(check_name("a workspace", name, kLongestName));
+  TRY(check_name("a workspace", name, kLongestWorkspaceName));
   return documents_.get_as<Workspace>(folder_of(organization) + name);
 }
 
 Result<std::optional<Workspace>> Catalog::find_by_key(std::string_view key) {
-  if (!check_name("a workspace", key, kLongestName)) return std::nullopt;
+  if (!check_name("a workspace", key, kLongestWorkspaceName)) return std::nullopt;
   const Message pointer = TRY(documents_.get(pointer_of(key)));
   if (pointer.is_null()) return std::nullopt;
   std::optional<Workspace> workspace = TRY(find(pointer.at("organization"), pointer.at("name")));

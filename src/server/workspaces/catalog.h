@@ -15,8 +15,6 @@ namespace tfkeep::server {
 // The records of workspaces. Safe to call from any thread.
 class Catalog {
  public:
-  static constexpr std::size_t kLongestName = 90;
-
   Catalog(Documents& documents, Clock& clock) : documents_(documents), clock_(clock) {}
 
   Result<std::optional<Workspace>> find(const std::string& organization, const std::string& name);

@@ -6,8 +6,34 @@ namespace tfkeep::server {
 using state::Lock;
 using state::Version;
 
+namespace {
+
+// An engine that may lock but not write would change infrastructure and then fail to record it.
+bool will_write(const Lock& lock) {
+  return lock.operation == "OperationTypeApply" || lock.operation == "OperationTypeRefresh";
+}
+
+std::unexpected<Error> fail_predecessors(const Visit& visit, std::string_view what) {
+  return fail(Code::kDenied,
+              std::format("{} belongs to an earlier workspace named {}, which was deleted", what, visit.workspace.name),
+              "Only an admin of the whole organization can read, restore or prune that history.");
+}
+
+}  // namespace
+
+bool owns(const Identity& identity, const Lock& lock) {
+  return lock.owner == identity.name && (lock.job.empty() || lock.job == identity.job);
+}
+
 Result<> check_may_unlock(const Visit& visit, const Lock& held) {
-  if (held.owner == visit.caller.identity.name) return visit.require(Role::kPlan, "releasing the lock");
+  if (owns(visit.caller.identity, held)) {
+    // A lock of the TFE API does not say what it is for, and a namesake's token may have a higher role.
+    const bool may_be_an_apply =
+        will_write(held) || (!held.token.empty() && held.token != visit.caller.token_id && held.job.empty());
+    return visit.require(may_be_an_apply ? Role::kWrite : Role::kPlan, "releasing the lock");
+  }
+  if (held.owner == visit.caller.identity.name)
+    return visit.require(Role::kAdmin, "breaking the lock of another job of " + held.owner);
   return visit.require(Role::kAdmin,
                        std::format("breaking the lock of {}", held.owner.empty() ? held.who : held.owner));
 }
@@ -15,12 +41,20 @@ Result<> check_may_unlock(const Visit& visit, const Lock& held) {
 Result<Version> GuardedState::describe(std::uint64_t number, bool was_current) {
   if (!was_current && number != TRY(state_->head()).version())
     TRY(visit_.require(Role::kRead, "reading an earlier version"));
+  if (number > 0 && number < visit_.first_version())
+    return fail_predecessors(visit_, std::format("version {}", number));
   return state_->describe(number);
+}
+
+std::uint64_t GuardedState::oldest(const state::Head& head) const {
+  return std::max(head.oldest, visit_.first_version());
 }
 
 Result<std::vector<Version>> GuardedState::history() {
   TRY(visit_.require(Role::kRead, "reading the history"));
-  return state_->history();
+  std::vector<Version> versions = TRY(state_->history());
+  std::erase_if(versions, [&](const Version& one) { return one.number < visit_.first_version(); });
+  return versions;
 }
 
 Result<Budget::Share> GuardedState::make_room(std::size_t size) {
@@ -52,6 +86,7 @@ Result<Version> GuardedState::write(std::string_view bytes, state::Write write) 
   if (!state::read_stamp(bytes).lineage && !state::looks_like_state(bytes)) {
     return fail(Code::kInvalid, "that is not a state file");
   }
+  const std::string given = write.operation;
   // A lock's id is no secret: everyone whom it keeps out is told.
   const state::Head before = TRY(state_->head());
   if (const std::optional<Lock>& held = before.lock) {
@@ -61,7 +96,12 @@ Result<Version> GuardedState::write(std::string_view bytes, state::Write write) 
   write.who = visit_.caller.identity.name;
   Version version = TRY(state_->commit(bytes, write));
   if (version.id().is(before.version_id())) return version;
-  audit_.record(visit_.caller, visit_.event("state.write", {{"version", version.number}, {"size", version.size}}));
+  Event event = visit_.event("state.write", {{"version", version.number}, {"size", version.size}});
+  if (!given.empty()) {
+    event.action = "state." + given.substr(0, given.find(' '));
+    event.detail["operation"] = given;
+  }
+  audit_.record(visit_.caller, std::move(event));
   workspaces_.note_written(visit_.workspace);
   return version;
 }
@@ -98,16 +138,17 @@ Result<GuardedState::Reinstated> GuardedState::roll_back(std::uint64_t number,
 
 Result<state::Pruned> GuardedState::prune(const state::Retention& retention) {
   TRY(visit_.require(Role::kAdmin, "pruning the history"));
+  if (TRY(state_->head()).oldest < visit_.first_version())
+    return fail_predecessors(visit_, "the oldest part of the history");
   state::Pruned pruned = TRY(state_->prune(retention));
   audit_.record(visit_.caller, visit_.event("state.prune", {{"versions", pruned.versions}}));
   return pruned;
 }
 
 Result<Lock> GuardedState::lock(Lock wanted) {
-  // An engine that may lock but not write would change infrastructure and then fail to record it.
-  const bool will_write = wanted.operation == "OperationTypeApply" || wanted.operation == "OperationTypeRefresh";
-  TRY(will_write ? visit_.require(Role::kWrite, "an apply") : visit_.require(Role::kPlan, "taking the lock"));
+  TRY(will_write(wanted) ? visit_.require(Role::kWrite, "an apply") : visit_.require(Role::kPlan, "taking the lock"));
   wanted.owner = visit_.caller.identity.name;
+  wanted.job = visit_.caller.identity.job;
   Lock holder = TRY(state_->try_lock(wanted)).lock.value();
   if (holder.id == wanted.id && owns(holder)) {
     audit_.record(visit_.caller,

@@ -10,7 +10,8 @@
 
 namespace tfkeep::server {
 
-// Another's lock takes an admin.
+bool owns(const Identity& identity, const state::Lock& lock);
+// One's own lock takes the role that taking it did. Another's takes an admin.
 Result<> check_may_unlock(const Visit& visit, const state::Lock& held);
 
 // A workspace's state as one caller may use it. Both protocols go through here, so they share the same locks, and
@@ -31,6 +32,8 @@ class GuardedState {
   // A caller who may see only outputs sees only the current version, or one that just `was_current`.
   Result<state::Version> describe(std::uint64_t number, bool was_current = false);
   Result<std::vector<state::Version>> history();
+  // The first version that the caller may see. Those before it were pruned, or are a deleted namesake's.
+  std::uint64_t oldest(const state::Head& head) const;
 
   struct Contents {
     std::string bytes;  // For the role `outputs`, a state with nothing else in it.
@@ -47,7 +50,8 @@ class GuardedState {
   // show only what a mask lets through and the role may see.
   Result<Bodies> read_to_mask(const std::vector<state::Version>& versions, std::string_view part);
 
-  // `write.lock_id` must be that of a lock of the caller's own, or empty.
+  // `write.lock_id` must be that of a lock of the caller's own, or empty. The first word of `write.operation`, if there
+  // is one, is the action in the audit log.
   Result<state::Version> write(std::string_view bytes, state::Write write);
   // The same for a state that a client's engine has made. If it is refused, it is set aside.
   Result<state::Version> write_or_set_aside(std::string_view bytes, state::Write write);
@@ -66,6 +70,8 @@ class GuardedState {
   // Keeps a state that cannot become the current version.
   Result<> set_aside(SetAsideState about, std::string_view bytes);
   Result<std::vector<SetAsideState>> list_set_aside();
+  // kNotFound unless it is among those.
+  Result<SetAsideState> find_set_aside(const std::string& id);
   Result<Contents> read_set_aside(const std::string& id);
   // Makes it the current version. Unless `force`, kConflict if its writer may not have seen the current one.
   Result<state::Version> recover(const std::string& id, bool force, const std::optional<state::VersionId>& over = {});
@@ -83,7 +89,7 @@ class GuardedState {
 
   // Gives the holder. A lock is the caller's if its owner and its id are.
   Result<state::Lock> lock(state::Lock wanted);
-  bool owns(const state::Lock& lock) const { return lock.owner == visit_.caller.identity.name; }
+  bool owns(const state::Lock& lock) const { return server::owns(visit_.caller.identity, lock); }
   Result<> unlock(const state::Lock& held);
 
  private:

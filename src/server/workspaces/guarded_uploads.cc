@@ -132,12 +132,24 @@ Result<state::Version> GuardedState::upload(std::string_view bytes, bool force,
 
 Result<std::vector<SetAsideState>> GuardedState::list_set_aside() {
   TRY(visit_.require(Role::kRead, "reading the history"));
-  return set_aside_.list(visit_.workspace);
+  std::vector<SetAsideState> all = TRY(set_aside_.list(visit_.workspace));
+  // They are filed by name, so some may be a deleted namesake's.
+  std::erase_if(all, [&](const SetAsideState& one) {
+    return !visit_.administers_organization && one.created < visit_.workspace.created;
+  });
+  return all;
+}
+
+Result<SetAsideState> GuardedState::find_set_aside(const std::string& id) {
+  for (SetAsideState& one : TRY(list_set_aside())) {
+    if (one.id == id) return std::move(one);
+  }
+  return fail_not_set_aside(id);
 }
 
 Result<GuardedState::Contents> GuardedState::read_set_aside(const std::string& id) {
   TRY(visit_.require(Role::kRead, "reading a state that is set aside"));
-  Contents contents{.share = TRY(make_room(TRY(set_aside_.find(visit_.workspace, id)).size))};
+  Contents contents{.share = TRY(make_room(TRY(find_set_aside(id)).size))};
   contents.bytes = TRY(set_aside_.read(id));
   TRY(audit_.require(visit_.caller, visit_.event("state.read", {{"id", id}, {"part", "set-aside"}})));
   return contents;
@@ -154,7 +166,7 @@ Result<bool> GuardedState::may_lack(const state::Version& current, const SetAsid
 Result<state::Version> GuardedState::recover(const std::string& id, bool force,
                                              const std::optional<state::VersionId>& over) {
   TRY(visit_.require(Role::kAdmin, "recovering a state"));
-  const SetAsideState about = TRY(set_aside_.find(visit_.workspace, id));
+  const SetAsideState about = TRY(find_set_aside(id));
   std::string bytes = TRY(set_aside_.read(id));
   const state::Head head = TRY(state_->head());
   if (!force && head.current && TRY(may_lack(*head.current, about, bytes))) {
@@ -169,7 +181,7 @@ Result<state::Version> GuardedState::recover(const std::string& id, bool force,
 
 Result<> GuardedState::discard(const std::string& id) {
   TRY(visit_.require(Role::kAdmin, "discarding a state"));
-  const SetAsideState about = TRY(set_aside_.find(visit_.workspace, id));
+  const SetAsideState about = TRY(find_set_aside(id));
   TRY(audit_.require(visit_.caller, visit_.event("state.discard", {{"id", id}, {"serial", about.serial}})));
   return set_aside_.remove(visit_.workspace, id);
 }

@@ -9,12 +9,12 @@ namespace {
 std::string list_of(const Workspace& workspace) { return std::format("set-aside/{}/", workspace.state_name()); }
 std::string files_of(std::string_view id) { return std::format("late-{}", id); }
 
+}  // namespace
+
 std::unexpected<Error> fail_not_set_aside(std::string_view id) {
   return fail(Code::kNotFound, std::format("{} has no state that is waiting to be recovered", id),
               "See those that are: tfkeep admin workspace set-aside WORKSPACE");
 }
-
-}  // namespace
 
 Result<> SetAsideStates::add(const Workspace& workspace, const SetAsideState& about, std::string_view bytes) {
   TRY(artifacts_.add_folder(files_of(about.id)));
@@ -30,13 +30,6 @@ Result<std::vector<SetAsideState>> SetAsideStates::list(const Workspace& workspa
   std::vector<SetAsideState> all = TRY(documents_.list_as<SetAsideState>(list_of(workspace)));
   std::ranges::stable_sort(all, {}, &SetAsideState::created);
   return all;
-}
-
-Result<SetAsideState> SetAsideStates::find(const Workspace& workspace, const std::string& id) {
-  for (SetAsideState& one : TRY(list(workspace))) {
-    if (one.id == id) return std::move(one);
-  }
-  return fail_not_set_aside(id);
 }
 
 Result<bool> SetAsideStates::has(std::string_view id) { return TRY(artifacts_.find_folder(files_of(id))).has_value(); }

@@ -21,6 +21,8 @@ struct SetAsideState {
 };
 TFKEEP_FIELDS(SetAsideState, id, created, who, reason, serial, size)
 
+std::unexpected<Error> fail_not_set_aside(std::string_view id);
+
 // Keeps such states, encrypted, until an admin recovers or discards them. Nothing else ever removes one.
 // Safe to call from any thread.
 class SetAsideStates {
@@ -33,8 +35,6 @@ class SetAsideStates {
   Result<> add(const Workspace& workspace, const SetAsideState& about, std::string_view bytes);
   // Oldest first.
   Result<std::vector<SetAsideState>> list(const Workspace& workspace);
-  // kNotFound if the workspace has none with that id.
-  Result<SetAsideState> find(const Workspace& workspace, const std::string& id);
 
   // These take an id that is known to be the workspace's.
   Result<bool> has(std::string_view id);

@@ -11,8 +11,7 @@ namespace {
 using json::Message;
 
 constexpr std::size_t kMaxSize = std::size_t{192} << 10;
-
-std::string key_of(const Workspace& workspace) { return "variables/" + workspace.key; }
+constexpr std::size_t kMaxCached = 100;
 
 std::unexpected<Error> fail_unknown() { return fail(Code::kNotFound, "the workspace has no such variable"); }
 
@@ -42,12 +41,8 @@ Message summary_of(const Variable& variable) {
 
 }  // namespace
 
-Result<std::vector<Variable>> Variables::open(const Workspace& workspace, const Message& stored) {
-  return TRY(root_.unseal_record(key_of(workspace), stored)).get<std::vector<Variable>>();
-}
-
 Result<std::vector<Variable>> Variables::list(const Workspace& workspace) {
-  return open(workspace, TRY(documents_.get(key_of(workspace))));
+  return TRY(lists_.get(key_of(workspace))).get<std::vector<Variable>>();
 }
 
 Result<Variable> Variables::get(const Workspace& workspace, const std::string& id) {
@@ -57,24 +52,54 @@ Result<Variable> Variables::get(const Workspace& workspace, const std::string& i
   return *found;
 }
 
-Result<api::Masker> Variables::masker(const Workspace& workspace) {
-  api::Masker masker;
-  for (const Variable& one : TRY(list(workspace))) {
-    if (one.sensitive) masker.add(api::Variable{.key = one.key, .value = one.value, .hcl = one.hcl, .sensitive = true});
-  }
-  return masker;
+Result<std::shared_ptr<const Variables::Secrets>> Variables::secrets_of(const Workspace& workspace) {
+  Message document = TRY(documents_.get(key_of(workspace)));
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<const Secrets> earlier = cached_.contains(workspace.key) ? cached_.at(workspace.key) : nullptr;
+  lock.unlock();
+  if (earlier && earlier->document == document) return earlier;
+
+  const auto secrets = std::make_shared<Secrets>(std::move(document));
+  secrets->former = TRY(former_.list(workspace.state_name(), earlier ? earlier->former : FormerSecrets::Values()));
+  for (const auto& [name, value] : secrets->former) secrets->masker.add(value);
+  for (const Message& one : TRY(lists_.open(key_of(workspace), secrets->document)))
+    secrets->masker.add(one.get<Variable>().for_job());
+  lock.lock();
+  if (cached_.size() >= kMaxCached) cached_.clear();
+  return cached_[workspace.key] = secrets;
 }
 
+Result<SharedMasker> Variables::masker(const Workspace& workspace) {
+  const std::shared_ptr<const Secrets> secrets = TRY(secrets_of(workspace));
+  return SharedMasker(secrets, &secrets->masker);
+}
+
+Result<std::vector<api::Variable>> Variables::former_values_in(const Workspace& workspace,
+                                                               const std::function<Result<std::string>()>& read) {
+  const std::shared_ptr<const Secrets> secrets = TRY(secrets_of(workspace));
+  if (secrets->former.empty()) return {};
+  std::vector<api::Variable> values;
+  for (const std::string& text : secrets->masker.secrets_in_json(TRY(read())))
+    values.push_back({.value = text, .sensitive = true});
+  return values;
+}
+
+// A value is kept as a former one before it goes, so there is no moment in which it shows.
 Result<> Variables::change(const Workspace& workspace, const std::function<Result<>(std::vector<Variable>&)>& edit) {
-  TRY(documents_.update(key_of(workspace), [&](Message& stored) -> Result<> {
-    std::vector<Variable> all = TRY(open(workspace, stored));
+  return lists_.update_as<Variable>(key_of(workspace), [&](std::vector<Variable>& all) -> Result<> {
+    const std::vector<Variable> before = all;
     TRY(edit(all));
     if (json::to_text(all).size() > kMaxSize)
       return fail(Code::kInvalid, "a workspace's variables are at most 192 KiB in all");
-    stored = TRY(root_.seal_record(key_of(workspace), all));
+    for (const Variable& old : before) {
+      const auto now = std::ranges::find(all, old.id, &Variable::id);
+      if (now != all.end() && now->value == old.value && now->hcl == old.hcl) continue;
+      // Someone who makes a variable sensitive and sets it anew does so because the old value was a secret too.
+      if (old.sensitive || (now != all.end() && now->sensitive))
+        TRY(former_.add(workspace.state_name(), old.for_job()));
+    }
     return {};
-  }));
-  return {};
+  });
 }
 
 Result<Variable> Variables::set(const Visit& visit, const std::string& id, const Message& attributes) {
@@ -90,6 +115,7 @@ Result<Variable> Variables::set(const Visit& visit, const std::string& id, const
     if (std::ranges::count_if(all, is_namesake) == 1) return {};
     return fail(Code::kInvalid, std::format("the workspace has a variable {} already", variable.key));
   }));
+  if (variable.sensitive) on_secret_(visit.workspace);
   audit_.record(visit.caller, visit.event("variable.set", summary_of(variable)));
   return variable;
 }
@@ -107,6 +133,15 @@ Result<> Variables::remove(const Visit& visit, const std::string& id) {
   return {};
 }
 
-Result<> Variables::remove_all(const Workspace& workspace) { return documents_.remove(key_of(workspace)); }
+Result<> Variables::remove_all(const Workspace& workspace) {
+  // Variables that cannot be opened must not keep a workspace from being deleted.
+  const Result<std::vector<Variable>> all = list(workspace);
+  if (!failed_with(all, Code::kCorrupt)) {
+    for (const Variable& one : TRY(all)) {
+      if (one.sensitive) TRY(former_.add(workspace.state_name(), one.for_job()));
+    }
+  }
+  return documents_.remove(key_of(workspace));
+}
 
 }  // namespace tfkeep::server

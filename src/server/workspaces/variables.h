@@ -1,10 +1,16 @@
 #pragma once
 
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include "api/masker.h"
-#include "server/workspaces/workspaces.h"
+#include "server/data/sealed_lists.h"
+#include "server/workspaces/former_secrets.h"
+#include "server/workspaces/visit.h"
 
 namespace tfkeep::server {
 
@@ -16,19 +22,33 @@ struct Variable {
   std::string category = "terraform";  // Or "env".
   bool hcl = false;
   bool sensitive = false;  // Its value is never shown again, and it stays so.
+
+  api::Variable for_job() const { return {.key = key, .value = value, .hcl = hcl, .sensitive = sensitive}; }
 };
 TFKEEP_FIELDS(Variable, id, key, value, description, category, hcl, sensitive)
 
-// A workspace's variables are sealed together in one record.
+using SharedMasker = std::shared_ptr<const api::Masker>;
+
+// A workspace's variables are sealed together in one record. Safe to call from any thread.
 class Variables {
  public:
-  Variables(Root& root, Documents& documents, Audit& audit) : root_(root), documents_(documents), audit_(audit) {}
+  // Called after a change that may leave a secret in the workspace's stored view.
+  using OnSecret = std::function<void(const Workspace&)>;
+  Variables(Documents& documents, SealedLists& lists, FormerSecrets& former, Audit& audit, OnSecret on_secret)
+      : documents_(documents), lists_(lists), former_(former), audit_(audit), on_secret_(std::move(on_secret)) {}
 
   // With every value.
   Result<std::vector<Variable>> list(const Workspace& workspace);
   Result<Variable> get(const Workspace& workspace, const std::string& id);
-  // For the values of the sensitive ones, wherever they have got to.
-  Result<api::Masker> masker(const Workspace& workspace);
+  // The keys of the workspaces that have any.
+  Result<std::vector<std::string>> workspace_keys() { return documents_.names(kFolder); }
+
+  // Finds the value of each sensitive variable that the workspace has or once had, wherever it has got to.
+  Result<SharedMasker> masker(const Workspace& workspace);
+  // If there are any former values, the parts of the state that `read` gives which are masked. They tell a job that has
+  // that state nothing new.
+  Result<std::vector<api::Variable>> former_values_in(const Workspace& workspace,
+                                                      const std::function<Result<std::string>()>& read);
 
   // Creates one if `id` is empty. What `attributes` lacks stays as it is.
   Result<Variable> set(const Visit& visit, const std::string& id, const json::Message& attributes);
@@ -36,12 +56,25 @@ class Variables {
   Result<> remove_all(const Workspace& workspace);
 
  private:
-  Result<std::vector<Variable>> open(const Workspace& workspace, const json::Message& stored);
+  static constexpr std::string_view kFolder = "variables/";
+
+  struct Secrets {
+    json::Message document;  // Of the variables. Every change of them gives it other bytes.
+    FormerSecrets::Values former;
+    api::Masker masker;
+  };
+
+  static std::string key_of(const Workspace& workspace) { return std::string(kFolder) + workspace.key; }
+  Result<std::shared_ptr<const Secrets>> secrets_of(const Workspace& workspace);
   Result<> change(const Workspace& workspace, const std::function<Result<>(std::vector<Variable>&)>& edit);
 
-  Root& root_;
   Documents& documents_;
+  SealedLists& lists_;
+  FormerSecrets& former_;
   Audit& audit_;
+  OnSecret on_secret_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const Secrets>> cached_;  // By the workspace's key. Guarded by mutex_.
 };
 
 }  // namespace tfkeep::server

@@ -13,7 +13,7 @@ using json::Message;
 constexpr std::size_t kMaxSetting = 4096;
 constexpr std::size_t kMaxTags = 100;
 
-// From `auto-apply-run-trigger` on, only `assessments-enabled` means anything here. The tfe provider needs them echoed.
+// Those from `auto-apply-run-trigger` on concern triggers, which there are none of. The tfe provider needs them echoed.
 const Message& defaults() {
   static const Message kDefaults = {{"description", ""},
                                     {"execution-mode", "local"},
@@ -25,12 +25,13 @@ const Message& defaults() {
                                     {"drift-interval", ""},
                                     {"structured-run-output-enabled", false},
                                     {"auto-apply", false},
-                                    {"auto-apply-run-trigger", false},
                                     {"allow-destroy-plan", true},
                                     {"assessments-enabled", false},
+                                    {"speculative-enabled", true},
+                                    {"job-timeout", ""},
+                                    {"auto-apply-run-trigger", false},
                                     {"file-triggers-enabled", true},
                                     {"queue-all-runs", true},
-                                    {"speculative-enabled", true},
                                     {"trigger-prefixes", Message::array()},
                                     {"trigger-patterns", Message::array()},
                                     {"source-name", ""},
@@ -53,6 +54,13 @@ Message Workspace::all_settings() const {
 }
 
 std::string Workspace::setting(const char* which) const { return settings.value(which, defaults().at(which)); }
+
+bool Workspace::is_on(const char* which) const { return settings.value(which, defaults().at(which)); }
+
+std::optional<Duration> Workspace::job_timeout() const {
+  const Result<Duration> limit = parse_duration(setting("job-timeout"));
+  return limit ? std::optional(*limit) : std::nullopt;
+}
 
 std::string Workspace::pool() const { return setting("execution-mode") == "local" ? "" : setting("agent-pool-id"); }
 
@@ -79,6 +87,9 @@ Result<> Workspace::configure(const Message& attributes) {
     settings[setting] = value;
   }
   if (!setting("drift-interval").empty()) TRY(parse_duration(setting("drift-interval")));
+  if (!setting("job-timeout").empty() && TRY(parse_duration(setting("job-timeout"))) < std::chrono::seconds(1)) {
+    return fail(Code::kInvalid, "job-timeout is at least a second", "For no limit, leave it empty.");
+  }
   TRY(check_choice(*this, "execution-mode", {"local", "agent", "remote"}));
   TRY(check_choice(*this, "engine", {"terraform", "tofu", ""}));
   return check_choice(*this, "approval-above", {"none", "patch", "minor", ""});

@@ -22,19 +22,20 @@ Result<> check_may_delete(const Visit& visit, const state::Snapshot& current, bo
 
 }  // namespace
 
-Result<> Visit::require(Role needed, std::string_view doing) const {
-  if (role >= needed) return {};
-  return fail(Code::kDenied,
-              std::format("{} needs the role {} in {}, and {} has {}", doing, to_string(needed), workspace.state_name(),
-                          caller.identity.name, to_string(role)),
-              "An admin can grant it: tfkeep admin grant add SUBJECT ROLE WORKSPACES");
-}
-
 Result<Workspace> Workspaces::create(const Caller& caller, Workspace workspace) {
   if (!TRY(catalog_.find(workspace.organization, workspace.name))) {
+    const auto earlier = TRY(state::peek_head(root_.context().store, workspace.state_name()));
+    if (earlier && earlier->head.is_deleted) {
+      TRY(organizations_.revoke_of_workspace(caller, workspace.organization, workspace.name, /*only_earlier=*/true));
+    }
     const Result<State> made = State::create_child(root_.context(), root_.keyring(), workspace.state_name(), view_,
                                                    TRY(root_.current_keyring()).keys().present);
     if (!failed_with(made, Code::kConflict)) TRY(made.transform([](const State&) {}));  // An earlier attempt made it.
+  }
+  // A state that was deleted comes back behind an empty version.
+  if (const auto current = TRY(peek(workspace)).value_or(state::Head()).current;
+      current && current->operation == "create") {
+    workspace.first_version = current->number;
   }
   Workspace added = TRY(catalog_.add(std::move(workspace)));
   audit_.record(caller, {"workspace.create", added.organization, added.name, {{"id", added.id()}}});
@@ -55,6 +56,9 @@ Result<> Workspaces::remove(const Visit& visit, bool force) {
     if (current) TRY(check_may_delete(visit, *current, force));
     TRY(state->mark_deleted(current ? current->version.id() : state::VersionId()));
   }
+  TRY(organizations_.revoke_of_workspace(visit.caller, visit.workspace.organization, visit.workspace.name,
+                                         /*only_earlier=*/false));
+  TRY(variables_.remove_all(visit.workspace));
   TRY(catalog_.remove(visit.workspace));
   audit_.record(visit.caller, visit.event("workspace.delete", {{"id", visit.workspace.id()}}));
   return {};
@@ -90,26 +94,42 @@ Result<std::optional<state::Head>> Workspaces::peek(const Workspace& workspace) 
 
 void Workspaces::note_written(const Workspace& workspace) {
   const std::scoped_lock lock(mutex_);
-  written_.insert(workspace.state_name());
+  written_[workspace.state_name()] = workspace;
 }
 
-Result<> Workspaces::publish_view(const std::string& state_name) {
-  const Lease state = TRY(lease(state_name));
+Result<> Workspaces::note_views_with_variables() {
+  for (const std::string& key : TRY(variables_.workspace_keys())) {
+    const std::optional<Workspace> workspace = TRY(catalog_.find_by_key(key));
+    const std::optional<state::Head> head = workspace ? TRY(peek(*workspace)) : std::nullopt;
+    if (head && head->view == state::ViewMode::kRedacted) note_written(*workspace);
+  }
+  return {};
+}
+
+Result<> Workspaces::publish_view(const Workspace& workspace) {
+  const Lease state = TRY(lease(workspace.state_name()));
   for (state::Head head = TRY(state->head()); head.current;) {
-    TRY(state->publish_view(TRY(state->read_body(*head.current)).bytes, head.version()));
+    const SharedMasker masker = TRY(variables_.masker(workspace));
+    State::Censor censor;
+    if (!masker->is_empty())
+      censor = [&](std::string_view view) { return masker->mask_json(view, json::Writer::Style::kIndented); };
+    TRY(state->publish_view(TRY(state->read_body(*head.current)).bytes, head.version(), censor));
     // We hold no lock, so someone may just have chosen to show less.
-    if (const state::Head before = std::exchange(head, TRY(state->head())); before.view == head.view) break;
+    const state::Head before = std::exchange(head, TRY(state->head()));
+    if (before.view == head.view && masker == TRY(variables_.masker(workspace))) break;
   }
   return {};
 }
 
 void Workspaces::publish_views(const json::Log& log) {
   std::unique_lock lock(mutex_);
-  const std::set<std::string> names = std::exchange(written_, {});
+  const std::map<std::string, Workspace> written = std::exchange(written_, {});
   lock.unlock();
-  for (const std::string& name : names) {
-    const Result<> published = publish_view(name);
+  for (const auto& [name, workspace] : written) {
+    const Result<> published = publish_view(workspace);
     if (!failed_with(published, Code::kNotFound)) log.check("storing a view", published);  // Deleted since.
+    if (failed_with(published, Code::kUnavailable) || failed_with(published, Code::kOutcomeUnknown))
+      note_written(workspace);
   }
 }
 

@@ -1,11 +1,11 @@
-// Tokens, and the roles that are granted.
+// Tokens, users, and the roles that are granted.
 #include <algorithm>
 #include <format>
 
 #include "base/text.h"
+#include "server/auth/token_access.h"
 #include "server/http/console/console.h"
 #include "server/http/descriptions.h"
-#include "server/http/token_access.h"
 
 namespace tfkeep::server::console {
 namespace {
@@ -34,10 +34,18 @@ Result<Response> list_tokens(Call& call) {
 Result<Response> create_token(Call& call) {
   net::Form form = net::parse_form(call.request.body);
   const std::chrono::days lifetime(std::min<std::uint64_t>(parse_unsigned(trim(form["days"])).value_or(0), UINT16_MAX));
-  const Tokens::Issued issued =
-      TRY(issue_named_token(call, std::string(trim(form["name"])), form["description"], lifetime));
+  const Tokens::Issued issued = TRY(issue_named_token(call, {.name = std::string(trim(form["name"])),
+                                                             .description = form["description"],
+                                                             .lifetime = lifetime,
+                                                             .role = form["role"],
+                                                             .workspaces = std::string(trim(form["workspaces"]))}));
+  const Organization now = TRY(call.services.organizations.find(call.organization.name)).value_or(Organization());
+  std::vector<Grant> grants = now.grants;
+  std::erase_if(grants, [&](const Grant& grant) { return !holds(issued.token.identity, now, grant); });
   return show(call, "token",
-              {{"token", describe(issued.token, call.services.clock.now())}, {"text", issued.text.expose()}});
+              {{"token", describe(issued.token, call.services.clock.now())},
+               {"text", issued.text.expose()},
+               {"grants", grants}});
 }
 
 Result<Response> ask_to_revoke_token(Call& call) {
@@ -54,8 +62,35 @@ Result<Response> ask_to_revoke_token(Call& call) {
 }
 
 Result<Response> revoke_token(Call& call) {
-  TRY(call.services.tokens.revoke(call.caller, TRY(governed_token(call, call.part("token")))));
+  TRY(revoke_governed_token(call, call.part("token")));
   return report("revoked", admin_path(call, "tokens"));
+}
+
+Result<Response> list_all_users(Call& call) {
+  const Message users = TRY(list_users(call));
+  return show(call, "users", {{"list", paged(call, users)}});
+}
+
+// Before a removal this page is the question. After one it is the answer to the POST, because the grants that it was
+// worked out from are gone.
+Result<Response> show_user(Call& call) {
+  const bool is_removing = call.request.method == "POST";
+  const UserAccess access =
+      TRY(is_removing ? remove_user(call, asked(call, "name")) : access_of_user(call, asked(call, "name")));
+  return show(call, "user", {{"user", describe(access, call.services.clock.now())}, {"was_removed", is_removing}});
+}
+
+Result<Response> ask_to_readmit(Call& call) {
+  return ask(call, {.title = std::format("Readmit {}?", asked(call, "name")),
+                    .lines = {"When they next sign in, they get the roles of their groups again. Their own grants and "
+                              "tokens do not come back."},
+                    .button = "Readmit",
+                    .back = admin_path(call, "users")});
+}
+
+Result<Response> readmit(Call& call) {
+  TRY(readmit_user(call, asked(call, "name")));
+  return report("readmitted", admin_path(call, "users"));
 }
 
 Result<Response> list_grants(Call& call) {
@@ -100,6 +135,11 @@ std::vector<Route> access_pages() {
       {"POST", "/admin/{org}/tokens", kOrganizationAdmin, create_token},
       {"GET", "/admin/{org}/tokens/{token}/revoke", kMember, ask_to_revoke_token},
       {"POST", "/admin/{org}/tokens/{token}/revoke", kMember, revoke_token},
+      {"GET", "/admin/{org}/users", kOrganizationAdmin, list_all_users},
+      {"GET", "/admin/{org}/users/remove", kOrganizationAdmin, show_user},
+      {"POST", "/admin/{org}/users/remove", kOrganizationAdmin, show_user},
+      {"GET", "/admin/{org}/users/readmit", kOrganizationAdmin, ask_to_readmit},
+      {"POST", "/admin/{org}/users/readmit", kOrganizationAdmin, readmit},
       {"GET", "/admin/{org}/roles", kOrganizationAdmin, list_grants},
       {"POST", "/admin/{org}/roles", kOrganizationAdmin, add_grant},
       {"GET", "/admin/{org}/roles/remove", kOrganizationAdmin, ask_to_remove_grant},

@@ -23,10 +23,15 @@ Result<std::string> asked_day(const Call& call, std::string_view name) {
 // An operator also sees what belongs to no organization.
 std::function<bool(const Message&)> filter_of(const Call& call) {
   return [&call, query = call.request.query()](const Message& entry) mutable {
+    const auto has = [&](const char* member, const char* wanted) {
+      return mentions(entry.value(member, ""), trim(query[wanted]));
+    };
     const std::string organization = entry.at("organization");
-    return (organization == call.organization.name || (organization.empty() && call.caller.identity.is_operator)) &&
-           std::ranges::all_of(std::array{"actor", "action", "workspace"},
-                               [&](const char* name) { return mentions(entry.value(name, ""), trim(query[name])); });
+    const bool is_ours =
+        organization == call.organization.name || (organization.empty() && call.caller.identity.is_operator);
+    const bool is_by_them = has("actor", "actor") || has("started_by", "actor") || has("approved_by", "actor");
+    return Audit::is_damage(entry) ||
+           (is_ours && is_by_them && has("action", "action") && has("workspace", "workspace"));
   };
 }
 
@@ -37,6 +42,8 @@ Message describe_entry(Message entry) {
     if (!text.empty()) details.push_back(std::format("{}: {}", name, text));
   }
   entry["detail"] = join(details, ", ");
+  for (const char* member : {"started_by", "approved_by"}) entry.emplace(member, "");
+  entry["is_damage"] = Audit::is_damage(entry);
   entry["moment"] = std::format("{:%F %T}", std::chrono::floor<std::chrono::seconds>(entry.at("time").get<Time>()));
   return entry;
 }

@@ -4,8 +4,8 @@
 #include <format>
 
 #include "base/text.h"
+#include "server/auth/session.h"
 #include "server/http/page.h"
-#include "server/http/session.h"
 
 namespace tfkeep::server::console {
 namespace {

@@ -50,8 +50,9 @@ bool mentions(std::string_view text, std::string_view wanted);
 
 std::string path_of(const Workspace& workspace);
 json::Message describe_run(const Run& run);
-// For the values of the workspace's sensitive variables, which no page shows wherever they have got to.
-Result<api::Masker> masker_of(const Call& call);
+// For the values of the workspace's sensitive variables, present and former, which no page shows wherever they have got
+// to.
+Result<SharedMasker> masker_of(const Call& call);
 
 // One function for each file of pages.
 std::vector<Route> workspace_pages();

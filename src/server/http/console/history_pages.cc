@@ -4,6 +4,7 @@
 #include "server/http/console/console.h"
 #include "server/http/console/shown_value.h"
 #include "server/http/descriptions.h"
+#include "server/runs/authors.h"
 #include "state/diff.h"
 
 namespace tfkeep::server::console {
@@ -15,13 +16,15 @@ using net::Response;
 Result<Response> history(Call& call) {
   GuardedState state = TRY(call.state());
   const state::Head head = TRY(state.head());
+  AuthorsOfRuns authors(call.services.documents, call.services.queues, call.services.clock);
   const auto version = [&](std::size_t at) -> Result<Message> {
-    return describe(TRY(state.describe(head.version() - at)));
+    const state::Version one = TRY(state.describe(head.version() - at));
+    return describe(one, TRY(authors.of(one)));
   };
   const auto set_aside = TRY(state.list_set_aside());
-  auto list = TRY(paged(call, head.version() + 1 - head.oldest, version));
+  auto list = TRY(paged(call, head.version() + 1 - state.oldest(head), version));
   return show_in_workspace(call, "history",
-                           {{"oldest", head.oldest},
+                           {{"oldest", state.oldest(head)},
                             {"current_mac", head.version_id().mac},
                             {"set_aside", set_aside},
                             {"may_decide", call.visit.role == Role::kAdmin},
@@ -45,13 +48,13 @@ Result<Response> compare(Call& call) {
   const state::Version to = TRY(state.describe(asked_number(call, "to")));
   const GuardedState::Bodies read = TRY(state.read_to_mask({from, to}, "diff"));
   const std::vector<state::ObjectChange> changes = TRY(state::diff_states(read.bodies[0], read.bodies[1]));
-  const api::Masker masker = TRY(masker_of(call));
-  const auto change = [&](std::size_t at) { return describe_change(changes[at], masker); };
+  const auto masker = TRY(masker_of(call));
+  const auto change = [&](std::size_t at) { return describe_change(changes[at], *masker); };
   const auto head = TRY(state.head());
   auto list = TRY(paged(call, changes.size(), change));
   return show_in_workspace(
       call, "diff",
-      {{"from", describe(from)}, {"to", describe(to)}, {"oldest", head.oldest}, {"list", std::move(list)}});
+      {{"from", describe(from)}, {"to", describe(to)}, {"oldest", state.oldest(head)}, {"list", std::move(list)}});
 }
 
 // The version that the viewer saw as the current one. Whatever has been written since is not written over.
@@ -76,7 +79,7 @@ Result<Response> roll_back(Call& call) {
 }
 
 Result<Response> ask_to_recover(Call& call) {
-  const SetAsideState about = TRY(call.services.set_aside.find(call.visit.workspace, asked(call, "id")));
+  const SetAsideState about = TRY(TRY(call.state()).find_set_aside(asked(call, "id")));
   return ask(
       call,
       {.title = std::format("Make the state from {} the current state of {}?", about.who, call.visit.workspace.name),
@@ -93,7 +96,7 @@ Result<Response> recover_set_aside(Call& call) {
 }
 
 Result<Response> ask_to_discard_state(Call& call) {
-  const SetAsideState about = TRY(call.services.set_aside.find(call.visit.workspace, asked(call, "id")));
+  const SetAsideState about = TRY(TRY(call.state()).find_set_aside(asked(call, "id")));
   return ask(call, {.title = std::format("Discard the state from {}?", about.who),
                     .lines = {"It may be the only record of resources that an apply created. This cannot be undone."},
                     .button = "Discard",

@@ -1,7 +1,7 @@
 // The keys of every state in the server's store, and whether each can be retired.
 #include <algorithm>
 
-#include "server/http/authorize.h"
+#include "server/auth/authorize.h"
 #include "server/http/console/console.h"
 
 namespace tfkeep::server::console {
@@ -11,29 +11,33 @@ using json::Message;
 using net::Response;
 
 struct KeyUse {
+  std::string name;  // The first that was met.
   std::size_t opens = 0;
   std::size_t exposes = 0;  // States in which something is still sealed to an identity that it once opened.
 };
 
 struct KeySurvey {
-  std::map<std::string, KeyUse> uses;
+  std::map<std::string, KeyUse> uses;  // By the id of the key.
   std::size_t states = 0;
   std::vector<std::string> unopened;
   std::vector<std::string> resealing;
 
   void add(const state::State& state) {
     const state::KeyHistory& keys = state.keyring().keys();
-    for (const std::string& key : keys.present) ++uses[key].opens;
-    for (const std::string& key : keys.dropped) ++uses[key].exposes;
-    // A rotation reseals versions, and the server seals more than those to its own state's identities.
-    for (const std::string& key : keys.retired) uses[key].exposes += state.name() == Root::kName ? 1 : 0;
+    const auto use_of = [&](const std::string& key) -> KeyUse& {
+      return uses.try_emplace(state.keyring().id_of(key, *state.context().keychain, state.name()), key).first->second;
+    };
+    for (const std::string& key : keys.present) ++use_of(key).opens;
+    for (const std::string& key : keys.dropped) ++use_of(key).exposes;
+    const bool is_partly_resealed = state.name() == Root::kName && !keys.has_resealed_all;
+    for (const std::string& key : keys.retired) use_of(key).exposes += is_partly_resealed ? 1 : 0;
     if (keys.is_resealing) resealing.push_back(state.name());
   }
 
   // Of a state that would not open, we cannot tell what it needs.
-  bool can_retire(const std::string& key) const {
+  bool can_retire(const std::string& id) const {
     return unopened.empty() && std::ranges::none_of(uses, [&](const auto& use) {
-             return use.second.opens > 0 && keys::is_same_key(use.first, key);
+             return use.second.opens > 0 && keys::may_be_same_key(use.first, id);
            });
   }
 };
@@ -49,9 +53,9 @@ Result<Response> list_keys(Call& call) {
     if (!state) survey.unopened.push_back(head.name);
   }
   Message all = Message::array();
-  for (const auto& [key, use] : survey.uses) {
+  for (const auto& [id, use] : survey.uses) {
     all.push_back(
-        {{"key", key}, {"opens", use.opens}, {"exposes", use.exposes}, {"can_retire", survey.can_retire(key)}});
+        {{"key", use.name}, {"opens", use.opens}, {"exposes", use.exposes}, {"can_retire", survey.can_retire(id)}});
   }
   return show(call, "keys",
               {{"list", paged(call, all)},

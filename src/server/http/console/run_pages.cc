@@ -3,6 +3,7 @@
 #include <array>
 #include <format>
 
+#include "api/masked_review.h"
 #include "base/text.h"
 #include "review/format/format.h"
 #include "review/format/layout.h"
@@ -10,6 +11,7 @@
 #include "server/console/templates.h"
 #include "server/http/console/console.h"
 #include "server/http/page.h"
+#include "server/runs/inputs.h"
 #include "server/runs/job_state.h"
 #include "server/runs/logs.h"
 
@@ -37,6 +39,7 @@ std::pair<std::string_view, std::string_view> condition_of(const Run& run) {
   if (run.is_cancel_wanted && !run.is_over()) return {"canceling", "warning"};
   if (run.awaits_approval()) return {"needs an admin's approval", "warning"};
   switch (run.status) {
+    case Status::kUnknown: return {"in a later release's hands", "plain"};
     case Status::kPending: return {"waiting its turn", "busy"};
     case Status::kPlanQueued:
     case Status::kApplyQueued: return {"waiting for an agent", "busy"};
@@ -76,7 +79,8 @@ Result<Message> review_of(const Call& call, const Run& run) {
   if (!stored) return Message();
   TRY(call.services.audit.require(call.caller,
                                   call.visit.event("plan.read", {{"run", run.id}, {"part", api::file::kReview}})));
-  const review::Layout layout = review::lay_out(TRY(review::from_json(*stored)));
+  const SharedMasker masker = TRY(masker_of(call));
+  const review::Layout layout = review::lay_out(api::masked(TRY(review::from_json(*stored)), *masker));
   std::vector<std::pair<std::string_view, const review::Block*>> blocks;
   for (const review::Section& section : layout.sections) {
     for (const review::Block& block : section.blocks) blocks.emplace_back(section.title, &block);
@@ -98,7 +102,9 @@ Result<Message> piece_of_log(const Call& call, const Run& run, std::string_view 
   const std::vector<std::string_view> parts = split(cursor, '.');
   const std::uint64_t offset = parse_unsigned(parts.front()).value_or(0);
   auto style = static_cast<Style>(parse_unsigned(parts.back()).value_or(0));
-  std::string text = TRY(read_plain_log(call.services.artifacts, run, phase, offset, kMost));
+  const SharedMasker masker = TRY(masker_of(call));
+  const LogReader reader{call.services.artifacts, *masker};
+  std::string text = TRY(reader.read_plain(run, phase, offset, kMost));
   const bool has_more = text.size() == kMost;
   if (has_more || !run.phase(phase).is_over()) text.resize(settled_size(text));
   Message spans = Message::array();
@@ -107,6 +113,10 @@ Result<Message> piece_of_log(const Call& call, const Run& run, std::string_view 
                  {"spans", std::move(spans)},
                  {"cursor", std::format("{}.{}", offset + text.size(), style)},
                  {"has_more", has_more}};
+}
+
+Result<std::vector<std::string>> changes_of(const Call& call, const Run& run) {
+  return changes_since_plan(call.services.artifacts, call.services.variables, call.visit.workspace, run);
 }
 
 Result<Response> show_run(Call& call) {
@@ -118,6 +128,7 @@ Result<Response> show_run(Call& call) {
   for (const std::string_view phase : {api::kPlan, api::kApply})
     logs.push_back(TRY(piece_of_log(call, run, phase, "")));
   const bool has_late_state = !run.apply.log.empty() && TRY(call.services.set_aside.has(run.id));
+  const auto changes = TRY(changes_of(call, run));
   auto its_review = TRY(review_of(call, run));
   return show_in_workspace(call, "run",
                            {{"run", describe_run(run)},
@@ -126,6 +137,7 @@ Result<Response> show_run(Call& call) {
                             {"may_discard", may_stop && run.awaits_confirmation()},
                             {"may_cancel", may_stop && run.is_cancelable()},
                             {"has_late_state", has_late_state},
+                            {"changes", changes.empty() ? "" : api::about_changes(changes)},
                             {"review", std::move(its_review)},
                             {"logs", std::move(logs)}});
 }
@@ -148,13 +160,17 @@ Result<Response> ask_to_apply(Call& call) {
   const api::Planned& planned = run.planned;
   if (run.plan.status != "finished") return fail(Code::kConflict, "this run has no plan to apply");
   const bool must_wait = run.awaits_approval() && call.visit.role != Role::kAdmin;
-  return ask(call, {.title = std::format("Apply this plan to {}?", call.visit.workspace.name),
+  Question question{.title = std::format("Apply this plan to {}?", call.visit.workspace.name),
                     .lines = {std::format("The verdict is {}: {} to add, {} to change, {} to destroy.", planned.verdict,
                                           planned.add, planned.change, planned.destroy),
                               must_wait ? "It then waits for an admin's approval." : "An agent applies it at once."},
                     .button = "Approve and apply",
                     .back = run_path(call),
-                    .is_dangerous = planned.destroy > 0});
+                    .is_dangerous = planned.destroy > 0};
+  if (const std::vector<std::string> changes = TRY(changes_of(call, run)); !changes.empty()) {
+    question.lines.push_back(api::about_changes(changes));
+  }
+  return ask(call, question);
 }
 
 Result<Response> ask_to_stop(Call& call) {

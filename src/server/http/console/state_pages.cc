@@ -24,7 +24,7 @@ Result<Response> show_state(Call& call, std::string_view name,
   const GuardedState::Bodies read = TRY(state.read_to_mask({*current}, name));
   const Result<std::unique_ptr<MaskedState>> masked = MaskedState::of(read.bodies[0]);
   if (!masked) return show_in_workspace(call, "no_state", {{"tab", name}, {"problem", masked.error().message}});
-  return show_in_workspace(call, name, TRY(gather(**masked, TRY(masker_of(call)))));
+  return show_in_workspace(call, name, TRY(gather(**masked, *TRY(masker_of(call)))));
 }
 
 Message named_value(const MaskedState::Value& value, const api::Masker& masker) {

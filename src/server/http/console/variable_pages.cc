@@ -27,10 +27,10 @@ Result<Variable> named_variable(const Call& call) {
 }
 
 Result<Response> list_variables(Call& call) {
-  const api::Masker masker = TRY(masker_of(call));
+  const auto masker = TRY(masker_of(call));
   std::vector<Variable> all = TRY(call.services.variables.list(call.visit.workspace));
   std::ranges::sort(all, {}, &Variable::key);
-  const auto variable = [&](std::size_t at) { return describe_variable(all[at], masker); };
+  const auto variable = [&](std::size_t at) { return describe_variable(all[at], *masker); };
   auto list = TRY(paged(call, all.size(), variable));
   return show_in_workspace(call, "variables", {{"list", std::move(list)}});
 }
@@ -38,7 +38,7 @@ Result<Response> list_variables(Call& call) {
 Result<Response> edit_variable(Call& call) {
   const Variable variable = call.parts.contains("variable") ? TRY(named_variable(call)) : Variable();
   const auto masker = TRY(masker_of(call));
-  return show_in_workspace(call, "variable", {{"variable", describe_variable(variable, masker)}});
+  return show_in_workspace(call, "variable", {{"variable", describe_variable(variable, *masker)}});
 }
 
 Result<Response> save_variable(Call& call) {
@@ -68,7 +68,7 @@ Result<Response> remove_variable(Call& call) {
 
 }  // namespace
 
-Result<api::Masker> masker_of(const Call& call) { return call.services.variables.masker(call.visit.workspace); }
+Result<SharedMasker> masker_of(const Call& call) { return call.services.variables.masker(call.visit.workspace); }
 
 std::vector<Route> variable_pages() {
   constexpr Need kWrite = with_role(Role::kWrite);

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "server/http/route.h"
+#include "server/auth/call.h"
 
 // A browser's session is a ticket in a cookie. It names a token, which is checked at every request, and has a random
 // value that each form must repeat.

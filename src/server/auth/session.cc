@@ -1,4 +1,4 @@
-#include "server/http/session.h"
+#include "server/auth/session.h"
 
 #include <format>
 

@@ -1,8 +1,8 @@
-#include "server/http/authorize.h"
+#include "server/auth/authorize.h"
 
 #include "backend/http_backend.h"
 #include "base/text.h"
-#include "server/http/session.h"
+#include "server/auth/session.h"
 #include "server/nodes/check_in.h"
 #include "server/runs/jobs.h"
 
@@ -72,11 +72,12 @@ Result<> enter_workspace(std::optional<std::string_view> key, const Need& need, 
     visit.workspace = *std::move(found);
   } else {
     visit.workspace = {.organization = call.part("org"), .name = call.part("name")};
-    TRY(check_name("a workspace", visit.workspace.name, Catalog::kLongestName));
+    TRY(check_name("a workspace", visit.workspace.name, kLongestWorkspaceName));
   }
   TRY(enter_organization(visit.workspace.organization, call));
   visit.caller = call.caller;
   visit.role = call.rights.in(visit.workspace.name);
+  visit.administers_organization = call.rights.everywhere() == Role::kAdmin;
   TRY(visit.require(need.role, "this"));
   if (!visit.workspace.key.empty()) return {};
 
@@ -125,6 +126,10 @@ Result<> enter_organization(const std::string& name, Call& call) {
     call.rights = Rights(call.caller.identity, call.organization);
   }
   if (call.rights.has_any()) return {};
+  if (call.caller.identity.barred.contains(name)) {
+    return fail(Code::kUnidentified, std::format("token {} is revoked or expired in {}", call.caller.token_id, name),
+                "Sign in again, or ask an admin for a new one.");
+  }
   return fail(Code::kDenied, std::format("{} has no role in an organization of that name", call.caller.identity.name),
               "Check the name, or ask an admin for a grant.");
 }

@@ -1,0 +1,40 @@
+#include "server/runs/authors.h"
+
+#include <format>
+
+namespace tfkeep::server {
+namespace {
+
+std::string authors_folder(std::string_view run_id) { return std::format("run-authors/{}/", workspace_key_in(run_id)); }
+
+}  // namespace
+
+RunAuthors authors_of(const Run& run) {
+  const std::string& approver = run.approver.empty() ? run.confirmer : run.approver;
+  const bool has_applied =
+      std::ranges::any_of(run.apply.log, [](const LogPart& part) { return !part.attempt.empty(); });
+  return {.run = run.id, .started_by = run.creator, .approved_by = has_applied ? approver : ""};
+}
+
+Result<> AuthorsOfRuns::keep(const RunAuthors& authors) {
+  return documents_.set(authors_folder(authors.run) + authors.run, authors);
+}
+
+Result<RunAuthors> AuthorsOfRuns::of(const state::Version& version) {
+  const std::string& id = version.who;
+  if (!id.starts_with("run-") || workspace_key_in(id).empty()) return {};
+  if (read_.insert(workspace_key_in(id)).second) {
+    for (RunAuthors& one : TRY(documents_.list_as<RunAuthors>(authors_folder(id)))) by_run_[one.run] = one;
+  }
+  if (by_run_.contains(id)) return by_run_.at(id);
+
+  // An earlier release ran it, so only the run's own record can tell.
+  RunAuthors authors{.run = id};
+  if (clock_.now() - version.created < kRunsKept) {
+    const Result<Run> run = queues_.find(id);
+    if (!failed_with(run, Code::kNotFound)) authors = authors_of(TRY(run));
+  }
+  return by_run_[id] = authors;
+}
+
+}  // namespace tfkeep::server

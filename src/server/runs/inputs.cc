@@ -1,0 +1,65 @@
+#include "server/runs/inputs.h"
+
+#include <algorithm>
+#include <format>
+
+namespace tfkeep::server {
+namespace {
+
+Result<RunInputs> present_inputs(Variables& variables, const Workspace& workspace) {
+  RunInputs inputs{.working_directory = workspace.setting("working-directory"),
+                   .engine = workspace.setting("engine"),
+                   .version = workspace.setting("terraform-version")};
+  for (const Variable& one : TRY(variables.list(workspace))) {
+    (one.category == "env" ? inputs.environment : inputs.variables).push_back(one.for_job());
+  }
+  return inputs;
+}
+
+Result<std::optional<RunInputs>> fixed_inputs(Artifacts& artifacts, const Run& run) {
+  const std::optional<std::string> text = TRY(artifacts.find(run.id, run.file_of_plan(RunInputs::kFile)));
+  if (!text) return std::nullopt;
+  return TRY(json::decode_as<RunInputs>(*text, "the run's inputs"));
+}
+
+void compare(std::string_view kind, const std::vector<api::Variable>& before, const std::vector<api::Variable>& now,
+             std::vector<std::string>& changes) {
+  for (const api::Variable& old : before) {
+    const auto same = std::ranges::find(now, old.key, &api::Variable::key);
+    if (same != now.end() && same->value == old.value && same->hcl == old.hcl) continue;
+    changes.push_back(std::format("the {} {} was {}", kind, old.key, same == now.end() ? "removed" : "changed"));
+  }
+  for (const api::Variable& one : now) {
+    if (!std::ranges::contains(before, one.key, &api::Variable::key))
+      changes.push_back(std::format("the {} {} was added", kind, one.key));
+  }
+}
+
+}  // namespace
+
+Result<RunInputs> fix_inputs(Artifacts& artifacts, Variables& variables, const Workspace& workspace, const Run& run) {
+  if (!run.may_be_applied()) return present_inputs(variables, workspace);
+  if (std::optional<RunInputs> fixed = TRY(fixed_inputs(artifacts, run))) return *std::move(fixed);
+  RunInputs inputs = TRY(present_inputs(variables, workspace));
+  if (run.status == Status::kPlanning)
+    TRY(artifacts.put(run.id, run.file_of_plan(RunInputs::kFile), json::to_text(inputs)));
+  return inputs;
+}
+
+Result<std::vector<std::string>> changes_since_plan(Artifacts& artifacts, Variables& variables,
+                                                    const Workspace& workspace, const Run& run) {
+  if (run.status < Status::kPlanned || run.is_over()) return {};
+  const std::optional<RunInputs> fixed = TRY(fixed_inputs(artifacts, run));
+  if (!fixed) return std::vector{std::string(api::kInputsUnknown)};
+  const RunInputs now = TRY(present_inputs(variables, workspace));
+  std::vector<std::string> changes;
+  if (now.working_directory != fixed->working_directory) changes.emplace_back("the working directory was changed");
+  if (now.engine != fixed->engine || now.version != fixed->version)
+    changes.emplace_back("the engine or its version was changed");
+  if (workspace.pool() != run.pool) changes.emplace_back("the pool was changed");
+  compare("variable", fixed->variables, now.variables, changes);
+  compare("environment variable", fixed->environment, now.environment, changes);
+  return changes;
+}
+
+}  // namespace tfkeep::server
