@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from harness.agents import gated
+from harness.agents import RemoteWorkspace, gated
 from harness.backend import state_bytes
 from harness.console import Visitor
 from harness.machine import APPLY, SIMPLE
@@ -131,3 +131,14 @@ def test_a_rollback_is_audited_as_one_and_a_damaged_record_is_shown(new_server):
     assert [(entry["action"], entry["detail"]) for entry in listed.json()] == [("audit.damaged", {"record": key})]
     assert "damaged" in listed.err
     assert "cannot be read" in Visitor(server, admin).open("/admin/default/audit?actor=nobody").main.text
+
+
+def test_removing_a_user_cancels_their_runs_but_lets_an_apply_finish(new_server):
+    server = new_server()
+    remote = RemoteWorkspace(server)
+    job = remote.job("apply")
+    queued = remote.submit("", auto_apply=True)
+    listed = server.admin("user", "remove", remote.name, "--json").json()["runs"]
+    assert {run["id"]: run["is_applying"] for run in listed} == {job["offer"]["run"]: True, queued: False}
+    remote.finish(job)
+    assert [remote.status(run) for run in (job["offer"]["run"], queued)] == ["applied", "canceled"]

@@ -92,16 +92,28 @@ void add_members(json::Value value, Masker& masker) {
   for (const json::Value inner : value) add_members(inner, masker);
 }
 
-void copy_masked(json::Value value, const Masker& masker, json::Writer& writer) {
+// The texts that each masked text stands for, each with its number in order of appearance.
+using Originals = std::map<std::string, std::map<std::string_view, std::size_t>>;
+
+// Two values that differ must still differ, or a plan would lose the change from one secret to another.
+std::string mask_apart(std::string_view text, const Masker& masker, Originals& originals) {
+  std::string masked = masker.mask(text);
+  if (masked == text) return masked;
+  auto& alike = originals[masked];
+  const std::size_t number = alike.try_emplace(text, alike.size() + 1).first->second;
+  return number == 1 ? masked : std::format("{} (value {})", masked, number);
+}
+
+void copy_masked(json::Value value, const Masker& masker, Originals& originals, json::Writer& writer) {
   if (value.is(json::Kind::kString)) {
-    writer.string(masker.mask(value.text()));
+    writer.string(mask_apart(value.text(), masker, originals));
   } else if (!value.is_container()) {
     writer.raw(value.is(json::Kind::kNumber) && masker.mask(value.raw()) != value.raw() ? "null" : value.raw());
   } else {
     writer.open(value.kind());
     for (const json::Value inner : value) {
-      if (value.is(json::Kind::kObject)) writer.key(masker.mask(inner.key()));
-      copy_masked(inner, masker, writer);
+      if (value.is(json::Kind::kObject)) writer.key(mask_apart(inner.key(), masker, originals));
+      copy_masked(inner, masker, originals, writer);
     }
     writer.close(value.kind());
   }
@@ -271,7 +283,8 @@ Result<std::string> Masker::mask_json(std::string_view document, json::Writer::S
   if (forms_.empty()) return std::string(document);
   const json::Document parsed = TRY(json::Document::parse(document));
   json::Writer writer(style);
-  copy_masked(parsed.root(), *this, writer);
+  Originals originals;
+  copy_masked(parsed.root(), *this, originals, writer);
   return std::move(writer).finish();
 }
 

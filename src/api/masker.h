@@ -38,7 +38,7 @@ class Masker {
   std::string mask(std::string_view text) const;
   // Overwrites each secret with asterisks, and so keeps the length. It also finds one that is spread over lines.
   void blot(std::string& text) const;
-  // Masks each string and key, and leaves the document valid.
+  // Masks each string and key, and leaves the document valid. Strings that differed still differ.
   Result<std::string> mask_json(std::string_view document,
                                 json::Writer::Style style = json::Writer::Style::kCompact) const;
   // For text that comes in pieces. Takes the whole lines from `pending`, and gives them masked.

@@ -216,5 +216,13 @@ TEST(Masker, TheMembersOfASensitiveJsonValueAreSecretsToo) {
   EXPECT_EQ(masker.mask("private = kept-from-logs, shown-in-logs"), "private = (sensitive), shown-in-logs");
 }
 
+TEST(Masker, AChangeFromOneSecretToAnotherStillShowsInJson) {
+  Masker masker;
+  masker.add("the first secret");
+  masker.add("the second secret");
+  EXPECT_EQ(must(masker.mask_json(R"(["the first secret","the second secret","the first secret"])")),
+            R"json(["(sensitive)","(sensitive) (value 2)","(sensitive)"])json");
+}
+
 }  // namespace
 }  // namespace tfkeep::api

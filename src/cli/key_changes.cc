@@ -326,7 +326,10 @@ std::vector<Command> key_change_commands() {
       {"keys add", "Let one more key open the state", {key, all_switch(), dry_run}, add_key},
       {"keys remove", "Shut a key out of the state, and rotate it", {key, all_switch(), dry_run}, remove_key},
       {"keys sync", "Make the configured keys the ones that open the state", {all_switch(), dry_run}, sync_keys},
-      {"keys rotate", "Do that with a new identity, and reseal every version", {all_switch(), dry_run}, rotate_keys},
+      {"keys rotate",
+       "Give the state a new identity, and re-encrypt every version to it",
+       {all_switch(), dry_run},
+       rotate_keys},
   };
 }
 

@@ -35,6 +35,7 @@ Result<KeySelection> KeySelection::open(wrapper::Project& project, const Invocat
 }
 
 Result<int> KeySelection::for_each(const std::function<Result<>(state::State&, const std::string&)>& work) {
+  const bool was_whole = is_whole();
   for (std::size_t count = 0; state::State& state : states) {
     const std::string heading = std::format("[{}/{}] {}", ++count, states.size(), state.name());
     const Result<> done = state.head().and_then([&](const state::Head&) { return work(state, heading); });
@@ -45,7 +46,7 @@ Result<int> KeySelection::for_each(const std::function<Result<>(state::State&, c
     }
   }
   if (failures_ == 0) return 0;
-  if (failures_ == 1 && states.size() == 1) return 1;
+  if (failures_ == 1 && states.size() == 1 && was_whole) return 1;
   return fail(Code::kFailed, std::format("{} failed", counted(failures_, "state")),
               "Mend that, and run the same command again.");
 }

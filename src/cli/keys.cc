@@ -73,6 +73,8 @@ Result<int> list(const Invocation& invocation) {
            std::ranges::none_of(needed, [&](const std::string& id) { return keys::may_be_same_key(id, key.id); });
   };
 
+  // This folder's keys may then not be meant for every state, and `keys sync` would be bad advice.
+  const bool has_other_settings = invocation.has("--all") && !have_same_keys(selection.states);
   json::Message list = json::Message::array();
   std::vector<Row> rows = {{"STATE", "KEY", "CAN RETIRE", "STATUS"}};
   Result<int> code = selection.for_each([&](State& state, const std::string& /*heading*/) -> Result<> {
@@ -83,8 +85,12 @@ Result<int> list(const Invocation& invocation) {
                       {"status", one.status},
                       {"opens", one.opens},
                       {"can_retire", can_retire(one)}});
+      std::string_view meaning = one.meaning;
+      if (has_other_settings && one.status == "pending") meaning = "does not open this state; this folder names it";
+      if (has_other_settings && one.status == "unconfigured")
+        meaning = "opens this state; this folder does not name it";
       rows.push_back(
-          {state.name(), one.key, can_retire(one) ? "yes" : "no", std::format("{}: {}", one.status, one.meaning)});
+          {state.name(), one.key, can_retire(one) ? "yes" : "no", std::format("{}: {}", one.status, meaning)});
     }
     if (state.keyring().keys().is_resealing) {
       invocation.console().warning(std::format("a rotation of \"{}\" is not finished", state.name()),

@@ -51,10 +51,12 @@ void tell_roles(const Admin& admin, const Message& token) {
   Console& console = admin.invocation.console();
   const std::string name = token.value("name", "");
   if (const std::size_t count = token.value("grants_left_out", 0U); count > 0) {
-    console.notice(std::format("this token leaves out {} that {} has besides", counted(count, "grant"), name));
+    console.notice(std::format("this token leaves out {} that {} has besides", counted(count, "grant"), name),
+                   "A later token without --role would get them. See them with: tfkeep admin grant list");
   }
   if (const auto others = token.value("namesakes", std::vector<std::string>()); !others.empty()) {
-    console.warning(std::format("the other tokens of {} have this role too: {}", name, join_first(5, others, ", ")));
+    console.warning(std::format("the other tokens of {} have this role too: {}", name, join_first(5, others, ", ")),
+                    "It replaces any role that they had for the same pattern of workspaces.");
   }
   if (admin.invocation.has("--role") || admin.invocation.has("--operator") || !token.contains("grants")) return;
   for (const Message& one : token.at("grants")) {

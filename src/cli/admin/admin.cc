@@ -63,7 +63,8 @@ std::string cell_of(const Message& value) {
   std::vector<std::string> pieces;
   for (const auto& [key, inner] : value.items())
     pieces.push_back((value.is_object() ? key + '=' : "") + cell_of(inner));
-  return join(pieces, " ");
+  const bool has_phrases = value.is_array() && std::ranges::any_of(pieces, [](auto& one) { return one.contains(' '); });
+  return join(pieces, has_phrases ? "; " : " ");
 }
 
 }  // namespace

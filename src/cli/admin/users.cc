@@ -50,6 +50,10 @@ Result<int> remove_user(const Admin& admin) {
   TRY(print_section(admin, "Their roles", user.at("grants"), {"subject", "role", "workspaces"}));
   TRY(print_section(admin, "Tokens that they made, which go on working", user.at("created_tokens"),
                     {"id", "name", "created", "description"}));
+  if (const Message runs = user.value("runs", Message::array()); !runs.empty()) {
+    TRY(print_section(admin, "Their unfinished runs, which are canceled unless they are applying", runs,
+                      {"id", "workspace", "is_applying"}));
+  }
   TRY(print_section(admin, "Secrets that they could read", user.at("secrets"), {"workspace", "kind", "name"}));
   return 0;
 }

@@ -67,6 +67,27 @@ Result<> add_secrets(const Call& call, const Workspace& workspace, Role role, st
   return {};
 }
 
+Result<std::vector<UnfinishedRun>> unfinished_runs(const Call& call, const std::string& user) {
+  std::vector<UnfinishedRun> found;
+  for (const std::string& key : TRY(call.services.queues.busy())) {
+    const std::optional<Workspace> workspace = TRY(call.services.catalog.find_by_key(key));
+    if (!workspace || workspace->organization != call.organization.name) continue;
+    for (const Run& run : TRY(call.services.queues.get(key)).runs) {
+      const bool is_theirs = is_same_subject(run.creator, user) || is_same_subject(run.confirmer, user) ||
+                             is_same_subject(run.approver, user);
+      if (is_theirs && !run.is_over()) found.push_back({run.id, workspace->name, run.status == Status::kApplying});
+    }
+  }
+  return found;
+}
+
+Result<> cancel_run(const Call& call, const UnfinishedRun& run) {
+  const std::optional<Workspace> workspace = TRY(call.services.catalog.find_by_key(workspace_key_in(run.id)));
+  if (!workspace) return {};
+  const Result<> canceled = call.services.runs.cancel({call.caller, *workspace, Role::kAdmin}, run.id, /*force=*/false);
+  return failed_with(canceled, Code::kConflict) ? Result<>{} : canceled;  // It has ended meanwhile.
+}
+
 }  // namespace
 
 Result<std::vector<UserSummary>> list_users(const Call& call) {
@@ -120,6 +141,7 @@ Result<UserAccess> access_of_user(const Call& call, std::string_view name) {
       access.secrets.push_back({workspace->name, "state", "(all of it, which could not be examined)"});
     }
   }
+  access.runs = TRY(unfinished_runs(call, access.name));
   return access;
 }
 
@@ -129,6 +151,10 @@ Result<UserAccess> remove_user(const Call& call, std::string_view name) {
   for (const Token& seen : access.tokens) {
     const std::optional<Token> token = TRY(call.services.tokens.find(seen.id));
     if (token) TRY(revoke_in_organization(call, *token, call.organization.name));
+  }
+  access.runs = TRY(unfinished_runs(call, access.name));  // They can start no more now.
+  for (const UnfinishedRun& run : access.runs) {
+    if (!run.is_applying) TRY(cancel_run(call, run));
   }
   TRY(call.services.organizations.remove_user(call.caller, call.organization.name, access.name));
   return access;

@@ -31,6 +31,14 @@ struct ReadableSecret {
 };
 TFKEEP_FIELDS(ReadableSecret, workspace, kind, name)
 
+// A run that a user has started or agreed to, and that is not over.
+struct UnfinishedRun {
+  std::string id;
+  std::string workspace;
+  bool is_applying = false;  // Such a run is left to finish, because stopping it halfway would do more harm.
+};
+TFKEEP_FIELDS(UnfinishedRun, id, workspace, is_applying)
+
 // What a user has, and what they would take with them.
 struct UserAccess {
   std::string name;
@@ -39,11 +47,12 @@ struct UserAccess {
   std::vector<Token> created;  // Active tokens of other names that they have made, or that such a token has.
   std::size_t tokens_of_unknown_origin = 0;
   std::vector<ReadableSecret> secrets;
+  std::vector<UnfinishedRun> runs;
 };
 
 // `name` may lack its "user:". Reads the current state of every workspace in which the user has a role.
 Result<UserAccess> access_of_user(const Call& call, std::string_view name);
-// Gives what they had. May be repeated.
+// Also cancels their runs that are not yet applying. Gives what they had. May be repeated.
 Result<UserAccess> remove_user(const Call& call, std::string_view name);
 Result<> readmit_user(const Call& call, std::string_view name);
 

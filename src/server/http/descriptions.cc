@@ -47,7 +47,8 @@ Message describe(const UserAccess& access, Time now) {
                        {"tokens", Message::array()},
                        {"created_tokens", Message::array()},
                        {"tokens_of_unknown_origin", access.tokens_of_unknown_origin},
-                       {"secrets", access.secrets}};
+                       {"secrets", access.secrets},
+                       {"runs", access.runs}};
   for (const Grant& grant : access.grants) described["grants"].push_back(describe(grant));
   for (const Token& token : access.tokens) described["tokens"].push_back(describe(token, now));
   for (const Token& token : access.created) described["created_tokens"].push_back(describe(token, now));

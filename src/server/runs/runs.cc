@@ -98,9 +98,10 @@ Result<Run> Runs::create(const Visit& visit, NewRun wanted) {
 
   TRY(artifacts_.put(run.configuration, run.request, json::to_text(wanted.request)));
   TRY(artifacts_.add_folder(run.id));
-  TRY(audit_.require(
-      visit.caller,
-      visit.event("run.create", {{"run", run.id}, {"kind", run.kind}, {"auto-apply", !run.confirmer.empty()}})));
+  TRY(audit_.require(visit.caller, visit.event("run.create", {{"run", run.id},
+                                                              {"kind", run.kind},
+                                                              {"destroy", run.is_destroy},
+                                                              {"auto-apply", !run.confirmer.empty()}})));
   return queues_.add(visit.workspace, run);
 }
 

@@ -88,7 +88,8 @@ Result<> Workspace::configure(const Message& attributes) {
   }
   if (!setting("drift-interval").empty()) TRY(parse_duration(setting("drift-interval")));
   if (!setting("job-timeout").empty() && TRY(parse_duration(setting("job-timeout"))) < std::chrono::seconds(1)) {
-    return fail(Code::kInvalid, "job-timeout is at least a second", "For no limit, leave it empty.");
+    return fail(Code::kInvalid, "job-timeout is at least a second",
+                "For no limit, write off; in the API, leave it empty.");
   }
   TRY(check_choice(*this, "execution-mode", {"local", "agent", "remote"}));
   TRY(check_choice(*this, "engine", {"terraform", "tofu", ""}));

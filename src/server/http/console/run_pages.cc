@@ -211,6 +211,7 @@ Message describe_run(const Run& run) {
           {"creator", run.creator},
           {"created", run.created},
           {"agent", run.attempt.agent},
+          {"awaits_admin", run.awaits_approval()},
           {"approver", run.approver.empty() ? run.confirmer : run.approver},
           {"planned", run.planned}};
 }
