@@ -9,7 +9,7 @@ add_compile_options(-Wno-maybe-uninitialized)  # GCC loses track of which half o
 add_compile_options(-fpch-preprocess)  # Lets ccache see a precompiled header.
 add_compile_options(--param=ggc-min-heapsize=1000000)  # GCC collects no garbage below 1 GB, which saves an eighth.
 add_compile_definitions(_GLIBCXX_ASSERTIONS TFKEEP_VERSION="${PROJECT_VERSION}")
-add_link_options(-Wl,--as-needed)  # This leaves out the libraries that src/base/lazy_library.h loads.
+add_link_options(-Wl,--as-needed)  # This leaves out the libraries that src/os/lazy_library.h loads.
 
 set(BUILD_SHARED_LIBS ON)  # Chooses which build of the AWS libraries is found.
 find_package(aws-c-auth CONFIG REQUIRED)
@@ -34,12 +34,16 @@ find_package(zstd CONFIG REQUIRED)
 file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*.cc)
 list(FILTER sources EXCLUDE REGEX "_fuzz\\.cc$")
 
-# Most of a file's time goes to templates that its neighbours instantiate too, so each folder is compiled as one unit.
+# Most of a file's time goes to templates that its neighbours instantiate too, so a folder is compiled as one unit
+# together with its subfolders. The largest are split. .ci/tidy.py joins files in the same way.
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_RELOCATABLE ON)  # With no absolute path in a generated file, checkouts share ccache's results.
 foreach(source IN LISTS sources)
-  cmake_path(GET source PARENT_PATH folder)
-  string(REPLACE / _ unit ${folder})
+  string(REGEX MATCH "^src/(cli/admin|review/(text|format)|server/web/(console|html)|server/[^/]+|[^/]+)/" unit ${source})
+  if(source MATCHES "_routes[.]cc$")
+    set(unit routes)
+  endif()
+  string(MAKE_C_IDENTIFIER ${unit} unit)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
 endforeach()
 
@@ -52,19 +56,19 @@ endmacro()
 
 take_sources(test_sources ".*_test(ing)?[.]cc$")
 # Commands and routes are tested end to end, so unit tests and their sanitisers need not wait for them to compile.
-take_sources(front_sources "(cli/|server/http/|server/[^/]*$)")
+take_sources(front_sources "(cli/|server/(server|features|embedded_agent)[.]cc|server/web/console/|.*_routes[.]cc$)")
 # The folders whose time grows with a state, a plan or a server's load. Only they get TFKEEP_HOT_FLAGS, because full
 # optimisation doubles the time to compile.
 take_sources(hot_sources
-  "(base|compliance|crypto|json|net|review|secrets|state|store|server/(access|console|data|workspaces))/")
+  "(base|compliance|crypto|json|net|review|secrets|state|store|tfstate|server/(auth|storage|web/html|workspaces))/")
 
-file(GLOB assets CONFIGURE_DEPENDS src/server/console/assets/*)
+file(GLOB assets CONFIGURE_DEPENDS src/server/web/html/assets/*)
 foreach(asset IN LISTS assets)
   cmake_path(GET asset FILENAME name)
   cmake_path(RELATIVE_PATH asset BASE_DIRECTORY ${PROJECT_BINARY_DIR})
   string(APPEND embedded_assets "{\"${name}\", {\n#embed \"${asset}\"\n}},\n")
 endforeach()
-configure_file(src/server/console/assets.cc.in assets.cc @ONLY)
+configure_file(src/server/web/html/assets.cc.in assets.cc @ONLY)
 
 add_library(libraries INTERFACE)
 target_include_directories(libraries INTERFACE src)

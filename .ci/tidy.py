@@ -1,6 +1,6 @@
 """Runs clang-tidy on each folder whose text, project headers or settings changed since it last passed.
 
-As in the build, a folder's sources are one unit and its tests are another, so that shared templates are checked once.
+As in CMakeLists.txt, a folder's sources are one unit and its tests another, so shared templates are checked once.
 The files are joined, not included, because some checks look only at the main file.
 """
 
@@ -18,6 +18,7 @@ SOURCES = Path("src")
 CONFIG = Path(".clang-tidy")
 PRELUDE = Path(__file__).with_name("tidy_prelude.h")
 SETTINGS = [CONFIG, Path(__file__), PRELUDE, *sorted(Path("packaging/environments").glob("[bl]*.yml"))]
+UNIT = re.compile("src/(cli/admin|review/(text|format)|server/web/(console|html)|server/[^/]+|[^/]+)/")
 
 Unit = list[Path]
 
@@ -27,7 +28,8 @@ def units_of(files: list[Path]) -> list[Unit]:
     units = defaultdict(list)
     for file in files:
         is_test = file.stem.endswith(("_test", "_testing"))
-        units[file if file.stem.endswith("_fuzz") else file.parent, is_test].append(file)
+        folder = UNIT.match(str(file))
+        units[str(file) if file.stem.endswith("_fuzz") or not folder else folder[0], is_test].append(file)
     return sorted(units.values(), key=lambda unit: -sum(file.stat().st_size for file in unit))
 
 
@@ -64,7 +66,7 @@ def check(unit: Unit, flags: list[str], passed: Path) -> bool:
         joined.write(text)
         joined.flush()
         command = ["clang-tidy", "--quiet", f"--config-file={CONFIG}", joined.name, "--", *flags]
-        command.append(f"--embed-dir={unit[0].parent}")
+        command += {f"--embed-dir={file.parent}" for file in unit}
         result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         place = re.escape(joined.name) + r":(\d+)"

@@ -16,9 +16,9 @@
 #include "base/text.h"
 #include "crypto/digest.h"
 #include "engine/folder.h"
-#include "engine/process.h"
-#include "state/document.h"
-#include "wrapper/memory_file.h"
+#include "os/memory_file.h"
+#include "os/process.h"
+#include "tfstate/document.h"
 
 namespace tfkeep::agent {
 namespace {

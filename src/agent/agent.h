@@ -5,9 +5,9 @@
 
 #include "agent/settings.h"
 #include "base/console.h"
-#include "base/environment.h"
 #include "base/secret.h"
 #include "net/client.h"
+#include "os/environment.h"
 
 namespace tfkeep::agent {
 

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "base/clock.h"
-#include "base/stop_signals.h"
+#include "os/stop_signals.h"
 
 namespace tfkeep::agent {
 

@@ -4,12 +4,12 @@
 #include <cstring>
 #include <format>
 
-#include "base/archive.h"
+#include "archive/archive.h"
 #include "base/text.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "engine/process.h"
 #include "net/address.h"
+#include "os/process.h"
 
 namespace tfkeep::agent {
 namespace {

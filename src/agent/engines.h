@@ -3,8 +3,8 @@
 #include <string>
 
 #include "agent/settings.h"
-#include "base/environment.h"
 #include "net/client.h"
+#include "os/environment.h"
 
 namespace tfkeep::agent {
 

@@ -17,13 +17,13 @@
 #include "agent/state_keeper.h"
 #include "agent/unsaved.h"
 #include "agent/workbench.h"
-#include "api/masked_review.h"
 #include "base/text.h"
 #include "engine/folder.h"
-#include "engine/process.h"
+#include "os/process.h"
+#include "protocol/api/masked_review.h"
 #include "review/format/format.h"
 #include "review/review.h"
-#include "state/document.h"
+#include "tfstate/document.h"
 
 namespace tfkeep::agent {
 namespace {

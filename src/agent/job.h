@@ -2,8 +2,8 @@
 
 #include "agent/settings.h"
 #include "base/console.h"
-#include "base/environment.h"
 #include "net/client.h"
+#include "os/environment.h"
 
 namespace tfkeep::agent {
 

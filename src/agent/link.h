@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "agent/settings.h"
-#include "api/client.h"
 #include "json/log.h"
+#include "protocol/api/client.h"
 
 namespace tfkeep::agent {
 

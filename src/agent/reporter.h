@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "agent/link.h"
-#include "api/masker.h"
+#include "protocol/api/masker.h"
 
 namespace tfkeep::agent {
 

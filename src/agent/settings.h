@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "api/jobs.h"
-#include "base/files.h"
+#include "os/files.h"
+#include "protocol/api/jobs.h"
 
 namespace tfkeep::agent {
 

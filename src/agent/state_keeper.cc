@@ -4,7 +4,7 @@
 
 #include "agent/unsaved.h"
 #include "crypto/digest.h"
-#include "state/document.h"
+#include "tfstate/document.h"
 
 namespace tfkeep::agent {
 

@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "agent/link.h"
-#include "backend/remote_backend.h"
 #include "net/server.h"
+#include "protocol/backend/remote_backend.h"
 
 namespace tfkeep::agent {
 

@@ -4,9 +4,9 @@
 
 #include <format>
 
-#include "api/unsaved_state.h"
 #include "base/text.h"
 #include "crypto/armor.h"
+#include "protocol/api/unsaved_state.h"
 
 namespace tfkeep::agent {
 namespace {

@@ -6,12 +6,12 @@
 #include <format>
 #include <set>
 
-#include "backend/remote_backend.h"
-#include "base/archive.h"
+#include "archive/archive.h"
 #include "engine/cli_config.h"
 #include "engine/folder.h"
-#include "engine/hcl_string.h"
+#include "hcl/string.h"
 #include "json/writer.h"
+#include "protocol/backend/remote_backend.h"
 
 namespace tfkeep::agent {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "agent/settings.h"
-#include "base/environment.h"
-#include "wrapper/memory_file.h"
+#include "os/environment.h"
+#include "os/memory_file.h"
 
 namespace tfkeep::agent {
 

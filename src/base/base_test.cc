@@ -2,9 +2,9 @@
 #include <sys/stat.h>
 
 #include "base/base_testing.h"
-#include "base/environment.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "os/environment.h"
 
 namespace tfkeep {
 namespace {

@@ -14,8 +14,8 @@
 
 #include "base/clock.h"
 #include "base/console.h"
-#include "base/files.h"
 #include "base/result.h"
+#include "os/files.h"
 
 namespace tfkeep {
 

@@ -8,8 +8,8 @@
 #include <cerrno>
 #include <format>
 
-#include "base/files.h"
 #include "base/text.h"
+#include "os/files.h"
 
 namespace tfkeep {
 namespace {

@@ -9,10 +9,10 @@
 #include <format>
 
 #include "agent/job.h"
-#include "api/client.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "json/log.h"
+#include "protocol/api/client.h"
 
 namespace tfkeep::cli {
 namespace {

@@ -12,7 +12,7 @@
 #include "cluster/clients.h"
 #include "cluster/operator.h"
 #include "cluster/supervisor.h"
-#include "engine/process.h"
+#include "os/process.h"
 #include "store/location.h"
 
 namespace tfkeep::cli {

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <format>
 
-#include "api/client.h"
-#include "base/stop_signals.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "collector/format.h"
 #include "json/log.h"
+#include "os/stop_signals.h"
+#include "protocol/api/client.h"
 
 namespace tfkeep::cli {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "engine/command_line.h"
 #include "json/log.h"
-#include "wrapper/project.h"
+#include "wrapper/project/project.h"
 
 // tfkeep's own commands. Whatever is not one of them belongs to the engine.
 namespace tfkeep::cli {

@@ -9,10 +9,10 @@
 #include "cli/key_selection.h"
 #include "cli/output.h"
 #include "cluster/snapshots.h"
-#include "server/data/reseal.h"
-#include "server/data/root.h"
+#include "server/backup/reseal.h"
+#include "server/storage/root.h"
 #include "state/key_change.h"
-#include "wrapper/supervisor.h"
+#include "wrapper/run/supervisor.h"
 
 namespace tfkeep::cli {
 namespace {

@@ -4,9 +4,9 @@
 #include <format>
 
 #include "base/text.h"
-#include "server/data/root.h"
-#include "wrapper/supervisor.h"
-#include "wrapper/workspaces.h"
+#include "server/storage/root.h"
+#include "wrapper/project/workspaces.h"
+#include "wrapper/run/supervisor.h"
 
 namespace tfkeep::cli {
 

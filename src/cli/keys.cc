@@ -8,7 +8,7 @@
 #include "cli/output.h"
 #include "cluster/registry.h"
 #include "json/message.h"
-#include "server/data/root.h"
+#include "server/storage/root.h"
 #include "state/key_change.h"
 
 namespace tfkeep::cli {

@@ -9,7 +9,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "crypto/digest.h"
-#include "wrapper/run.h"
+#include "wrapper/run/run.h"
 
 namespace tfkeep::cli {
 namespace {

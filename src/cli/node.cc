@@ -1,9 +1,9 @@
 // The command that runs on a host which checks in.
 #include "node/node.h"
 
-#include "api/client.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "protocol/api/client.h"
 
 namespace tfkeep::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <format>
 
-#include "base/files.h"
 #include "base/text.h"
+#include "os/files.h"
 
 namespace tfkeep::cli {
 

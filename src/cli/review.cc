@@ -14,7 +14,7 @@
 #include "cli/output.h"
 #include "crypto/age.h"
 #include "review/format/format.h"
-#include "wrapper/plan_json.h"
+#include "wrapper/run/plan_json.h"
 
 namespace tfkeep::cli {
 namespace {

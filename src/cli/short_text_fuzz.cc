@@ -5,21 +5,21 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "api/masker.h"
-#include "aws/profile_text.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "cloud/aws/profile_text.h"
 #include "engine/cli_config.h"
 #include "engine/command_line.h"
 #include "engine/folder.h"
-#include "engine/hcl_tokens.h"
+#include "hcl/tokens.h"
 #include "json/reader.h"
 #include "net/address.h"
 #include "net/http.h"
-#include "server/access/jwt.h"
-#include "server/console/ansi.h"
+#include "protocol/api/masker.h"
+#include "server/auth/jwt.h"
+#include "server/web/html/ansi.h"
 #include "store/location.h"
-#include "wrapper/marker.h"
+#include "wrapper/project/marker.h"
 
 namespace tfkeep {
 namespace {

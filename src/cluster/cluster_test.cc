@@ -1,7 +1,7 @@
 #include "cluster/anchor.h"
 #include "cluster/clients.h"
-#include "cluster/decide.h"
 #include "cluster/operator.h"
+#include "cluster/rules/decide.h"
 #include "state/state_testing.h"
 
 namespace tfkeep::cluster {

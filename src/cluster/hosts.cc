@@ -6,8 +6,8 @@
 #include <array>
 #include <format>
 
-#include "aws/ec2.h"
 #include "base/handle.h"
+#include "cloud/aws/ec2.h"
 
 namespace tfkeep::cluster {
 

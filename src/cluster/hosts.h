@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "aws/session.h"
+#include "cloud/aws/session.h"
 #include "cluster/settings.h"
 
 namespace tfkeep::cluster {

@@ -8,9 +8,9 @@
 #include <thread>
 
 #include "cluster/membership.h"
-#include "engine/process.h"
 #include "json/fields.h"
-#include "wrapper/memory_file.h"
+#include "os/memory_file.h"
+#include "os/process.h"
 
 namespace tfkeep::cluster {
 namespace {

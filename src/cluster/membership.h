@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "cluster/observation.h"
+#include "cluster/rules/observation.h"
 #include "cluster/settings.h"
 #include "json/message.h"
 #include "net/client.h"

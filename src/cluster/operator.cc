@@ -4,7 +4,7 @@
 
 #include "cluster/certificates.h"
 #include "cluster/membership.h"
-#include "wrapper/memory_file.h"
+#include "os/memory_file.h"
 
 namespace tfkeep::cluster {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "base/environment.h"
 #include "json/fields.h"
+#include "os/environment.h"
 
 namespace tfkeep::cluster {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/charter.h"
+#include "cluster/rules/charter.h"
 #include "crypto/x509.h"
 #include "state/state.h"
 

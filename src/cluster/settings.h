@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/settings_file.h"
-#include "cluster/decide.h"
+#include "cluster/rules/decide.h"
+#include "toml/settings_file.h"
 
 namespace tfkeep::cluster {
 

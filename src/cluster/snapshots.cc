@@ -8,7 +8,7 @@
 #include <format>
 
 #include "crypto/digest.h"
-#include "state/parcel.h"
+#include "state/format/parcel.h"
 
 namespace tfkeep::cluster {
 namespace {

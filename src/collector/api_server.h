@@ -5,7 +5,7 @@
 
 #include "collector/kubeconfig.h"
 #include "compliance/kinds.h"
-#include "wrapper/memory_file.h"
+#include "os/memory_file.h"
 
 namespace tfkeep::collector {
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "api/collectors.h"
 #include "collector/api_server.h"
 #include "collector/host_files.h"
 #include "collector/settings.h"
+#include "protocol/api/collectors.h"
 
 namespace tfkeep::collector {
 

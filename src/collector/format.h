@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "api/collectors.h"
+#include "protocol/api/collectors.h"
 
 namespace tfkeep::collector {
 

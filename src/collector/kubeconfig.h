@@ -3,10 +3,10 @@
 #include <optional>
 #include <string>
 
-#include "base/environment.h"
 #include "base/secret.h"
-#include "engine/process.h"
 #include "net/client.h"
+#include "os/environment.h"
+#include "os/process.h"
 
 namespace tfkeep::collector {
 

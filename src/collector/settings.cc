@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <format>
 
-#include "base/settings_file.h"
 #include "base/text.h"
+#include "toml/settings_file.h"
 
 namespace tfkeep::collector {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "base/files.h"
 #include "compliance/findings.h"
+#include "os/files.h"
 
 namespace tfkeep::collector {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/files.h"
+#include "os/files.h"
 
 namespace tfkeep::collector {
 

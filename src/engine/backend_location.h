@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/environment.h"
-#include "engine/hcl_attributes.h"
+#include "hcl/attributes.h"
+#include "os/environment.h"
 
 // Which of a backend's settings say where the state is, as opposed to how to reach it.
 namespace tfkeep::engine {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "base/environment.h"
-#include "base/files.h"
+#include "os/environment.h"
+#include "os/files.h"
 
 namespace tfkeep::engine {
 

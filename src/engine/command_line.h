@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/environment.h"
 #include "base/result.h"
+#include "os/environment.h"
 
 namespace tfkeep::engine {
 

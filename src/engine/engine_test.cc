@@ -4,7 +4,7 @@
 #include "base/base_testing.h"
 #include "engine/command_line.h"
 #include "engine/folder.h"
-#include "engine/process.h"
+#include "os/process.h"
 
 namespace tfkeep::engine {
 namespace {

@@ -4,9 +4,9 @@
 #include <format>
 
 #include "base/text.h"
-#include "engine/hcl_tokens.h"
-#include "engine/process.h"
+#include "hcl/tokens.h"
 #include "json/message.h"
+#include "os/process.h"
 
 namespace tfkeep::engine {
 namespace {

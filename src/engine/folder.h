@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
-#include "base/environment.h"
-#include "base/files.h"
 #include "base/result.h"
-#include "engine/hcl_attributes.h"
+#include "hcl/attributes.h"
+#include "os/environment.h"
+#include "os/files.h"
 
 // What an engine would find in its working directory.
 namespace tfkeep::engine {

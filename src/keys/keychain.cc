@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "crypto/age.h"
-#include "keys/age_keys.h"
+#include "keys/age/age_keys.h"
 #include "keys/service_keys.h"
 
 namespace tfkeep::keys {

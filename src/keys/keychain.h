@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "base/console.h"
-#include "base/environment.h"
 #include "keys/key.h"
 #include "net/client.h"
+#include "os/environment.h"
 
 namespace tfkeep::keys {
 

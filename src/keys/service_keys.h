@@ -2,10 +2,10 @@
 
 #include <memory>
 
-#include "base/environment.h"
 #include "keys/key.h"
 #include "net/address.h"
 #include "net/client.h"
+#include "os/environment.h"
 
 // The keys that a service holds. Making one checks its address and sends nothing.
 //

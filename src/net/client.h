@@ -8,9 +8,9 @@
 #include <string_view>
 
 #include "base/clock.h"
-#include "base/environment.h"
 #include "base/result.h"
 #include "net/http.h"
+#include "os/environment.h"
 
 namespace tfkeep::net {
 

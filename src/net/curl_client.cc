@@ -7,9 +7,9 @@
 #include <mutex>
 
 #include "base/handle.h"
-#include "base/lazy_library.h"
 #include "base/text.h"
 #include "net/client.h"
+#include "os/lazy_library.h"
 
 namespace tfkeep::net {
 namespace {

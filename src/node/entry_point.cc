@@ -10,7 +10,7 @@
 #include <format>
 #include <thread>
 
-#include "api/nodes.h"
+#include "protocol/api/nodes.h"
 
 namespace tfkeep::node {
 namespace {

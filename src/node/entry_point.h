@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/clock.h"
-#include "engine/process.h"
+#include "os/process.h"
 
 namespace tfkeep::node {
 

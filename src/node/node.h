@@ -1,9 +1,9 @@
 #pragma once
 
-#include "base/stop_signals.h"
 #include "json/log.h"
 #include "node/options.h"
-#include "wrapper/host.h"
+#include "os/stop_signals.h"
+#include "wrapper/project/host.h"
 
 namespace tfkeep::node {
 

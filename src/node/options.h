@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "base/secret.h"
+#include "os/files.h"
 
 namespace tfkeep::node {
 

@@ -3,10 +3,10 @@
 #include <functional>
 #include <string>
 
-#include "api/masker.h"
-#include "api/nodes.h"
 #include "node/entry_point.h"
-#include "wrapper/host.h"
+#include "protocol/api/masker.h"
+#include "protocol/api/nodes.h"
+#include "wrapper/project/host.h"
 
 namespace tfkeep::node {
 

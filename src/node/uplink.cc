@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "api/client.h"
-#include "aws/chain.h"
+#include "cloud/aws/chain.h"
+#include "protocol/api/client.h"
 
 namespace tfkeep::node {
 namespace {

@@ -3,10 +3,10 @@
 #include <functional>
 #include <string>
 
-#include "api/nodes.h"
 #include "json/log.h"
 #include "node/options.h"
-#include "wrapper/host.h"
+#include "protocol/api/nodes.h"
+#include "wrapper/project/host.h"
 
 namespace tfkeep::node {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "review/sensitivity.h"
+#include "review/plan/sensitivity.h"
 
 // The instance keys in a resource's address.
 namespace tfkeep::review {

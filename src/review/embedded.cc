@@ -5,7 +5,7 @@ namespace {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): the files set the sizes.
 constexpr char kRulesFile[] = {
-#embed "rules.toml" suffix(, '\0')
+#embed "rules/rules.toml" suffix(, '\0')
 };
 constexpr char kStyleFile[] = {
 #embed "format/report.css" suffix(, '\0')

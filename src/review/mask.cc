@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "json/writer.h"
-#include "review/line_diff.h"
+#include "review/diff/line_diff.h"
 #include "secrets/characters.h"
 
 namespace tfkeep::review {

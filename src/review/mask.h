@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "review/diff.h"
+#include "review/diff/diff.h"
+#include "review/plan/sensitivity.h"
 #include "review/report.h"
-#include "review/sensitivity.h"
 
 // The one way from a plan's values into a report.
 namespace tfkeep::review {

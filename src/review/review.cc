@@ -8,13 +8,13 @@
 
 #include "base/text.h"
 #include "review/address.h"
-#include "review/diff.h"
-#include "review/judge.h"
-#include "review/leaks.h"
+#include "review/diff/diff.h"
+#include "review/diff/replacement.h"
 #include "review/mask.h"
-#include "review/plan.h"
-#include "review/pods.h"
-#include "review/replacement.h"
+#include "review/plan/plan.h"
+#include "review/rules/judge.h"
+#include "review/rules/leaks.h"
+#include "review/rules/pods.h"
 
 namespace tfkeep::review {
 namespace {

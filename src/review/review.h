@@ -5,7 +5,7 @@
 #include "base/result.h"
 #include "review/input.h"
 #include "review/report.h"
-#include "review/rules.h"
+#include "review/rules/rules.h"
 
 namespace tfkeep::review {
 

@@ -1,6 +1,6 @@
 // A clock that steps, and steps back, destroys nothing on a server.
-#include "server/access/certificate_source.h"
-#include "server/services_testing.h"
+#include "server/certificate_source.h"
+#include "server/web/services_testing.h"
 
 namespace tfkeep::server {
 namespace {

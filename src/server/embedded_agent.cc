@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "engine/process.h"
+#include "os/process.h"
 
 namespace tfkeep::server {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <memory>
 
-#include "base/environment.h"
-#include "server/services.h"
+#include "os/environment.h"
+#include "server/web/services.h"
 
 namespace tfkeep::server {
 

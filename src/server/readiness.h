@@ -2,8 +2,8 @@
 
 #include <mutex>
 
-#include "server/access/audit.h"
-#include "server/data/root.h"
+#include "server/auth/audit.h"
+#include "server/storage/root.h"
 
 namespace tfkeep::server {
 

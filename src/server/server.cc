@@ -5,13 +5,13 @@
 
 #include <thread>
 
-#include "base/environment.h"
 #include "base/text.h"
+#include "os/environment.h"
 #include "server/embedded_agent.h"
 #include "server/findings/collectors.h"
+#include "server/jobs/dispatcher.h"
 #include "server/nodes/joining.h"
 #include "server/nodes/nodes.h"
-#include "server/runs/dispatcher.h"
 
 namespace tfkeep::server {
 namespace {

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "base/environment.h"
-#include "base/stop_signals.h"
-#include "server/access/certificate_source.h"
-#include "server/http/router.h"
+#include "os/environment.h"
+#include "os/stop_signals.h"
+#include "server/certificate_source.h"
+#include "server/web/router.h"
 
 namespace tfkeep::server {
 

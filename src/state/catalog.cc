@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "state/naming.h"
+#include "state/format/naming.h"
 
 namespace tfkeep::state {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "state/head.h"
+#include "state/format/head.h"
 #include "store/store.h"
 
 // What can be done with a store without a key. Nothing here is authenticated.

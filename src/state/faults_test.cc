@@ -1,6 +1,6 @@
 // A store that fails, lies or has been tampered with.
 #include "json/message.h"
-#include "state/naming.h"
+#include "state/format/naming.h"
 #include "state/state_testing.h"
 
 namespace tfkeep::state {

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "crypto/digest.h"
-#include "state/naming.h"
+#include "state/format/naming.h"
 
 namespace tfkeep::state {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "state/head.h"
-#include "state/naming.h"
+#include "state/format/head.h"
+#include "state/format/naming.h"
 
 namespace tfkeep::state {
 namespace {

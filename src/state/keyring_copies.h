@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "state/keyring.h"
+#include "state/format/keyring.h"
 #include "store/store.h"
 
 // A rotation encrypts every body to a new identity. If only the head had that identity, a head restored from before the

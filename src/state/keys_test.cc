@@ -1,6 +1,6 @@
 // Changing a state's keys, and its store.
-#include "state/naming.h"
-#include "state/parcel.h"
+#include "state/format/naming.h"
+#include "state/format/parcel.h"
 #include "state/relocate.h"
 #include "state/state_testing.h"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/files.h"
-#include "state/head.h"
+#include "os/files.h"
+#include "state/format/head.h"
 
 namespace tfkeep::state {
 

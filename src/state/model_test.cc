@@ -1,8 +1,8 @@
 // The model test of a state as the wrapper uses it: each client is a machine that opens the store itself.
 #include <format>
 
+#include "state/format/naming.h"
 #include "state/model_testing.h"
-#include "state/naming.h"
 #include "state/relocate.h"
 
 namespace tfkeep::state {

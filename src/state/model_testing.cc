@@ -5,8 +5,8 @@
 #include <format>
 
 #include "base/text.h"
-#include "state/document.h"
-#include "state/naming.h"
+#include "state/format/naming.h"
+#include "tfstate/document.h"
 
 namespace tfkeep::state {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "state/naming.h"
+#include "state/format/naming.h"
 
 namespace tfkeep::state {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "state/head.h"
+#include "state/format/head.h"
 #include "store/store.h"
 
 namespace tfkeep::state {

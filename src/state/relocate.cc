@@ -5,7 +5,7 @@
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "state/catalog.h"
-#include "state/naming.h"
+#include "state/format/naming.h"
 #include "state/parts.h"
 
 namespace tfkeep::state {

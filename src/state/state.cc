@@ -4,7 +4,7 @@
 #include <format>
 
 #include "crypto/digest.h"
-#include "state/naming.h"
+#include "state/format/naming.h"
 
 namespace tfkeep::state {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "state/catalog.h"
-#include "state/head.h"
+#include "state/format/head.h"
 #include "state/keyring_copies.h"
 #include "state/memory.h"
 #include "store/store.h"

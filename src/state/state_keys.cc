@@ -2,7 +2,7 @@
 #include <format>
 
 #include "base/compress.h"
-#include "state/naming.h"
+#include "state/format/naming.h"
 #include "state/state.h"
 
 namespace tfkeep::state {

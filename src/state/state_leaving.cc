@@ -1,11 +1,11 @@
 // State: leaving the store for a plain file, and coming in from one.
 #include <format>
 
-#include "base/environment.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "state/document.h"
+#include "os/environment.h"
 #include "state/state.h"
+#include "tfstate/document.h"
 
 namespace tfkeep::state {
 namespace {

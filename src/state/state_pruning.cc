@@ -3,9 +3,9 @@
 #include <format>
 #include <set>
 
-#include "state/document.h"
-#include "state/naming.h"
+#include "state/format/naming.h"
 #include "state/state.h"
+#include "tfstate/document.h"
 
 namespace tfkeep::state {
 

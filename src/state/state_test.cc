@@ -7,10 +7,10 @@
 
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "state/naming.h"
-#include "state/parcel.h"
+#include "state/format/naming.h"
+#include "state/format/parcel.h"
 #include "state/state_testing.h"
-#include "store/local.h"
+#include "store/local/local.h"
 
 namespace tfkeep::state {
 namespace {

@@ -5,9 +5,9 @@
 #include "base/compress.h"
 #include "crypto/digest.h"
 #include "json/message.h"
-#include "state/document.h"
-#include "state/naming.h"
+#include "state/format/naming.h"
 #include "state/state.h"
+#include "tfstate/document.h"
 
 namespace tfkeep::state {
 

@@ -6,7 +6,7 @@
 #include "base/base_testing.h"
 #include "crypto/digest.h"
 #include "net/address.h"
-#include "store/local.h"
+#include "store/local/local.h"
 #include "store/location.h"
 #include "store/remote.h"
 #include "store/store_testing.h"

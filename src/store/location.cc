@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "net/address.h"
-#include "store/local.h"
+#include "store/local/local.h"
 #include "store/remote.h"
 
 namespace tfkeep::store {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/environment.h"
 #include "net/client.h"
+#include "os/environment.h"
 #include "store/store.h"
 
 // The `store` and `blobs` settings. docs/stores.md lists their forms.

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "aws/bucket.h"
-#include "base/environment.h"
+#include "cloud/aws/bucket.h"
 #include "net/client.h"
+#include "os/environment.h"
 #include "store/store.h"
 
 // Storage in other people's services. Each `prefix` is empty or ends in "/".

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "api/client.h"
 #include "cli/command.h"
-#include "wrapper/memory_file.h"
+#include "os/memory_file.h"
+#include "protocol/api/client.h"
 
 // What the `tfkeep admin` commands share. They work only through a server's API.
 namespace tfkeep::cli {

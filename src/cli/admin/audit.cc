@@ -1,5 +1,5 @@
 // The `admin` commands for the audit log.
-#include "server/access/audit.h"
+#include "server/auth/audit.h"
 
 #include <algorithm>
 #include <format>

@@ -1,5 +1,5 @@
 // The `admin` commands for roles and their nodes.
-#include "api/nodes.h"
+#include "protocol/api/nodes.h"
 
 #include <unistd.h>
 

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <ranges>
 
-#include "api/jobs.h"
 #include "base/text.h"
 #include "cli/admin/admin.h"
 #include "cli/output.h"
+#include "protocol/api/jobs.h"
 
 namespace tfkeep::cli {
 namespace {

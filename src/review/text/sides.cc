@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "review/placeholders.h"
+#include "review/plan/placeholders.h"
 #include "review/text/encoding.h"
 
 namespace tfkeep::review::text {

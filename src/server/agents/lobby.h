@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "api/jobs.h"
 #include "net/later.h"
+#include "protocol/api/jobs.h"
 
 namespace tfkeep::server {
 

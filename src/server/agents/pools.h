@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "api/jobs.h"
-#include "server/access/tokens.h"
+#include "protocol/api/jobs.h"
+#include "server/auth/tokens.h"
 #include "server/workspaces/workspace.h"
 
 namespace tfkeep::server {

@@ -2,10 +2,10 @@
 
 #include "compliance/kinds.h"
 #include "compliance/survey.h"
-#include "state/contents.h"
-#include "state/layout.h"
-#include "state/mask.h"
-#include "state/sensitivity.h"
+#include "tfstate/contents.h"
+#include "tfstate/layout.h"
+#include "tfstate/mask.h"
+#include "tfstate/sensitivity.h"
 
 namespace tfkeep::server {
 namespace {

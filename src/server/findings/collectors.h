@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "server/findings/ledger.h"
-#include "server/services.h"
+#include "server/web/services.h"
 
 namespace tfkeep::server {
 

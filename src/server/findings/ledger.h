@@ -3,7 +3,7 @@
 #include <chrono>
 #include <vector>
 
-#include "api/collectors.h"
+#include "protocol/api/collectors.h"
 
 namespace tfkeep::server {
 

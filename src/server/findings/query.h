@@ -1,7 +1,7 @@
 #pragma once
 
 #include "net/http.h"
-#include "server/services.h"
+#include "server/web/services.h"
 
 namespace tfkeep::server {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/nodes.h"
+#include "protocol/api/nodes.h"
 #include "server/nodes/nodes.h"
 
 namespace tfkeep::server {

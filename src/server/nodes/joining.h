@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "api/nodes.h"
+#include "protocol/api/nodes.h"
 #include "server/nodes/roles.h"
 
 // How a host becomes a node. Every refusal is kUnidentified, which the router audits and limits.

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "api/nodes.h"
+#include "protocol/api/nodes.h"
 #include "server/nodes/roles.h"
 
 namespace tfkeep::server {

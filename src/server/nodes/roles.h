@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "server/nodes/rollout.h"
-#include "server/services.h"
+#include "server/web/services.h"
 
 // What a kind of host is to run, and who may be one. Nothing here checks a permission.
 namespace tfkeep::server {

@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "api/nodes.h"
+#include "protocol/api/nodes.h"
 
 // Which of a role's nodes may change, and when. Nothing here touches the world.
 namespace tfkeep::server {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "server/data/documents.h"
+#include "server/storage/documents.h"
 
 namespace tfkeep::server {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/jobs.h"
+#include "protocol/api/jobs.h"
 #include "server/runs/run.h"
 #include "server/workspaces/variables.h"
 

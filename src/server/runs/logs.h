@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "api/masker.h"
-#include "server/data/artifacts.h"
+#include "protocol/api/masker.h"
 #include "server/runs/run.h"
+#include "server/storage/artifacts.h"
 
 // A log is the parts that its phase lists. An attempt's part is stored as sealed chunks, each named by its offset, and
 // a chunk counts once the part's size includes it.

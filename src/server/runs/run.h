@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "api/jobs.h"
-#include "state/head.h"
+#include "protocol/api/jobs.h"
+#include "state/format/head.h"
 
 namespace tfkeep::server {
 

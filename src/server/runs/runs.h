@@ -4,8 +4,8 @@
 #include <string>
 
 #include "server/agents/pools.h"
-#include "server/data/artifacts.h"
 #include "server/runs/queues.h"
+#include "server/storage/artifacts.h"
 
 namespace tfkeep::server {
 

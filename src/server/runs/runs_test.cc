@@ -5,7 +5,7 @@
 
 #include "server/runs/logs.h"
 #include "server/runs/queue.h"
-#include "server/services_testing.h"
+#include "server/web/services_testing.h"
 #include "state/state_testing.h"
 
 namespace tfkeep::server {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "crypto/digest.h"
-#include "server/access/caller.h"
+#include "server/auth/caller.h"
 
 namespace tfkeep::server {
 namespace {

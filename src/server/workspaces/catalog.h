@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "server/data/documents.h"
+#include "server/storage/documents.h"
 #include "server/workspaces/workspace.h"
 
 namespace tfkeep::server {

@@ -3,8 +3,8 @@
 #include <format>
 #include <ranges>
 
-#include "api/masker.h"
 #include "crypto/digest.h"
+#include "protocol/api/masker.h"
 
 namespace tfkeep::server {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "api/jobs.h"
 #include "json/log.h"
-#include "server/data/artifacts.h"
+#include "protocol/api/jobs.h"
+#include "server/storage/artifacts.h"
 #include "server/workspaces/catalog.h"
 #include "server/workspaces/set_aside.h"
 

@@ -1,4 +1,4 @@
-#include "server/services_testing.h"
+#include "server/web/services_testing.h"
 
 namespace tfkeep::server {
 namespace {

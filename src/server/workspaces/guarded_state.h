@@ -6,7 +6,7 @@
 #include "base/budget.h"
 #include "server/workspaces/set_aside.h"
 #include "server/workspaces/workspaces.h"
-#include "state/document.h"
+#include "tfstate/document.h"
 
 namespace tfkeep::server {
 

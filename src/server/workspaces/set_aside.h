@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "server/data/artifacts.h"
+#include "server/storage/artifacts.h"
 #include "server/workspaces/workspace.h"
 
 namespace tfkeep::server {

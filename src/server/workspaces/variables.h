@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "api/masker.h"
-#include "server/data/sealed_lists.h"
+#include "protocol/api/masker.h"
+#include "server/storage/sealed_lists.h"
 #include "server/workspaces/former_secrets.h"
 #include "server/workspaces/visit.h"
 

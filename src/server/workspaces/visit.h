@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "server/access/audit.h"
+#include "server/auth/audit.h"
 #include "server/workspaces/workspace.h"
 
 namespace tfkeep::server {

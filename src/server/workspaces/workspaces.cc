@@ -1,7 +1,7 @@
 #include "server/workspaces/workspaces.h"
 
 #include "base/text.h"
-#include "state/document.h"
+#include "tfstate/document.h"
 
 namespace tfkeep::server {
 namespace {

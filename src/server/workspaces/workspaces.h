@@ -5,9 +5,9 @@
 #include <mutex>
 #include <set>
 
-#include "server/access/audit.h"
-#include "server/access/organizations.h"
-#include "server/data/root.h"
+#include "server/auth/audit.h"
+#include "server/auth/organizations.h"
+#include "server/storage/root.h"
 #include "server/workspaces/catalog.h"
 #include "server/workspaces/variables.h"
 

@@ -1,0 +1,265 @@
+// The commands that show a state, its history and its locks.
+#include <unistd.h>
+
+#include <format>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "json/message.h"
+#include "tfstate/diff.h"
+#include "tfstate/inventory.h"
+#include "wrapper/recovery/doctor.h"
+#include "wrapper/run/session.h"
+#include "wrapper/run/supervisor.h"
+
+namespace tfkeep::cli {
+namespace {
+
+using json::Message;
+using state::State;
+using wrapper::Project;
+
+std::unexpected<Error> fail_empty(std::string_view name) {
+  return fail(Code::kNotFound, std::format("state \"{}\" has no version yet", name), "The first apply writes one.");
+}
+
+void warn_if_left(Console& console, const state::Head& head) {
+  if (!head.has_left()) return;
+  console.warning(std::format("state \"{}\" has {}; this is how it was when it left", head.name, head.lock->info));
+}
+
+// The history of a state that has left can still be read.
+Result<State> open_to_read(Project& project) {
+  project.see_departed();
+  State state = TRY(project.open());
+  warn_if_left(*project.host().console, TRY(state.head()));
+  return state;
+}
+
+// The version that the parameter `name` gives, or else the current one.
+Result<state::Snapshot> read_version(State& state, const Invocation& invocation, std::string_view name) {
+  if (const std::optional<std::uint64_t> number = TRY(invocation.number(name))) return state.read(*number);
+  std::optional<state::Snapshot> current = TRY(state.read_current());
+  if (!current) return fail_empty(state.name());
+  return *std::move(current);
+}
+
+Result<int> set_view(Project& project, const std::string& text) {
+  const std::optional<state::ViewMode> mode = state::parse_view_mode(text);
+  if (!mode)
+    return fail(Code::kInvalid, std::format("\"{}\" is not a view mode", text), "Use outline, redacted or none.");
+  State state = TRY(project.open());
+  const wrapper::Uninterrupted uninterrupted;
+  TRY(state.set_view_mode(*mode));
+  project.host().console->notice(
+      std::format("the view of \"{}\" is now {}, for everyone", state.name(), to_string(*mode)));
+  return 0;
+}
+
+Result<int> view(const Invocation& invocation) {
+  Project project = TRY(invocation.project());
+  if (const std::optional<std::string> mode = invocation.value("--set")) return set_view(project, *mode);
+
+  const store::Store store = TRY(project.store());
+  const std::string name = TRY(project.name());
+  const std::optional<state::StoredHead> stored = TRY(state::peek_head(store, name));
+  if (!stored) return project.fail_missing(project.marker().value_or(wrapper::Marker()), name);
+  const state::Head& head = stored->head;
+  warn_if_left(invocation.console(), head);
+  if (head.view == state::ViewMode::kNone) {
+    return fail(Code::kNotFound, std::format("state \"{}\" is stored without a view", name),
+                "To publish one: tfkeep view --set outline");
+  }
+  if (!head.current) return fail_empty(name);
+
+  const std::string refresh = std::format("To make it afresh: tfkeep view --set {}", to_string(head.view));
+  const std::optional<std::string> text = TRY(state::read_view(store, name));
+  if (!text) return fail(Code::kNotFound, std::format("the view of state \"{}\" has not been stored", name), refresh);
+  if (const auto shown = state::read_view_heading(*text).value_or(state::ViewHeading());
+      shown.version != head.version()) {
+    invocation.console().warning(std::format("this view is stale: it shows version {}, and the state is at version {}",
+                                             shown.version, head.version()),
+                                 head.lock ? "A run holds the lock, and will store a new view when it ends." : refresh);
+  }
+  if (::isatty(STDOUT_FILENO) == 0) return print(*text);
+
+  std::string escaped;  // Anyone who can write to the store can write a view.
+  for (const std::string_view line : split(trim(*text), '\n')) escaped += printable(line) + '\n';
+  return print(escaped);
+}
+
+Result<int> history(const Invocation& invocation) {
+  Project project = TRY(invocation.project());
+  Message list = Message::array();
+  std::vector<Row> rows = {{"VERSION", "CREATED", "SERIAL", "BYTES", "OPERATION", "WHO"}};
+  for (const state::Version& version : TRY(TRY(open_to_read(project)).history())) {
+    list.push_back({{"version", version.number},
+                    {"created", format_time(version.created)},
+                    {"serial", version.serial ? Message(*version.serial) : Message()},
+                    {"size", version.size},
+                    {"operation", version.operation},
+                    {"who", version.who}});
+    rows.push_back({std::to_string(version.number), to_the_second(version.created),
+                    version.serial ? std::to_string(*version.serial) : "-", std::to_string(version.size),
+                    version.operation, version.who});
+  }
+  return print(invocation.has("--json") ? json::to_indented_text(list) : table(rows));
+}
+
+char sign_of(state::ChangeKind kind) {
+  if (kind == state::ChangeKind::kChange) return '~';
+  return kind == state::ChangeKind::kAdd ? '+' : '-';
+}
+
+std::string diff_as_text(const std::vector<state::ObjectChange>& changes) {
+  std::string text;
+  for (const state::ObjectChange& object : changes) {
+    text += std::format("{} {}\n", sign_of(object.kind), printable(object.address));
+    for (const state::ValueChange& value : object.values) {
+      const std::string values =
+          value.before.value_or("") + (value.before && value.after ? " -> " : "") + value.after.value_or("");
+      text += std::format("    {} {} = {}\n", sign_of(value.kind), printable(value.path.empty() ? "value" : value.path),
+                          printable(values));
+    }
+  }
+  return changes.empty() ? "No resource or output differs.\n" : text;
+}
+
+// Written by hand, because the values are JSON text already, and their numbers must stay exact.
+std::string diff_as_json(const std::vector<state::ObjectChange>& changes) {
+  std::vector<std::string> objects;
+  for (const state::ObjectChange& object : changes) {
+    std::vector<std::string> values;
+    values.reserve(object.values.size());
+    for (const state::ValueChange& value : object.values) {
+      values.push_back(std::format(R"({{"kind":"{}","path":{}{}{}}})", to_string(value.kind), json::to_text(value.path),
+                                   value.before ? R"(,"before":)" + *value.before : "",
+                                   value.after ? R"(,"after":)" + *value.after : ""));
+    }
+    objects.push_back(std::format(R"({{"kind":"{}","address":{},"changes":[{}]}})", to_string(object.kind),
+                                  json::to_text(object.address), join(values, ",")));
+  }
+  return std::format("[{}]\n", join(objects, ",\n"));
+}
+
+Result<int> diff(const Invocation& invocation) {
+  Project project = TRY(invocation.project());
+  State state = TRY(open_to_read(project));
+  const state::Snapshot before = TRY(read_version(state, invocation, "A"));
+  const state::Snapshot after = TRY(read_version(state, invocation, "B"));
+  const std::vector<state::ObjectChange> changes = TRY(state::diff_states(before.bytes, after.bytes));
+  return print(invocation.has("--json") ? diff_as_json(changes) : diff_as_text(changes));
+}
+
+Result<int> export_version(const Invocation& invocation) {
+  Project project = TRY(invocation.project());
+  State state = TRY(open_to_read(project));
+  if (const std::optional<std::string> orphan = invocation.value("--orphan")) {
+    if (invocation.has("--version")) return fail(Code::kInvalid, "give --version or --orphan, not both");
+    return print(TRY(state.read_orphan(*orphan)));
+  }
+  return print(TRY(read_version(state, invocation, "--version")).bytes);
+}
+
+Result<int> secrets(const Invocation& invocation) {
+  Project project = TRY(invocation.project());
+  State state = TRY(open_to_read(project));
+  const state::Snapshot snapshot = TRY(read_version(state, invocation, "--version"));
+  Message list = Message::array();
+  std::vector<Row> rows = {{"ADDRESS", "PATH", "WHY"}};
+  for (const state::SecretLocation& secret : TRY(state::list_secrets(snapshot.bytes))) {
+    list.push_back({{"address", secret.address}, {"path", secret.path}, {"reason", secret.reason}});
+    rows.push_back({secret.address, secret.path.empty() ? "-" : secret.path, secret.reason});
+  }
+  if (invocation.has("--json")) return print(json::to_indented_text(list));
+  return print(list.empty() ? "No secret was found.\n" : table(rows));
+}
+
+// Also for a state that has no folder here, such as a server's own.
+Result<int> break_lock(const store::Store& store, const std::string& id, Console& console) {
+  bool is_found = false;
+  for (const state::Head& head : TRY(state::list_heads(store))) {
+    if (!head.lock || head.lock->id != id) continue;
+    TRY(state::change_lock(store, head.name, [&](std::optional<state::Lock>& lock) -> Result<bool> {
+      return lock && lock->id == id && std::exchange(lock, std::nullopt);
+    }));
+    console.notice(std::format("broke the lock on state \"{}\"", head.name));
+    if (head.has_left()) wrapper::warn_of_stale_copy(console, head);
+    is_found = true;
+  }
+  if (is_found) return 0;
+  return fail(Code::kNotFound, std::format("no state has the lock {}", id), "See those that are held: tfkeep locks");
+}
+
+Result<int> locks(const Invocation& invocation) {
+  const store::Store store = TRY(TRY(invocation.project()).store());
+  if (const std::optional<std::string> id = invocation.value("--break"))
+    return break_lock(store, *id, invocation.console());
+  Message list = Message::array();
+  std::vector<Row> rows = {{"STATE", "ID", "OPERATION", "WHO", "SINCE"}};
+  for (const state::Head& head : TRY(state::list_heads(store))) {
+    if (!head.lock) continue;
+    const state::Lock& lock = *head.lock;
+    list.push_back({{"state", head.name},
+                    {"id", lock.id},
+                    {"operation", lock.short_operation()},
+                    {"who", lock.who},
+                    {"created", lock.created}});
+    rows.push_back({head.name, lock.id, lock.short_operation(), lock.who, lock.created});
+  }
+  if (invocation.has("--json")) return print(json::to_indented_text(list));
+  return print(list.empty() ? "Nothing is locked.\n" : table(rows));
+}
+
+Result<int> doctor(const Invocation& invocation) {
+  Project project = TRY(invocation.project());
+  Message list = Message::array();
+  bool has_problem = false;
+  wrapper::examine(project, invocation.has("--all"), [&](const wrapper::Finding& finding) {
+    has_problem = has_problem || finding.health == wrapper::Health::kProblem;
+    list.push_back({{"status", to_string(finding.health)},
+                    {"subject", finding.subject},
+                    {"message", finding.message},
+                    {"remedy", finding.remedy}});
+    if (invocation.has("--json")) return;
+    std::string text =
+        std::format("{:9}{}: {}\n", to_string(finding.health), printable(finding.subject), printable(finding.message));
+    for (const std::string_view line : lines(finding.remedy)) text += std::format("{:11}{}\n", "", printable(line));
+    best_effort(print(text));  // The exit code still tells.
+  });
+  if (invocation.has("--json")) TRY(print(json::to_indented_text(list)));
+  return has_problem ? 1 : 0;
+}
+
+}  // namespace
+
+std::vector<Command> inspecting_commands() {
+  const Parameter version{"--version", "an earlier version", "N"};
+  return {
+      {"view",
+       "Print the readable twin of the state; needs no key",
+       {{"--set", "change what it shows: outline, redacted or none", "MODE"}},
+       view},
+      {"history", "List the state's versions", {json_switch()}, history},
+      {"diff",
+       "Compare two versions, with secrets masked",
+       {{"A", "a version", "", Count::kRequired}, {"B", "another; the current one by default"}, json_switch()},
+       diff},
+      {"export",
+       "Print the state's exact bytes, secrets included",
+       {version, {"--orphan", "instead, a body that no version uses, as `doctor` names it", "NAME"}},
+       export_version},
+      {"secrets", "List where the secrets are and why each counts as one", {version, json_switch()}, secrets},
+      {"locks",
+       "List the locks held in the store; needs no key",
+       {json_switch(), {"--break", "instead, break this lock, whichever state has it", "ID"}},
+       locks},
+      {"doctor",
+       "Check the store, the keys and every version, and say how to mend them",
+       {all_switch(), json_switch()},
+       doctor},
+  };
+}
+
+}  // namespace tfkeep::cli

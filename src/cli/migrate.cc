@@ -1,0 +1,174 @@
+// The commands that move a state into tfkeep or out of it, or lend it to another program.
+#include "wrapper/migrate/migrate.h"
+
+#include <algorithm>
+#include <format>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cluster/registry.h"
+#include "server/backup/relocate.h"
+#include "server/storage/root.h"
+#include "state/format/naming.h"
+#include "state/relocate.h"
+#include "store/location.h"
+#include "wrapper/migrate/eject.h"
+#include "wrapper/project/guards.h"
+#include "wrapper/run/run.h"
+
+namespace tfkeep::cli {
+namespace {
+
+using wrapper::Project;
+
+// The store that --from or --to names, or else the project's own.
+Result<store::Store> named_store(const Project& project, const Invocation& invocation, const std::string& option) {
+  const std::optional<std::string> url = invocation.value(option);
+  if (invocation.has(option + "-blobs") && (!url || url == "default")) {
+    return fail(Code::kInvalid, std::format("{0}-blobs goes with {0} and a store's address", option),
+                "The configured store uses the configured `blobs`.");
+  }
+  if (!url) return project.store();
+  if (url == "default" && option == "--from") return project.default_store();
+  const auto canonical = [&](const std::string& text) -> Result<std::string> {
+    Result<std::string> location = store::canonical_location(text, invocation.working_directory);
+    return location ? location : fail(option, location.error());
+  };
+  std::optional<std::string> blobs = invocation.value(option + "-blobs");
+  if (blobs) blobs = TRY(canonical(*blobs));
+  return store::open_store(TRY(canonical(*url)), blobs, project.host().environment, project.host().transport());
+}
+
+Result<> copy_cluster_files(const store::Store& from, const store::Store& to) {
+  for (const char* folder : {"snapshots/", "hosts/", "cluster/", "cluster/clients/"}) {
+    for (const std::string& key : TRY(from.blobs->list(folder))) TRY(state::copy_blob(from, to, key));
+  }
+  return {};
+}
+
+// All but a server's own. One that fails is reported, and the others go on.
+Result<> move_states(const store::Store& from, const store::Store& to, const wrapper::Host& host) {
+  std::vector<state::Head> heads = TRY(state::list_heads(from));
+  std::erase_if(heads, [](const state::Head& head) { return head.name == server::Root::kName; });
+  for (const store::Record& record : TRY(from.records->list(state::naming::kRemovedKeys))) {
+    TRY(store::overwrite(*to.records, record.key, record.value));
+  }
+  std::size_t failures = 0;
+  for (std::size_t count = 0; const state::Head& head : heads) {
+    const std::string which = std::format("[{}/{}] {}", ++count, heads.size(), head.name);
+    const Result<std::uint64_t> moved = state::relocate(from, to, head.name, host.clock->now(), [&] {
+      return head.name == cluster::Registry::kName ? copy_cluster_files(from, to) : Result<>{};
+    });
+    if (moved) host.console->notice(std::format("{}: moved, with {}", which, counted(*moved, "version")));
+    if (!moved) host.console->error(fail(which, moved.error()).error());
+    if (!moved) ++failures;
+  }
+  if (failures == 0) return {};
+  return fail(Code::kFailed, std::format("{} not moved", counted(failures, "state")),
+              "Mend that, and run the same command again.");
+}
+
+Result<int> migrate_store(Project& project, const Invocation& invocation) {
+  for (const char* other : {"FILE", "--backend-config", "--force"}) {
+    if (!invocation.has(other)) continue;
+    return fail(Code::kInvalid, std::format("{} does not go with --from or --to", other), "Give one or the other.");
+  }
+  const store::Store from = TRY(named_store(project, invocation, "--from"));
+  const store::Store to = TRY(named_store(project, invocation, "--to"));
+  if (from.location == to.location) {
+    return fail(Code::kInvalid, std::format("the old store and the new are both {}", to.location),
+                "One that you do not name is the configured store.");
+  }
+  const std::vector<state::Head> heads = TRY(state::list_heads(from));
+  if (heads.empty()) return fail(Code::kNotFound, std::format("{} has no state", from.location), "Check its address.");
+  if (to.is_remote) TRY(store::check_conditions_hold(*to.records));
+  const bool shares_blobs = TRY(state::share_blobs(from, to));
+
+  Console& console = invocation.console();
+  bool have_states_moved = false;
+  const auto move_them = [&] {
+    have_states_moved = true;
+    return move_states(from, to, invocation.host);
+  };
+  if (std::ranges::contains(heads, server::Root::kName, &state::Head::name)) {
+    TRY(server::relocate_server(from, to, invocation.host.clock->now(), move_them));
+    console.notice("the server's own data has moved too: workspaces, variables, tokens, grants, runs and the audit log",
+                   "Servers on the old store no longer work. Start them on the new one.");
+  }
+  if (!have_states_moved) TRY(move_them());
+  if (invocation.value("--from") == "default" && !invocation.has("--to")) TRY(project.forget_default_store());
+  console.notice(
+      std::format("every state is now in {}; the old copies are locked, {}", to.location,
+                  shares_blobs ? "but both stores use the same blobs, so delete nothing" : "and yours to delete"),
+      std::format("{}The keys are the same as before. To change them: tfkeep keys sync --all",
+                  invocation.has("--to") ? "Set `store` in tfkeep.toml to the new store.\n" : ""));
+  return 0;
+}
+
+Result<int> migrate(const Invocation& invocation) {
+  Project project = TRY(invocation.project());
+  for (const char* option : {"--from", "--to", "--from-blobs", "--to-blobs"}) {
+    if (invocation.has(option)) return migrate_store(project, invocation);
+  }
+  if (invocation.given.empty() && project.settings().store && project.marker() && !project.marker()->store_id.empty() &&
+      TRY(wrapper::local_state_files(project)).empty()) {
+    Invocation from_default = invocation;  // `store` has been set in a folder that used the default one.
+    from_default.given["--from"] = {"default"};
+    return migrate_store(project, from_default);
+  }
+  TRY(wrapper::migrate(project, invocation.global,
+                       {.file = invocation.file("FILE"),
+                        .backend_config = invocation.values("--backend-config"),
+                        .force = invocation.has("--force")}));
+  return 0;
+}
+
+Result<int> eject(const Invocation& invocation) {
+  Project project = TRY(invocation.project());
+  project.see_departed();  // An eject that was cut short can be repeated.
+  if (const auto& marker = project.marker(); marker && marker->pins.size() > 1 && !invocation.has("--all")) {
+    return fail(Code::kInvalid, "this folder has several states, which can only leave together: " + marker->names(),
+                "To write each to a file of its own: tfkeep eject --all");
+  }
+  std::vector<state::State> bases;
+  if (invocation.has("--all")) {
+    bases = TRY(project.open_every_base());
+  } else {
+    bases.push_back(TRY(project.open_base()));
+  }
+  const wrapper::Uninterrupted uninterrupted;
+  TRY(wrapper::eject(project, bases));
+  return 0;
+}
+
+Result<int> exec(const Invocation& invocation) {
+  Project project = TRY(invocation.project());
+  return wrapper::run_program(project, invocation.values("COMMAND"));
+}
+
+}  // namespace
+
+std::vector<Command> moving_commands() {
+  return {
+      {"migrate",
+       "Bring in the state from its present backend, or move between stores",
+       {{"FILE", "take this state file instead; - is standard input"},
+        {"--backend-config", "as for init; the same init then chooses this state", "SETTING", Count::kAny},
+        {"--force", "store it even if tfkeep has versions that it may lack"},
+        {"--from", "instead, move every state and its history out of this tfkeep store, or `default`", "STORE"},
+        {"--to", "and into this one; each is the configured store unless given", "STORE"},
+        {"--from-blobs", "the `blobs` setting that goes with --from", "STORE"},
+        {"--to-blobs", "the `blobs` setting that goes with --to", "STORE"}},
+       migrate},
+      {"eject",
+       "Go back to a plain local state file",
+       {{"--all", "every state of a folder that has several, each to a file of its own"}},
+       eject},
+      {"exec",
+       "Run any command with the backend up and TF_HTTP_* set",
+       {{"COMMAND", "the program and its arguments, after --", "", Count::kRest}},
+       exec},
+  };
+}
+
+}  // namespace tfkeep::cli

@@ -1,0 +1,102 @@
+#include "os/process.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "base/handle.h"
+#include "base/text.h"
+
+namespace tfkeep::engine {
+namespace {
+
+// Strings in the form that exec takes.
+class CStrings {
+ public:
+  explicit CStrings(std::vector<std::string> strings) : strings_(std::move(strings)) {
+    for (std::string& text : strings_) pointers_.push_back(text.data());
+    pointers_.push_back(nullptr);
+  }
+  char* const* get() const { return pointers_.data(); }
+
+ private:
+  std::vector<std::string> strings_;
+  std::vector<char*> pointers_;
+};
+
+CStrings argv_of(const Command& command) {
+  std::vector<std::string> words = {command.program == this_program() ? "tfkeep" : command.program};
+  words.append_range(command.arguments);
+  return CStrings(std::move(words));
+}
+
+bool is_executable(const Path& path) { return is_file(path) && ::access(path.c_str(), X_OK) == 0; }
+
+}  // namespace
+
+std::optional<Path> find_program(std::string_view name, const Environment& environment) {
+  if (name.contains('/')) return is_executable(name) ? std::optional<Path>(name) : std::nullopt;
+  const std::string path = environment.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
+  for (const std::string_view folder : split(path, ':')) {
+    Path candidate = Path(folder) / name;
+    std::error_code ignored;
+    if (is_executable(candidate) && !std::filesystem::equivalent(candidate, this_program(), ignored)) return candidate;
+  }
+  return std::nullopt;
+}
+
+Result<pid_t> spawn(const Command& command) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  const Handle<posix_spawn_file_actions_t, posix_spawn_file_actions_destroy> own_actions(&actions);
+  if (command.input) posix_spawn_file_actions_adddup2(&actions, *command.input, STDIN_FILENO);
+  if (command.output) posix_spawn_file_actions_adddup2(&actions, *command.output, STDOUT_FILENO);
+  if (command.errors) posix_spawn_file_actions_adddup2(&actions, *command.errors, STDERR_FILENO);
+
+  // We may ignore SIGPIPE and hold other signals back. The child should inherit neither.
+  sigset_t reset;
+  sigemptyset(&reset);
+  sigaddset(&reset, SIGPIPE);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  const Handle<posix_spawnattr_t, posix_spawnattr_destroy> own_attributes(&attributes);
+  posix_spawnattr_setsigdefault(&attributes, &reset);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  constexpr short kAlways = POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK;
+  posix_spawnattr_setflags(&attributes, command.has_own_session ? kAlways | POSIX_SPAWN_SETSID : kAlways);
+
+  pid_t child = 0;
+  errno = ::posix_spawn(&child, command.program.c_str(), &actions, &attributes, argv_of(command).get(),
+                        CStrings(command.environment.entries()).get());
+  if (errno != 0) return fail_errno("run", command.program);
+  return child;
+}
+
+int exit_code(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+std::unexpected<Error> become(const Command& command) {
+  ::execve(command.program.c_str(), argv_of(command).get(), CStrings(command.environment.entries()).get());
+  return fail_errno("run", command.program);
+}
+
+Result<Captured> capture(Command command) {
+  Pipe pipe = TRY(make_pipe());
+  command.output = pipe.write.get();
+  const pid_t child = TRY(spawn(command));
+  pipe.write.close();
+  Result<std::string> output = read_all(pipe.read.get(), "the output of " + command.program.string());
+  pipe.read.close();
+  int status = 0;
+  if (TEMP_FAILURE_RETRY(::waitpid(child, &status, 0)) < 0) return fail_errno("wait for", command.program);
+  std::string text = TRY(std::move(output));
+  return Captured{.exit_code = exit_code(status), .output = std::move(text)};
+}
+
+}  // namespace tfkeep::engine

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "json/message.h"
+#include "net/http.h"
+#include "tfstate/document.h"
+
+// The documents of the TFE API, which `cloud` and `backend "remote"` speak. They follow JSON:API.
+namespace tfkeep::backend::tfe {
+
+json::Message resource(std::string_view type, std::string_view id, json::Message attributes,
+                       json::Message relationships = json::Message::object());
+json::Message link(std::string_view type, std::string_view id);
+
+// `beside` has the document's other members.
+net::Response document(json::Message data, int status = 200, json::Message beside = json::Message::object());
+net::Response refusal(int status, std::string_view detail);
+
+// What every command asks first.
+net::Response ping();
+net::Response entitlements(std::string_view organization, bool runs_remotely);
+
+// The `data` of a request, with `attributes` and `relationships` that are objects even if it had none.
+Result<json::Message> data_of(std::string_view body);
+
+// The announcement of a state. Its plaintext outputs are never looked at.
+struct NewVersion {
+  std::string md5;
+  state::Stamp stamp;
+  bool force = false;
+  std::optional<std::string> state;  // If the client sends it along, and not to the upload URL.
+};
+Result<NewVersion> read_new_version(std::string_view body);
+Result<> check_md5(std::string_view state, std::string_view md5);
+
+}  // namespace tfkeep::backend::tfe

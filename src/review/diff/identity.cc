@@ -1,0 +1,130 @@
+#include "review/diff/identity.h"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "base/text.h"
+
+namespace tfkeep::review {
+namespace {
+
+using Kind = Node::Kind;
+
+// In lower case, best first. An id comes late: providers often leave it in its slot while the content shifts past.
+// Priorities and rule numbers are absent, because they are renumbered.
+constexpr auto kIdentifying = std::to_array<std::string_view>({
+    "name",      "key",     "sid",      "path", "port",   "containerport", "container_port", "host", "hostname", "url",
+    "from_port", "to_port", "protocol", "type", "effect", "namespace",     "cidr_block",     "id",   "arn",
+});
+constexpr auto kIdentifyingEndings = std::to_array<std::string_view>({"name", "key", "path", "port", "_id", "_arn"});
+// These only refine another member.
+constexpr auto kQualifiers = std::to_array<std::string_view>({"protocol", "type", "effect", "namespace"});
+
+constexpr std::size_t kMostCandidates = 12;
+constexpr std::size_t kMostMembers = 4;
+constexpr std::size_t kLongestValue = 256;
+
+std::size_t rank_of(std::string_view name) {
+  const std::string lower = to_lower(name);
+  if (const auto* const known = std::ranges::find(kIdentifying, lower); known != kIdentifying.end()) {
+    return 2 * static_cast<std::size_t>(known - kIdentifying.begin());
+  }
+  const bool ends_well = std::ranges::any_of(kIdentifyingEndings, [&](auto ending) { return lower.ends_with(ending); });
+  return ends_well ? rank_of("id") - 1 : kNowhere;
+}
+
+auto shown(const Node& list) {
+  return list.children | std::views::filter([](const Node& element) { return !element.is(Kind::kHidden); });
+}
+
+bool has_usable(const Node& element, std::string_view name) {
+  const Node* const value = element.find(name);
+  return value != nullptr && value->is_scalar() && !value->text.empty() && value->text.size() <= kLongestValue;
+}
+
+Key candidates_in(const Node& before, const Node& after) {
+  Key names;
+  auto sample = shown(after.children.empty() ? before : after);
+  if (sample.empty()) return names;
+  for (const Node& member : sample.front().children) {
+    if (rank_of(member.key) != kNowhere) names.push_back(member.key);
+  }
+  std::ranges::stable_sort(names, {}, rank_of);
+  names.resize(std::min(names.size(), kMostCandidates));
+  std::erase_if(names, [&](std::string_view name) {
+    const auto has_it = [&](const Node& element) { return has_usable(element, name); };
+    return !std::ranges::all_of(shown(before), has_it) || !std::ranges::all_of(shown(after), has_it);
+  });
+  return names;
+}
+
+struct Fit {
+  std::size_t clashes = 0;  // Elements whose key an earlier one on their side has.
+  bool pairs_any = false;
+};
+
+Fit fit_of(const Key& key, const Node& before, const Node& after) {
+  Fit fit;
+  const auto distinct = [&](const Node& list) {
+    std::vector<std::uint64_t> hashes;
+    hashes.reserve(list.children.size());
+    for (const Node& element : shown(list)) hashes.push_back(hash_key(element, key));
+    std::ranges::sort(hashes);
+    const auto repeats = std::ranges::unique(hashes);
+    fit.clashes += repeats.size();
+    hashes.erase(repeats.begin(), repeats.end());
+    return hashes;
+  };
+  const std::vector<std::uint64_t> earlier = distinct(before);
+  fit.pairs_any =
+      std::ranges::any_of(distinct(after), [&](auto hash) { return std::ranges::binary_search(earlier, hash); });
+  return fit;
+}
+
+}  // namespace
+
+Key infer_key(const Node& before, const Node& after) {
+  const Key candidates = candidates_in(before, after);
+  Key fallback;  // Unique, but it finds every element replaced.
+  for (const std::string_view name : candidates) {
+    if (std::ranges::contains(kQualifiers, to_lower(name))) continue;
+    const Fit fit = fit_of({name}, before, after);
+    if (fit.clashes == 0 && fit.pairs_any) return {name};
+    if (fit.clashes == 0 && fallback.empty()) fallback = {name};
+  }
+  if (!fallback.empty()) return fallback;
+
+  Key combination;
+  std::size_t clashes = fit_of({}, before, after).clashes;
+  for (const std::string_view name : candidates) {
+    combination.push_back(name);
+    const std::size_t left = fit_of(combination, before, after).clashes;
+    if (left == clashes || combination.size() > kMostMembers) {
+      combination.pop_back();
+      continue;
+    }
+    if (left == 0) return combination;
+    clashes = left;
+  }
+  return {};
+}
+
+std::uint64_t hash_key(const Node& element, const Key& key) {
+  if (element.is(Kind::kHidden)) return element.hash;
+  std::uint64_t hash = 0;
+  for (const std::string_view name : key) hash = combine(hash, element.find(name)->hash);
+  return hash;
+}
+
+Step step_into(const Node& list, const Node& element, const Key& key, bool is_alone) {
+  Step step{.into = Step::Into::kElement, .node = &element, .is_only_block = is_alone && element.is(Kind::kMap)};
+  // A lone block is a part of its parent, such as metadata, unless it is one of a kind that has names.
+  const bool is_part =
+      step.is_only_block && (key.size() != 1 || rank_of(key[0]) > rank_of("sid") || list.key == "metadata");
+  if (is_part || element.is(Kind::kHidden)) return step;
+  for (const std::string_view name : key) step.identity.push_back(element.find(name));
+  return step;
+}
+
+}  // namespace tfkeep::review

@@ -1,0 +1,52 @@
+#include "review/diff/replacement.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace tfkeep::review {
+namespace {
+
+// As far as `path` can be followed.
+Trail follow(const Node& root, const Node& path) {
+  Trail trail;
+  const Node* at = &root;
+  for (const Node& name : path.children) {
+    if (at->secret) break;
+    const std::size_t index = parse_unsigned(name.text).value_or(kNowhere);
+    if (at->is(Node::Kind::kList) && index < at->children.size()) {
+      const bool is_only_block = at->children.size() == 1 && at->children[0].is(Node::Kind::kMap);
+      trail.push_back(
+          {.into = Step::Into::kElement, .node = &at->children[index], .after = index, .is_only_block = is_only_block});
+    } else if (const Node* const member = at->find(name.text)) {
+      trail.push_back({.node = member});
+    } else {
+      break;
+    }
+    at = trail.back().node;
+  }
+  return trail;
+}
+
+}  // namespace
+
+Replacement::Replacement(const Subject& subject) {
+  for (const Node& path : subject.replace_paths.children) {
+    Trail trail = std::ranges::max(follow(subject.after, path), follow(subject.before, path), {}, &Trail::size);
+    if (trail.empty()) continue;
+    paths_.insert(plain_path(trail) + ".");
+    causes_.push_back(std::move(trail));
+  }
+}
+
+bool Replacement::is_forced_by(const Edit& edit) const {
+  if (paths_.empty()) return false;
+  const std::string path = plain_path(edit.trail) + ".";
+  if (const auto below = paths_.lower_bound(path); below != paths_.end() && below->starts_with(path)) return true;
+  for (std::size_t dot = path.find('.'); dot != std::string::npos; dot = path.find('.', dot + 1)) {
+    if (paths_.contains(std::string_view(path).substr(0, dot + 1))) return true;
+  }
+  return false;
+}
+
+}  // namespace tfkeep::review

@@ -1,0 +1,93 @@
+#include "server/auth/issuers.h"
+
+#include <algorithm>
+
+namespace tfkeep::server {
+namespace {
+
+using json::Message;
+using namespace std::chrono_literals;
+
+constexpr Duration kSkew = 1min;
+// Strangers can ask for a key that we lack. They must not make us hammer the issuer.
+constexpr Duration kBetweenAttempts = 5s;
+
+Result<std::string> url_in(const Message& configuration, const char* name) {
+  const auto found = configuration.find(name);
+  std::string url = found != configuration.end() && found->is_string() ? found->get<std::string>() : "";
+  const bool is_local_issuer = configuration.at("issuer").get<std::string>().starts_with("http://");
+  if (url.starts_with("https://") || (is_local_issuer && net::is_loopback(net::host_and_port(url).host))) return url;
+  return fail(Code::kUnavailable, std::format("the issuer gives no https:// URL for {}", name));
+}
+
+std::optional<Time> time_in(const Jwt& token, const char* claim) {
+  constexpr double kLatest = 1e11;
+  if (!token.claims.contains(claim) || !token.claims.at(claim).is_number()) return std::nullopt;
+  return Time(
+      std::chrono::seconds(static_cast<std::int64_t>(std::clamp(token.claims.at(claim).get<double>(), 0.0, kLatest))));
+}
+
+}  // namespace
+
+Result<Message> Issuers::ask(const net::Call& call) const {
+  const Result<net::Response> response = transport_.client->send(call);
+  if (!response) return fail(Code::kUnavailable, "cannot reach the issuer: " + response.error().message);
+  Message answer = json::parse_message(response->body);
+  if (response->status == 200 && answer.is_object()) return answer;
+  return fail(Code::kUnavailable, std::format("{} answers with status {} and no document", call.url, response->status));
+}
+
+Result<Message> Issuers::fetch(const std::string& issuer) const {
+  const std::string base = issuer.ends_with('/') ? issuer : issuer + '/';
+  Message configuration = TRY(ask({.url = base + ".well-known/openid-configuration", .max_response_size = 1 << 20}));
+  if (configuration["issuer"] != issuer) {
+    return fail(Code::kUnavailable, std::format("{} calls itself by another name", issuer), "Mind a slash at the end.");
+  }
+  configuration["keys"] =
+      TRY(ask({.url = TRY(url_in(configuration, "jwks_uri")), .max_response_size = 1 << 20}))["keys"];
+  return configuration;
+}
+
+Result<Message> Issuers::configuration(const std::string& issuer, Duration max_age) {
+  const SteadyTime now = transport_.clock->steady_now();
+  std::unique_lock lock(mutex_);
+  if (const auto known = published_.find(issuer); known != published_.end()) {
+    Published& published = known->second;
+    if (now < published.fetched + max_age || now < published.tried + kBetweenAttempts) return published.configuration;
+    published.tried = now;
+  }
+  lock.unlock();
+  Result<Message> fresh = fetch(issuer);
+  lock.lock();
+  Published& published = published_[issuer];
+  published.tried = now;
+  if (fresh) published.fetched = now;
+  if (fresh || now > published.fetched + 24h) published.configuration = std::move(fresh);  // Old keys bridge an outage.
+  return published.configuration;
+}
+
+Result<std::string> Issuers::endpoint(const std::string& issuer, const char* name) {
+  return url_in(TRY(configuration(issuer, 1h)), name);
+}
+
+Result<Time> Issuers::verify(const std::string& issuer, const Jwt& token) {
+  const Time now = transport_.clock->now();
+  const std::optional<Time> expires = time_in(token, "exp");
+  if (token.text_of("iss") != issuer) return fail(Code::kUnidentified, "the token is from another issuer");
+  if (!expires || *expires + kSkew < now) return fail(Code::kUnidentified, "the token has expired");
+  if (time_in(token, "nbf") > now + kSkew) return fail(Code::kUnidentified, "the token is not valid yet");
+
+  const auto has_signed = [&](const Message& key) {
+    const bool is_named =
+        !token.header.contains("kid") || (key.contains("kid") && key.at("kid") == token.header.at("kid"));
+    return is_named && token.is_signed_by(key);
+  };
+  for (const Duration max_age : {Duration(1h), Duration(0)}) {  // The issuer may have a new key.
+    if (const Message known = TRY(configuration(issuer, max_age)); std::ranges::any_of(known.at("keys"), has_signed)) {
+      return *expires + kSkew;
+    }
+  }
+  return fail(Code::kUnidentified, "the token's signature is not the issuer's");
+}
+
+}  // namespace tfkeep::server

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "net/client.h"
+#include "server/auth/jwt.h"
+
+namespace tfkeep::server {
+
+// What OIDC issuers publish, kept for an hour. Callers name only issuers that an admin has configured.
+// Safe to call from any thread.
+class Issuers {
+ public:
+  explicit Issuers(net::Transport transport) : transport_(std::move(transport)) {}
+
+  // A URL from the issuer's configuration, such as "token_endpoint".
+  Result<std::string> endpoint(const std::string& issuer, const char* name);
+
+  // Checks the issuer, the signature and the times, and gives the expiry. kUnidentified if one is wrong.
+  Result<Time> verify(const std::string& issuer, const Jwt& token);
+
+  // kUnavailable unless the answer is a success, and a JSON object.
+  Result<json::Message> ask(const net::Call& call) const;
+
+ private:
+  struct Published {
+    Result<json::Message> configuration;  // With the signing keys added, as "keys".
+    SteadyTime fetched = SteadyTime::min();
+    SteadyTime tried;
+  };
+
+  Result<json::Message> configuration(const std::string& issuer, Duration max_age);
+  Result<json::Message> fetch(const std::string& issuer) const;
+
+  net::Transport transport_;
+  std::mutex mutex_;
+  std::map<std::string, Published> published_;  // Guarded by mutex_.
+};
+
+}  // namespace tfkeep::server

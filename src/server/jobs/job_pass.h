@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "server/runs/queues.h"
+#include "server/storage/tickets.h"
+
+namespace tfkeep::server {
+
+// What a job's tokens stand for. They are tickets, stored nowhere: the run's record says whether the job still counts.
+struct JobPass {
+  static constexpr std::string_view kAgentPrefix = "tfj_";
+  static constexpr std::string_view kEnginePrefix = "tfr_";
+
+  std::string run;
+  std::string phase;
+  std::string attempt;
+  std::string started_by;  // A state that comes late may outlast the run's record.
+  std::string approved_by;
+
+  std::string token(const Tickets& tickets, std::string_view prefix) const;
+  // kUnidentified unless `token` was made with `prefix`.
+  static Result<JobPass> open(const Tickets& tickets, std::string_view prefix, std::string_view token);
+
+  // The run, as it appears in locks, history and the audit log. Grants to workspace:NAME are its own.
+  Caller caller(const Workspace& workspace, std::string address) const;
+};
+TFKEEP_FIELDS(JobPass, run, phase, attempt, started_by, approved_by)
+
+}  // namespace tfkeep::server

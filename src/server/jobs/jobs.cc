@@ -1,0 +1,203 @@
+#include "server/jobs/jobs.h"
+
+#include <algorithm>
+#include <format>
+
+#include "crypto/encoding.h"
+#include "server/jobs/job_state.h"
+#include "server/runs/authors.h"
+#include "server/runs/inputs.h"
+#include "server/runs/logs.h"
+#include "server/web/services.h"
+
+namespace tfkeep::server {
+namespace {
+
+std::unexpected<Error> fail_given_up(const JobPass& pass) {
+  return fail(Code::kConflict, std::format("this {} of {} is over, or has been given up on", pass.phase, pass.run));
+}
+
+Result<> release_lock(Services& services, const JobVisit& job) {
+  GuardedState state = TRY(services.state_of(job.visit));
+  const std::optional<state::Lock> held = TRY(state.head()).lock;
+  return held && held->id == job.pass.run ? state.unlock(*held) : Result<>{};
+}
+
+// The claim comes first and the lock second, so that no lock is left that no run answers for.
+Result<> lock_for_apply(Services& services, const JobVisit& job, const Run& run) {
+  GuardedState state = TRY(services.state_of(job.visit));
+  const state::Lock wanted{.id = run.id,
+                           .operation = "OperationTypeApply",
+                           .who = run.confirmer,
+                           .created = format_time(services.clock.now())};
+  const state::Lock holder = TRY(state.lock(wanted));
+  const bool has_lock = holder.id == run.id && state.owns(holder);
+  if (has_lock && run.base_id().is(TRY(state.head()).version_id()) && check_at_work(services, job.pass)) return {};
+
+  // A copy of the claim that was held up must not disturb an apply that has begun.
+  const std::optional<state::Version> current = TRY(state.head()).current;
+  if (current && current->lock_id == run.id) return fail_given_up(job.pass);
+  TRY(services.queues.change(job.visit.workspace, run.id, [&](Queue&, Run& now, const Facts& facts) -> Result<> {
+    if (now.is_working() && now.attempt.id != job.pass.attempt) return fail_given_up(job.pass);
+    if (has_lock) TRY(release_lock(services, job));
+    if (now.is_working()) put_back(now, facts.now);
+    return {};
+  }));
+  return fail(Code::kConflict, std::format("{} is locked, or its state has changed", job.visit.workspace.name));
+}
+
+// Only those that the job could read from its state anyway.
+Result<std::vector<api::Variable>> former_secrets_for(Services& services, const Workspace& workspace, const Run& run) {
+  if (run.base == 0) return {};
+  return services.variables.former_values_in(workspace, [&]() -> Result<std::string> {
+    // If it cannot be read, the job fails on that before it prints anything.
+    return TRY(services.workspaces.open(workspace))->read(run.base).value_or(state::Snapshot()).bytes;
+  });
+}
+
+Result<api::Job> describe(Services& services, const JobVisit& job, const Run& run) {
+  const Workspace& workspace = job.visit.workspace;
+  const auto keyring = TRY(services.root.current_keyring());
+  const std::string request_text = TRY(services.artifacts.get(run.configuration, run.request));
+  RunInputs inputs = TRY(fix_inputs(services.artifacts, services.variables, workspace, run));
+  api::Job described{
+      .offer = {run.id, job.pass.phase},
+      .token = job.pass.token(services.tickets, JobPass::kAgentPrefix),
+      .engine_token = job.pass.token(services.tickets, JobPass::kEnginePrefix),
+      .recipient = keyring.recipient().to_string(),
+      .heartbeat_milliseconds = std::min<std::int64_t>(services.queues.agent_timeout().count() / 8, 2000),
+      .organization = workspace.organization,
+      .workspace = workspace.name,
+      .working_directory = inputs.working_directory,
+      .engine = run.planned.engine.empty() ? inputs.engine : run.planned.engine,
+      .version = run.planned.version.empty() ? inputs.version : run.planned.version,
+      .is_saved = run.kind == Run::Kind::kSavedPlan,
+      .may_be_applied = run.may_be_applied(),
+      .request = json::parse_message(request_text),
+      .variables = std::move(inputs.variables),
+      .environment = std::move(inputs.environment)};
+  if (run.kind == Run::Kind::kDriftCheck) {
+    api::Request& request = described.request;
+    request = {.variables = std::move(request.variables), .engine = request.engine, .host = request.host};
+  }
+  if (described.engine.empty()) described.engine = described.request.engine;
+  described.former_secrets = TRY(former_secrets_for(services, workspace, run));
+  described.changed_since_plan = TRY(changes_since_plan(services.artifacts, services.variables, workspace, run));
+  return described;
+}
+
+}  // namespace
+
+Result<JobVisit> visit_job(Services& services, JobPass pass, std::string address) {
+  std::optional<Workspace> workspace = TRY(services.catalog.find_by_key(workspace_key_in(pass.run)));
+  if (!workspace) return fail(Code::kNotFound, "the run's workspace has been deleted");
+  const Role role = pass.phase == api::kApply ? Role::kWrite : Role::kRead;
+  Caller caller = pass.caller(*workspace, std::move(address));
+  return JobVisit{.pass = std::move(pass), .visit = {std::move(caller), *std::move(workspace), role}};
+}
+
+Result<api::Job> claim_job(Services& services, const Caller& agent, const api::Claim& claim) {
+  const auto& [run_id, phase] = claim.offer;
+  if (claim.attempt.size() != 32 || !crypto::from_hex(claim.attempt) || claim.agent.size() > 200 ||
+      (phase != api::kPlan && phase != api::kApply)) {
+    return fail(Code::kInvalid, "a claim needs a phase, 32 hexadecimal digits for its attempt, and a short name");
+  }
+  const Result<Run> offered = services.queues.find(run_id);
+  if (failed_with(offered, Code::kNotFound) || TRY(offered).pool != agent.identity.pool) {
+    return fail(Code::kConflict, "this pool has no such job");
+  }
+  JobVisit job = TRY(visit_job(services, {run_id, phase, claim.attempt}, agent.address));
+  TRY(services.variables.masker(job.visit.workspace));  // It may be slow to load, so not while the job's time runs.
+  const std::optional<Pool> pool = TRY(services.pools.find(offered->pool));
+  const bool is_allowed = pool && pool->allows(job.visit.workspace);
+  const Run run =
+      TRY(services.queues.change(job.visit.workspace, run_id, [&](Queue&, Run& one, const Facts& facts) -> Result<> {
+        if (is_allowed) return server::claim(one, claim, facts);
+        if (!one.is_over() && !one.is_working())
+          end_in_error(one, "the workspace may no longer use this run's pool", facts.now);
+        return {};
+      }));
+  if (!is_at_work(run, claim.attempt)) return fail_given_up(job.pass);
+
+  Caller claimant = agent;
+  job.visit.caller.authors = claimant.authors = authors_of(run);
+  job.pass.started_by = claimant.authors.started_by;
+  job.pass.approved_by = claimant.authors.approved_by;
+  if (phase == api::kApply) {
+    TRY(AuthorsOfRuns(services.documents, services.queues, services.clock).keep(claimant.authors));
+    TRY(lock_for_apply(services, job, run));
+  }
+  TRY(services.audit.require(
+      claimant, job.visit.event("run.claim", {{"run", run_id}, {"phase", phase}, {"agent", claim.agent}})));
+  return describe(services, job, run);
+}
+
+Result<Run> check_at_work(Services& services, const JobPass& pass) {
+  Result<Run> run = services.queues.find(pass.run);
+  if (failed_with(run, Code::kNotFound) || (run && !is_at_work(*run, pass.attempt))) return fail_given_up(pass);
+  return run;
+}
+
+// A plan's files are named for its attempt, so that one which was given up on cannot replace those of the next.
+Result<std::string> read_job_file(Services& services, const JobVisit& job, std::string_view name) {
+  const Run run = TRY(check_at_work(services, job.pass));
+  if (job.pass.phase == api::kPlan && name == api::file::kConfiguration)
+    return services.artifacts.get(run.configuration, name);
+  if (job.pass.phase == api::kApply && (name == api::file::kFolder || name == api::file::kPlan)) {
+    return services.artifacts.get(run.id, run.file_of_plan(name));
+  }
+  return fail(Code::kDenied, "this job may not read that file");
+}
+
+Result<> write_job_file(Services& services, const JobVisit& job, std::string_view name, std::string_view bytes) {
+  using namespace api::file;
+  const Run run = TRY(check_at_work(services, job.pass));
+  const bool is_known = std::ranges::contains(std::array{kFolder, kPlan, kPlanJson, kPlanToRender, kReview}, name);
+  if (job.pass.phase != api::kPlan || !is_known) return fail(Code::kDenied, "this job may not write that file");
+  return services.artifacts.put(run.id, run.file_of_plan(name), bytes);
+}
+
+Result<api::Instruction> note_progress(Services& services, const JobVisit& job, std::uint64_t offset,
+                                       std::string_view log) {
+  Run run = TRY(check_at_work(services, job.pass));
+  const std::uint64_t stored = run.phase(job.pass.phase).log.back().size;
+  if (offset > stored || offset + log.size() > api::kMaxLog)
+    return fail(Code::kInvalid, "the log has a gap, or is too long");
+  const bool is_new = !log.empty() && offset == stored;
+  if (is_new) TRY(store_log_chunk(services.artifacts, run.id, job.pass.attempt, offset, log));
+  if (is_new || std::chrono::abs(services.clock.now() - run.attempt.seen) > services.queues.agent_timeout() / 8) {
+    run =
+        TRY(services.queues.change(job.visit.workspace, run.id, [&](Queue&, Run& one, const Facts& facts) -> Result<> {
+          if (!is_at_work(one, job.pass.attempt)) return fail_given_up(job.pass);
+          one.attempt.seen = facts.now;
+          LogPart& part = one.phase(job.pass.phase).log.back();
+          if (part.size == offset) part.size += log.size();
+          return {};
+        }));
+  }
+  return api::Instruction{.interrupt = run.is_cancel_wanted};
+}
+
+Result<> finish_job(Services& services, const JobVisit& job, const api::Outcome& outcome) {
+  if (json::to_text(outcome).size() > 1024) return fail(Code::kInvalid, "the outcome is too long");
+  const bool is_apply = job.pass.phase == api::kApply;
+  // First, so that whoever hears that the run is over finds the workspace free.
+  if (is_apply && outcome.ending != api::Ending::kAbandoned) TRY(release_lock(services, job));
+  const bool is_state_set_aside = is_apply && TRY(services.set_aside.has(job.pass.run));
+  const Run run = TRY(services.queues.change(
+      job.visit.workspace, job.pass.run, [&](Queue& queue, Run& one, const Facts& facts) -> Result<> {
+        if (!is_at_work(one, job.pass.attempt)) return {};
+        if (!is_state_set_aside) finish(queue, one, outcome, facts);
+        if (is_state_set_aside) {
+          end_in_error(one, "this run's lock was broken, so its state is set aside: tfkeep admin run recover " + one.id,
+                       facts.now);
+        }
+        return {};
+      }));
+  services.changes.announce(job.visit.workspace.key);  // Runs may have been waiting for the lock.
+  services.audit.record(job.visit.caller,
+                        job.visit.event("run.finish", {{"phase", job.pass.phase}, {"status", run.status}}));
+  return {};
+}
+
+}  // namespace tfkeep::server

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "json/edit.h"
+#include "json/fields.h"
+#include "state/format/keyring.h"
+#include "store/store.h"
+
+namespace tfkeep::server {
+
+// The server's own records: JSON that anyone with access to the store can read, and only a holder of the root keyring
+// can write. Keys are a store's, without the prefix below. Safe to call from any thread.
+class Documents {
+ public:
+  static constexpr std::string_view kPrefix = "server/";
+  // Has a record named after each folder in use, because no store can list folders.
+  static constexpr std::string_view kIndex = "server/folders/";
+  static constexpr std::size_t kMaxSize = std::size_t{300} << 10;  // DynamoDB takes 400 kB.
+
+  // Gets the stored value, or null, and changes it. It is called again after a lost race, and never again once its
+  // change is stored. Setting it to null deletes the value.
+  using Edit = std::function<Result<>(json::Message&)>;
+
+  // `root` must outlive this.
+  Documents(store::Store store, const state::Keyring& root, Clock& clock)
+      : store_(std::move(store)), root_(root), clock_(clock) {}
+
+  // Null if there is none.
+  Result<json::Message> get(std::string_view key);
+  Result<std::vector<json::Message>> list(std::string_view folder);
+  // The same, but a record that is not authentic is named and passed over.
+  struct Survey {
+    std::vector<json::Message> values;
+    std::vector<std::string> damaged;
+  };
+  Result<Survey> survey(std::string_view folder);
+  // Gives the new value.
+  Result<json::Message> update(std::string_view key, const Edit& edit);
+  // The same, in one request, for a key that is most likely unused.
+  Result<json::Message> insert(std::string_view key, const Edit& edit);
+  // Whatever it was. `value` is not null. One request if the key is unused.
+  Result<> set(std::string_view key, const json::Message& value);
+  // Unconditional, so only for a key that is never used again.
+  Result<> remove(std::string_view key);
+
+  // The last segments of the keys in a folder, without reading their values.
+  Result<std::vector<std::string>> names(std::string_view folder);
+  // Those in use whose names start so, in order.
+  Result<std::vector<std::string>> folders(std::string_view start);
+
+  // The same for a struct with TFKEEP_FIELDS.
+  template <typename T>
+  Result<std::optional<T>> get_as(std::string_view key) {
+    return as<T>(TRY(get(key)));
+  }
+  template <typename T>
+  Result<std::vector<T>> list_as(std::string_view folder) {
+    return json::Message(TRY(list(folder))).get<std::vector<T>>();
+  }
+  template <typename T>
+  Result<std::optional<T>> update_as(std::string_view key, const std::function<Result<>(std::optional<T>&)>& edit) {
+    return as<T>(TRY(update(key, [&](json::Message& stored) -> Result<> {
+      std::optional<T> value = as<T>(stored);
+      const json::Message before = value ? json::Message(*value) : json::Message();
+      TRY(edit(value));
+      json::apply_edit(stored, before, value ? json::Message(*value) : json::Message());
+      return {};
+    })));
+  }
+
+ private:
+  struct Stored {
+    json::Message value;
+    std::vector<std::string> writes;  // Names the latest ones, so that a writer whose reply was lost can find its own.
+    store::Revision revision;
+  };
+
+  template <typename T>
+  static std::optional<T> as(const json::Message& value) {
+    return value.is_null() ? std::nullopt : std::optional(value.get<T>());
+  }
+
+  Result<Stored> read(std::string_view key);
+  Result<Stored> decode(const store::Record& record) const;
+  Result<json::Message> write(std::string_view key, Stored stored, const Edit& edit);
+  Result<> index_folder_of(const std::string& key);
+
+  store::Store store_;
+  const state::Keyring& root_;
+  Clock& clock_;
+  std::mutex mutex_;
+  std::set<std::string> indexed_;  // Guarded by mutex_.
+};
+
+}  // namespace tfkeep::server

@@ -1,0 +1,173 @@
+#include "server/web/authorize.h"
+
+#include "base/text.h"
+#include "protocol/backend/http_backend.h"
+#include "server/jobs/jobs.h"
+#include "server/nodes/check_in.h"
+#include "server/web/session.h"
+
+namespace tfkeep::server {
+namespace {
+
+using Scope = Need::Scope;
+
+Secret credential_in(const net::Request& request) {
+  constexpr std::string_view kBearer = "bearer ";
+  const std::string_view value = net::header(request.headers, "authorization");
+  if (to_lower(value.substr(0, kBearer.size())) == kBearer) return Secret::copy_of(trim(value.substr(kBearer.size())));
+  const std::optional<backend::Credentials> basic = backend::basic_credentials(request);
+  return basic ? Secret::copy_of(trim(basic->password.expose())) : Secret();
+}
+
+// An engine's token is good only while its job counts. An agent's also serves to hand over what comes late.
+Result<> identify_job(std::string_view prefix, std::string_view credential, Call& call) {
+  Result<JobVisit> job =
+      visit_job(call.services, TRY(JobPass::open(call.services.tickets, prefix, credential)), call.caller.address);
+  const Result<Run> run = job && prefix == JobPass::kEnginePrefix ? check_at_work(call.services, job->pass) : Run();
+  if (failed_with(job, Code::kNotFound) || failed_with(run, Code::kConflict))
+    return fail(Code::kUnidentified, "the token's job is over");
+  TRY(run);
+  call.caller = TRY(job).visit.caller;
+  call.job = job->pass;
+  if (prefix == JobPass::kAgentPrefix) call.visit = std::move(job->visit);
+  return {};
+}
+
+Result<> identify(const Route& route, Call& call) {
+  if (route.need.is_by_session) return identify_by_session(call);
+  if (call.parts.contains("ticket")) {
+    call.ticket = TRY(call.services.tickets.open(route.pattern, call.part("ticket")));
+    if (call.ticket.at("id") != call.part("id")) return fail(Code::kUnidentified, "this link is for something else");
+  }
+  if (route.need.is_by_ticket) {
+    Token token = TRY(call.services.tokens.check_id(call.ticket.at("token").get<std::string>()));
+    call.caller.identity = std::move(token.identity);
+    call.caller.token_id = token.id;
+    return {};
+  }
+  const Secret credential = credential_in(call.request);
+  if (credential.empty()) {
+    return fail(Code::kUnidentified, "the request has no token", "Send it as a bearer token, or as the password.");
+  }
+  if (route.need.scope == Scope::kNode) {
+    call.node = TRY(identify_node(call.services, credential.expose(), call.request.path()));
+    call.node.address = call.caller.address;
+    call.caller = call.node.as_caller();
+    return {};
+  }
+  if (route.need.scope == Scope::kJob) return identify_job(JobPass::kAgentPrefix, credential.expose(), call);
+  if (credential.expose().starts_with(JobPass::kEnginePrefix))
+    return identify_job(JobPass::kEnginePrefix, credential.expose(), call);
+  call.caller = TRY(call.services.gate.identify(credential.expose(), call.caller.address));
+  return {};
+}
+
+// By `key`, or else by the names in the path.
+Result<> enter_workspace(std::optional<std::string_view> key, const Need& need, Call& call) {
+  Catalog& catalog = call.services.catalog;
+  Visit& visit = call.visit;
+  if (key) {
+    std::optional<Workspace> found = TRY(catalog.find_by_key(*key));
+    if (!found) return fail(Code::kConflict, "there is no workspace with that id, or no longer");
+    visit.workspace = *std::move(found);
+  } else {
+    visit.workspace = {.organization = call.part("org"), .name = call.part("name")};
+    TRY(check_name("a workspace", visit.workspace.name, kLongestWorkspaceName));
+  }
+  TRY(enter_organization(visit.workspace.organization, call));
+  visit.caller = call.caller;
+  visit.role = call.rights.in(visit.workspace.name);
+  visit.administers_organization = call.rights.everywhere() == Role::kAdmin;
+  TRY(visit.require(need.role, "this"));
+  if (!visit.workspace.key.empty()) return {};
+
+  std::optional<Workspace> found = TRY(catalog.find(visit.workspace.organization, visit.workspace.name));
+  if (!found && !need.may_be_absent) {
+    return fail(Code::kNotFound, std::format("there is no workspace {}", visit.workspace.state_name()),
+                "See: tfkeep admin workspace list");
+  }
+  if (found) visit.workspace = *std::move(found);
+  return {};
+}
+
+Result<> unless(bool is_allowed, std::string_view who, const Call& call) {
+  if (is_allowed) return {};
+  return fail(Code::kDenied, std::format("this is for {}, which {} is not", who, call.caller.identity.name));
+}
+
+Result<> enter_as_admin(const std::string& organization, Call& call) {
+  TRY(enter_organization(organization, call));
+  return unless(call.rights.everywhere() == Role::kAdmin, "an admin of all the organization's workspaces", call);
+}
+
+Result<> enter_as_agent(Call& call) {
+  TRY(unless(!call.caller.identity.pool.empty(), "an agent", call));
+  std::optional<Pool> pool = TRY(call.services.pools.find(call.caller.identity.pool));
+  if (!pool) return fail(Code::kUnidentified, "the token's pool has been deleted");
+  call.pool = *std::move(pool);
+  return {};
+}
+
+Result<> enter_as_collector(Call& call) {
+  TRY(unless(!call.caller.identity.cluster.empty(), "a collector", call));
+  const Token token = TRY(call.services.tokens.check_id(call.caller.token_id));
+  std::optional<Organization> organization = TRY(call.services.organizations.find(token.organization));
+  if (!organization) return fail(Code::kUnidentified, "the token's organization has been deleted");
+  call.organization = *std::move(organization);
+  return {};
+}
+
+}  // namespace
+
+// One that does not exist is refused like one that is not the caller's. A 404 could pass for an empty state.
+Result<> enter_organization(const std::string& name, Call& call) {
+  if (std::optional<Organization> organization = TRY(call.services.organizations.find(name))) {
+    call.organization = *std::move(organization);
+    call.rights = Rights(call.caller.identity, call.organization);
+  }
+  if (call.rights.has_any()) return {};
+  if (call.caller.identity.barred.contains(name)) {
+    return fail(Code::kUnidentified, std::format("token {} is revoked or expired in {}", call.caller.token_id, name),
+                "Sign in again, or ask an admin for a new one.");
+  }
+  return fail(Code::kDenied, std::format("{} has no role in an organization of that name", call.caller.identity.name),
+              "Check the name, or ask an admin for a grant.");
+}
+
+Result<> enter_workspace_of(std::string_view id, Role role, Call& call) {
+  return enter_workspace(id.contains('-') ? split(id, '-')[1] : id, with_role(role), call);
+}
+
+Result<> enter_pool(std::string_view id, Call& call) {
+  std::optional<Pool> pool = TRY(call.services.pools.find(id));
+  if (!pool) return fail(Code::kNotFound, "there is no such pool");
+  call.pool = *std::move(pool);
+  return enter_as_admin(call.pool.organization, call);
+}
+
+Result<> authorize(const Route& route, Call& call) {
+  if (route.need.scope == Scope::kAnyone) return {};
+  TRY(identify(route, call));
+  switch (route.need.scope) {
+    case Scope::kAnyone:
+    case Scope::kSignedIn:
+      return unless(call.caller.identity.is_person_or_ci() && call.job.run.empty(), "a person or a CI job", call);
+    case Scope::kMember: return enter_organization(call.part("org"), call);
+    case Scope::kOrganizationAdmin: return enter_as_admin(call.part("org"), call);
+    case Scope::kOperator: return unless(call.caller.identity.is_operator, "an operator of the server", call);
+    case Scope::kPoolAdmin: return enter_pool("apool-" + call.part("pool"), call);
+    case Scope::kAgent: return enter_as_agent(call);
+    case Scope::kJob: return call.visit.require(route.need.role, "this");
+    case Scope::kNode: return {};
+    case Scope::kCollector: return enter_as_collector(call);
+    case Scope::kWorkspace: break;
+  }
+  const auto key = call.parts.contains("id") ? std::optional(split(call.part("id"), '-').front()) : std::nullopt;
+  Result<> entered = enter_workspace(key, route.need, call);
+  // The tfe provider needs a 404 to forget a workspace. On the way to a state, that would mean an empty one.
+  if (failed_with(entered, Code::kConflict) && !route.pattern.contains("state-version"))
+    entered.error().code = Code::kNotFound;
+  return entered;
+}
+
+}  // namespace tfkeep::server

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "net/server.h"
+#include "server/jobs/job_pass.h"
+#include "server/nodes/nodes.h"
+#include "server/web/services.h"
+
+namespace tfkeep::server {
+
+// Who may call a route. The router checks this before it reads a large body, and again before it calls the route.
+struct Need {
+  enum class Scope : std::uint8_t {
+    kAnyone,
+    kSignedIn,
+    kMember,             // Any grant in {org}.
+    kOrganizationAdmin,  // Admin of every workspace in {org}.
+    kOperator,
+    kWorkspace,  // `role` in {org}/{name}, or in the workspace that {id} belongs to.
+    kPoolAdmin,  // Admin of the organization of {pool}.
+    kAgent,      // A pool's token.
+    kJob,        // A job's token. An apply's has the role `write`, and a plan's `read`.
+    kNode,       // A node's certificate and signature.
+    kCollector,  // A Kubernetes cluster's token.
+  };
+  Scope scope = Scope::kOperator;
+  Role role = Role::kAdmin;
+  bool may_be_absent = false;  // Then the visit's workspace has no key.
+  // The path's {ticket} stands for the token that it was issued to, because the client sends none.
+  bool is_by_ticket = false;
+  // A page of the console. It takes a session's cookie and no token; every other route is deaf to cookies.
+  bool is_by_session = false;
+};
+
+inline constexpr Need kAnyone{Need::Scope::kAnyone};
+inline constexpr Need kSignedIn{Need::Scope::kSignedIn};
+inline constexpr Need kMember{Need::Scope::kMember};
+inline constexpr Need kOrganizationAdmin{Need::Scope::kOrganizationAdmin};
+inline constexpr Need kOperator{Need::Scope::kOperator};
+constexpr Need with_role(Role role) { return {Need::Scope::kWorkspace, role}; }
+
+// A request that has met its route's need.
+struct Call {
+  Services& services;
+  net::Request request;
+  std::string origin;                                     // This server, as the client knows it.
+  std::map<std::string, std::string, std::less<>> parts;  // Of the path, by their names in the pattern.
+  json::Message ticket;
+  Caller caller;
+  std::string form_token;  // Of the caller's session.
+  Organization organization;
+  Rights rights;
+  Visit visit;
+  Pool pool;
+  JobPass job;
+  Node node;
+
+  const std::string& part(std::string_view name) const { return parts.find(name)->second; }
+  json::Message body() const { return json::parse_message(request.body); }
+  // What follows the workspace's key in {id}: "7" in sv-KEY-7.
+  std::string rest_of_id() const;
+  Result<GuardedState> state() const { return services.state_of(visit); }
+
+  // The URL of a route that has an {id} and a {ticket}, good for as long as the caller's token is.
+  std::string ticket_url(std::string_view pattern, const std::string& id,
+                         json::Message claims = json::Message::object(),
+                         Duration at_most = std::chrono::minutes(15)) const;
+};
+
+struct Route {
+  std::string_view method;
+  std::string_view pattern;  // A segment may end in a {name}.
+  Need need;
+  // May throw what a Message throws on a member of the wrong type, which is then the client's fault.
+  Result<net::Response> (*serve)(Call&);
+  std::size_t max_body = net::kSmallRequest;
+};
+
+}  // namespace tfkeep::server

@@ -1,0 +1,85 @@
+// The audit log, newest first.
+#include <algorithm>
+#include <format>
+
+#include "base/text.h"
+#include "server/web/console/console.h"
+
+namespace tfkeep::server::console {
+namespace {
+
+using json::Message;
+using net::Response;
+
+// A search that finds little reads this many hours' entries, and then offers to go on.
+constexpr std::ptrdiff_t kMostHours = 200;
+
+Result<std::string> asked_day(const Call& call, std::string_view name) {
+  std::string day = asked(call, name);
+  if (day.empty() || parse_time(day + "T00:00:00Z")) return day;
+  return fail(Code::kInvalid, std::format("\"{}\" is not a date", day), "Write it as 2026-01-31.");
+}
+
+// An operator also sees what belongs to no organization.
+std::function<bool(const Message&)> filter_of(const Call& call) {
+  return [&call, query = call.request.query()](const Message& entry) mutable {
+    const auto has = [&](const char* member, const char* wanted) {
+      return mentions(entry.value(member, ""), trim(query[wanted]));
+    };
+    const std::string organization = entry.at("organization");
+    const bool is_ours =
+        organization == call.organization.name || (organization.empty() && call.caller.identity.is_operator);
+    const bool is_by_them = has("actor", "actor") || has("started_by", "actor") || has("approved_by", "actor");
+    return Audit::is_damage(entry) ||
+           (is_ours && is_by_them && has("action", "action") && has("workspace", "workspace"));
+  };
+}
+
+Message describe_entry(Message entry) {
+  std::vector<std::string> details;
+  for (const auto& [name, value] : entry["detail"].items()) {
+    const std::string text = value.is_string() ? value.get<std::string>() : json::to_text(value);
+    if (!text.empty()) details.push_back(std::format("{}: {}", name, text));
+  }
+  entry["detail"] = join(details, ", ");
+  for (const char* member : {"started_by", "approved_by"}) entry.emplace(member, "");
+  entry["is_damage"] = Audit::is_damage(entry);
+  entry["moment"] = std::format("{:%F %T}", std::chrono::floor<std::chrono::seconds>(entry.at("time").get<Time>()));
+  return entry;
+}
+
+// The query's `hour` and `before` say where to go on. Entries are only ever added after those of their hour.
+Result<Response> list_entries(Call& call) {
+  const std::string since = TRY(asked_day(call, "since"));
+  const std::string until = TRY(asked_day(call, "until"));
+  const std::string resumed = asked(call, "hour");
+  std::vector<std::string> hours = TRY(call.services.audit.hours());
+  std::erase_if(hours, [&](const std::string& hour) {
+    return hour < since || (!until.empty() && hour > until + "T23") || (!resumed.empty() && hour > resumed);
+  });
+
+  const auto is_wanted = filter_of(call);
+  Message found = Message::array();
+  const auto finish = [&](const std::string& hour, std::size_t before) {
+    net::Form query = call.request.query();
+    query["hour"] = hour;
+    query["before"] = std::to_string(before);
+    return show(call, "audit", {{"entries", found}, {"older", hour.empty() ? "" : '?' + net::to_text(query)}});
+  };
+  for (const auto& [read, hour] : hours | std::views::reverse | std::views::enumerate) {
+    std::vector<Message> entries = TRY(call.services.audit.entries(hour));
+    if (hour == resumed) entries.resize(std::min<std::size_t>(entries.size(), asked_number(call, "before")));
+    for (; !entries.empty(); entries.pop_back()) {
+      const bool is_found = is_wanted(entries.back());
+      if (read >= kMostHours || (is_found && found.size() == kPageSize)) return finish(hour, entries.size());
+      if (is_found) found.push_back(describe_entry(std::move(entries.back())));
+    }
+  }
+  return finish("", 0);
+}
+
+}  // namespace
+
+std::vector<Route> audit_pages() { return {{"GET", "/admin/{org}/audit", kOrganizationAdmin, list_entries}}; }
+
+}  // namespace tfkeep::server::console

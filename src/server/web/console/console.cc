@@ -1,0 +1,113 @@
+#include "server/web/console/console.h"
+
+#include <algorithm>
+#include <format>
+
+#include "base/text.h"
+#include "server/web/html/page.h"
+#include "server/web/session.h"
+
+namespace tfkeep::server::console {
+namespace {
+
+using json::Message;
+using net::Response;
+
+Result<std::vector<std::string>> organizations_of(const Call& call) {
+  std::vector<std::string> names;
+  for (const Organization& one : TRY(call.services.organizations.open_to(call.caller.identity))) {
+    names.push_back(one.name);
+  }
+  return names;
+}
+
+Result<Response> go_home(Call& call) {
+  const std::vector<std::string> names = TRY(organizations_of(call));
+  if (names.empty()) return show(call, "no_role", Message::object());
+  return redirect("/app/" + (std::ranges::contains(names, "default") ? "default" : names.front()));
+}
+
+Result<Response> sign_out(Call& call) {
+  Response response = redirect("/sign-in");
+  response.headers["set-cookie"] = TRY(end_session(call));
+  return response;
+}
+
+Result<Response> send_asset(Call& call) { return asset(call.part("file")); }
+
+}  // namespace
+
+std::vector<Route> routes() {
+  std::vector<Route> all = {{"GET", "/", kSignedIn, go_home}, {"POST", "/sign-out", kSignedIn, sign_out}};
+  for (const auto group : {workspace_pages, state_pages, history_pages, variable_pages, run_pages, fleet_pages,
+                           access_pages, key_pages, audit_pages}) {
+    all.append_range(group());
+  }
+  for (Route& route : all) route.need.is_by_session = true;
+  all.push_back({"GET", "/assets/{file}", kAnyone, send_asset});
+  return all;
+}
+
+Result<Response> show(const Call& call, std::string_view name, Message data) {
+  auto organizations = TRY(organizations_of(call));
+  data.update({{"viewer",
+                {{"name", call.caller.identity.name},
+                 {"organizations", std::move(organizations)},
+                 {"is_operator", call.caller.identity.is_operator},
+                 {"is_admin", call.rights.everywhere() == Role::kAdmin},
+                 {"csrf", call.form_token}}},
+               {"org", call.organization.name},
+               {"page", name},
+               {"notice", asked(call, "done")},
+               {"query", call.request.query()},
+               {"now", call.services.clock.now()}});
+  return page(name, std::move(data));
+}
+
+Result<Response> ask(const Call& call, const Question& question) { return show(call, "question", question); }
+
+Response report(std::string_view notice, std::string_view path) {
+  return redirect(std::format("{}?done={}", path, notice));
+}
+
+Result<Message> paged(const Call& call, std::size_t total, const std::function<Result<Message>(std::size_t)>& item,
+                      const std::string& parameter) {
+  const std::size_t pages = std::max<std::size_t>((total + kPageSize - 1) / kPageSize, 1);
+  const std::size_t number = std::clamp<std::size_t>(asked_number(call, parameter), 1, pages);
+  const std::size_t first = (number - 1) * kPageSize;
+  const std::size_t end = std::min(total, first + kPageSize);
+  const auto link_to = [&](std::size_t other) {
+    net::Form query = call.request.query();
+    query.erase("done");
+    query[parameter] = std::to_string(other);
+    return other < 1 || other > pages ? Message() : Message('?' + net::to_text(query));
+  };
+  Message items = Message::array();
+  for (std::size_t at = first; at < end; ++at) items.push_back(TRY(item(at)));
+  return Message{{"items", std::move(items)},
+                 {"total", total},
+                 {"first", first + 1},
+                 {"last", end},
+                 {"previous", link_to(number - 1)},
+                 {"next", link_to(number + 1)}};
+}
+
+Message paged(const Call& call, const Message& all, const std::string& parameter) {
+  return paged(call, all.size(), [&](std::size_t at) { return all[at]; }, parameter).value();
+}
+
+std::string asked(const Call& call, std::string_view name) {
+  return std::string(trim(call.request.query(name).value_or("")));
+}
+
+std::uint64_t asked_number(const Call& call, std::string_view name) {
+  return parse_unsigned(asked(call, name)).value_or(0);
+}
+
+bool mentions(std::string_view text, std::string_view wanted) {
+  return wanted.empty() || to_lower(text).contains(to_lower(wanted));
+}
+
+std::string path_of(const Workspace& workspace) { return "/app/" + workspace.state_name(); }
+
+}  // namespace tfkeep::server::console

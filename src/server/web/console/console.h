@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/api/masker.h"
+#include "server/web/route.h"
+
+// The web console. A page gathers data from the same services as the API, under the same needs, and hands it to a
+// template in server/web/html/assets. Whatever changes something is a POST that ends in a redirect.
+namespace tfkeep::server::console {
+
+std::vector<Route> routes();
+
+// The template `name`, with `data` and what every page has: `viewer`, `org`, `notice`, `query` and `now`.
+Result<net::Response> show(const Call& call, std::string_view name, json::Message data);
+// The same with `workspace`, for the heading that its pages share.
+Result<net::Response> show_in_workspace(const Call& call, std::string_view name, json::Message data);
+
+// Comes before a destructive action. Its button posts to the URL that asked.
+struct Question {
+  std::string title;
+  std::vector<std::string> lines;
+  std::string button;
+  std::string back;  // Where to go instead.
+  bool is_dangerous = true;
+};
+TFKEEP_FIELDS(Question, title, lines, button, back, is_dangerous)
+Result<net::Response> ask(const Call& call, const Question& question);
+
+// Goes to `path`, which then says what layout.html has for `notice`.
+net::Response report(std::string_view notice, std::string_view path);
+
+// The page of a list that the query's `parameter` asks for: {items, total, first, last, previous, next}.
+inline constexpr std::size_t kPageSize = 50;
+Result<json::Message> paged(const Call& call, std::size_t total,
+                            const std::function<Result<json::Message>(std::size_t)>& item,
+                            const std::string& parameter = "page");
+// The same for a list that is at hand.
+json::Message paged(const Call& call, const json::Message& all, const std::string& parameter = "page");
+
+// Empty or zero if the query lacks it.
+std::string asked(const Call& call, std::string_view name);
+std::uint64_t asked_number(const Call& call, std::string_view name);
+// Whether `text` has `wanted` in it, in any letter case.
+bool mentions(std::string_view text, std::string_view wanted);
+
+std::string path_of(const Workspace& workspace);
+json::Message describe_run(const Run& run);
+// For the values of the workspace's sensitive variables, present and former, which no page shows wherever they have got
+// to.
+Result<SharedMasker> masker_of(const Call& call);
+
+// One function for each file of pages.
+std::vector<Route> workspace_pages();
+std::vector<Route> state_pages();
+std::vector<Route> history_pages();
+std::vector<Route> variable_pages();
+std::vector<Route> run_pages();
+std::vector<Route> fleet_pages();
+std::vector<Route> access_pages();
+std::vector<Route> key_pages();
+std::vector<Route> audit_pages();
+
+}  // namespace tfkeep::server::console

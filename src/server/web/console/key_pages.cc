@@ -1,0 +1,71 @@
+// The keys of every state in the server's store, and whether each can be retired.
+#include <algorithm>
+
+#include "server/web/authorize.h"
+#include "server/web/console/console.h"
+
+namespace tfkeep::server::console {
+namespace {
+
+using json::Message;
+using net::Response;
+
+struct KeyUse {
+  std::string name;  // The first that was met.
+  std::size_t opens = 0;
+  std::size_t exposes = 0;  // States in which something is still sealed to an identity that it once opened.
+};
+
+struct KeySurvey {
+  std::map<std::string, KeyUse> uses;  // By the id of the key.
+  std::size_t states = 0;
+  std::vector<std::string> unopened;
+  std::vector<std::string> resealing;
+
+  void add(const state::State& state) {
+    const state::KeyHistory& keys = state.keyring().keys();
+    const auto use_of = [&](const std::string& key) -> KeyUse& {
+      return uses.try_emplace(state.keyring().id_of(key, *state.context().keychain, state.name()), key).first->second;
+    };
+    for (const std::string& key : keys.present) ++use_of(key).opens;
+    for (const std::string& key : keys.dropped) ++use_of(key).exposes;
+    const bool is_partly_resealed = state.name() == Root::kName && !keys.has_resealed_all;
+    for (const std::string& key : keys.retired) use_of(key).exposes += is_partly_resealed ? 1 : 0;
+    if (keys.is_resealing) resealing.push_back(state.name());
+  }
+
+  // Of a state that would not open, we cannot tell what it needs.
+  bool can_retire(const std::string& id) const {
+    return unopened.empty() && std::ranges::none_of(uses, [&](const auto& use) {
+             return use.second.opens > 0 && keys::may_be_same_key(use.first, id);
+           });
+  }
+};
+
+Result<Response> list_keys(Call& call) {
+  TRY(enter_organization(call.part("org"), call));
+  const state::Context& context = call.services.root.context();
+  KeySurvey survey;
+  for (const state::Head& head : TRY(state::list_heads(context.store))) {
+    ++survey.states;
+    const Result<state::State> state = state::State::open(context, head.name);
+    if (state) survey.add(*state);
+    if (!state) survey.unopened.push_back(head.name);
+  }
+  Message all = Message::array();
+  for (const auto& [id, use] : survey.uses) {
+    all.push_back(
+        {{"key", use.name}, {"opens", use.opens}, {"exposes", use.exposes}, {"can_retire", survey.can_retire(id)}});
+  }
+  return show(call, "keys",
+              {{"list", paged(call, all)},
+               {"states", survey.states},
+               {"unopened", survey.unopened},
+               {"resealing", survey.resealing}});
+}
+
+}  // namespace
+
+std::vector<Route> key_pages() { return {{"GET", "/admin/{org}/keys", kOperator, list_keys}}; }
+
+}  // namespace tfkeep::server::console

@@ -1,0 +1,96 @@
+// What is in a workspace's current state: resources, outputs and dependencies.
+#include <algorithm>
+
+#include "review/address.h"
+#include "server/web/console/console.h"
+#include "server/web/console/shown_value.h"
+#include "server/web/html/graph.h"
+#include "server/web/html/page.h"
+#include "tfstate/masked_state.h"
+
+namespace tfkeep::server::console {
+namespace {
+
+using json::Message;
+using net::Response;
+using state::MaskedState;
+
+// The page `name`, with what `gather` makes of the state. With none to show, it has a `problem` instead.
+Result<Response> show_state(Call& call, std::string_view name,
+                            const std::function<Result<Message>(MaskedState&, const api::Masker&)>& gather) {
+  GuardedState state = TRY(call.state());
+  const std::optional<state::Version> current = TRY(state.head()).current;
+  if (!current) return show_in_workspace(call, "no_state", {{"tab", name}, {"problem", nullptr}});
+  const GuardedState::Bodies read = TRY(state.read_to_mask({*current}, name));
+  const Result<std::unique_ptr<MaskedState>> masked = MaskedState::of(read.bodies[0]);
+  if (!masked) return show_in_workspace(call, "no_state", {{"tab", name}, {"problem", masked.error().message}});
+  return show_in_workspace(call, name, TRY(gather(**masked, *TRY(masker_of(call)))));
+}
+
+Message named_value(const MaskedState::Value& value, const api::Masker& masker) {
+  return {{"name", masker.mask(value.name)}, {"value", shown_value(value.json, masker)}};
+}
+
+Result<Response> resources(Call& call) {
+  if (call.visit.role < Role::kRead) return redirect(path_of(call.visit.workspace) + "/outputs");
+  return show_state(call, "resources", [&](MaskedState& state, const api::Masker& masker) -> Result<Message> {
+    const std::string wanted = asked(call, "q");
+    std::vector<MaskedState::Instance> found = state.instances();
+    for (MaskedState::Instance& one : found) one.address = masker.mask(one.address);
+    std::erase_if(found, [&](const MaskedState::Instance& one) { return !mentions(one.address, wanted); });
+    const auto describe = [&](std::size_t at) {
+      Message attributes = Message::array();
+      for (const MaskedState::Value& one : state.attributes_of(found[at]))
+        attributes.push_back(named_value(one, masker));
+      return Message{{"address", found[at].address},
+                     {"is_tainted", found[at].is_tainted()},
+                     {"attributes", std::move(attributes)}};
+    };
+    auto list = TRY(paged(call, found.size(), describe));
+    return Message{{"list", std::move(list)}};
+  });
+}
+
+Result<Response> outputs(Call& call) {
+  return show_state(call, "outputs", [&](MaskedState& state, const api::Masker& masker) -> Result<Message> {
+    const std::vector<MaskedState::Value> all = state.outputs();
+    auto list = TRY(paged(call, all.size(), [&](std::size_t at) { return named_value(all[at], masker); }));
+    return Message{{"list", std::move(list)}};
+  });
+}
+
+// As the configuration names it, and so as dependencies do.
+std::string resource_of(std::string_view address) {
+  std::string name = review::family_of(address);
+  for (std::size_t key = 0; (key = name.find("[*]", key)) != std::string::npos;) name.erase(key, 3);
+  return name.substr(0, name.find(" ("));
+}
+
+Result<Response> graph(Call& call) {
+  return show_state(call, "graph", [&](MaskedState& state, const api::Masker& /*masker*/) -> Result<Message> {
+    Dependencies all;
+    for (const MaskedState::Instance& one : state.instances()) {
+      std::set<std::string>& needed = all[resource_of(one.address)];
+      for (const std::string_view address : one.dependencies()) needed.insert(resource_of(address));
+    }
+    const std::string wanted = asked(call, "focus");
+    auto focus = all.find(wanted);
+    if (focus == all.end() && !wanted.empty()) {
+      focus = std::ranges::find_if(all, [&](const auto& one) { return mentions(one.first, wanted); });
+    }
+    const std::string centre = focus == all.end() ? "" : focus->first;
+    return Message{{"picture", draw(all, centre)}, {"total", all.size()}, {"focus", centre}};
+  });
+}
+
+}  // namespace
+
+std::vector<Route> state_pages() {
+  return {
+      {"GET", "/app/{org}/{name}", with_role(Role::kOutputs), resources},
+      {"GET", "/app/{org}/{name}/outputs", with_role(Role::kOutputs), outputs},
+      {"GET", "/app/{org}/{name}/graph", with_role(Role::kRead), graph},
+  };
+}
+
+}  // namespace tfkeep::server::console

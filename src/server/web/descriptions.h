@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+
+#include "server/nodes/nodes.h"
+#include "server/users/users.h"
+#include "server/web/services.h"
+
+// How our own API and the console both show a thing. Programs rely on these members.
+namespace tfkeep::server {
+
+json::Message describe(const state::Version& version, const RunAuthors& authors = {});
+// With the people behind each that a run wrote.
+Result<json::Message> describe_versions(Services& services, std::span<const state::Version> versions);
+json::Message describe(const Grant& grant);
+json::Message describe(const UserAccess& access, Time now);
+json::Message describe(const Token& token, Time now);
+json::Message describe(const NodeRole& role);
+json::Message describe(const Node& node, Time now);
+
+}  // namespace tfkeep::server

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/web/call.h"
+
+namespace tfkeep::server {
+
+// A Message would turn 1.5, true or -1 into some other number without a word.
+Result<std::optional<std::uint32_t>> number_in(const json::Message& body, const char* name);
+
+net::Response json_response(const json::Message& body, int status = 200);
+inline net::Response done() { return {.status = 204}; }
+
+Result<json::Message> describe_workspace(const Call& call, const Workspace& workspace);
+// The engine that sent a request, if one did.
+std::optional<std::string> engine_of(const net::Request& request);
+
+// One function for each file of routes.
+std::vector<Route> http_backend_routes();
+std::vector<Route> workspace_routes();
+std::vector<Route> state_version_routes();
+std::vector<Route> variable_routes();
+std::vector<Route> run_routes();
+std::vector<Route> pool_routes();
+std::vector<Route> webhook_routes();
+std::vector<Route> agent_routes();
+std::vector<Route> node_routes();
+std::vector<Route> finding_routes();
+std::vector<Route> login_routes();
+std::vector<Route> access_routes();
+std::vector<Route> admin_routes();
+
+}  // namespace tfkeep::server

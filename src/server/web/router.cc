@@ -1,0 +1,223 @@
+#include "server/web/router.h"
+
+#include "base/text.h"
+#include "crypto/digest.h"
+#include "net/address.h"
+#include "protocol/backend/tfe.h"
+#include "server/web/authorize.h"
+#include "server/web/console/console.h"
+#include "server/web/html/page.h"
+#include "server/web/session.h"
+
+namespace tfkeep::server {
+namespace {
+
+using net::Response;
+
+Response text_response(int status, std::string_view text) {
+  return {
+      .status = status, .headers = {{"content-type", "text/plain; charset=utf-8"}}, .body = std::format("{}\n", text)};
+}
+
+bool fits(std::string_view pattern, const std::vector<std::string_view>& segments, Call& call) {
+  if (static_cast<std::size_t>(std::ranges::count(pattern, '/')) + 1 != segments.size()) return false;
+  call.parts.clear();
+  for (const auto [wanted, segment] : std::views::zip(split(pattern, '/'), segments)) {
+    const std::size_t brace = wanted.find('{');
+    if (brace == std::string_view::npos ? wanted != segment : !segment.starts_with(wanted.substr(0, brace)))
+      return false;
+    if (brace == std::string_view::npos) continue;
+    call.parts.emplace(wanted.substr(brace + 1, wanted.size() - brace - 2),
+                       percent_decode(segment.substr(brace)).value_or(""));
+  }
+  return true;
+}
+
+// The engines retry a 503, and show the text of a 424.
+int status_of(Code code) {
+  switch (code) {
+    case Code::kUnidentified: return 401;
+    case Code::kDenied: return 403;
+    case Code::kNotFound: return 404;
+    case Code::kConflict:
+    case Code::kLocked: return 409;
+    case Code::kGone: return 410;
+    case Code::kInvalid: return 422;
+    case Code::kNoSpace:
+    case Code::kUnavailable:
+    case Code::kOutcomeUnknown: return 503;
+    default: return 424;
+  }
+}
+
+std::unexpected<Error> fail_unrouted() { return fail(Code::kNotFound, "this server has no such route"); }
+
+bool is_about_signing_in(const net::Request& request) {
+  return request.path().starts_with("/oauth/") || request.path() == "/sign-in";
+}
+
+bool wants_a_page(const net::Request& request, const Route* route) {
+  if (route == nullptr) return net::header(request.headers, "accept").contains("text/html");
+  return route->need.is_by_session || is_about_signing_in(request);
+}
+
+Result<Response> guarded(const std::function<Result<Response>()>& work) try {
+  return work();
+} catch (const json::Message::exception&) {
+  return fail(Code::kInvalid, "the request lacks a member, or has one of the wrong type");
+} catch (const std::exception& error) {
+  return std::unexpected(error_from(error));
+}
+
+Result<Response> ready(Call& call) {
+  const Result<> checked = call.services.readiness.check();
+  if (call.services.log.check("checking the store", checked)) return text_response(200, "ready");
+  if (failed_with(checked, Code::kGone)) return text_response(503, "the store has moved");
+  return text_response(503, failed_with(checked, Code::kNoSpace) ? "the store is full" : "the store does not answer");
+}
+
+}  // namespace
+
+std::vector<Route> all_routes() {
+  std::vector<Route> routes = {{"GET", "/readyz", kAnyone, ready}};
+  for (const auto group : {http_backend_routes, workspace_routes, state_version_routes, variable_routes, run_routes,
+                           pool_routes, webhook_routes, agent_routes, node_routes, finding_routes, login_routes,
+                           access_routes, admin_routes, console::routes}) {
+    routes.append_range(group());
+  }
+  return routes;
+}
+
+Router::Router(Services& services, RouterOptions options)
+    : services_(services), options_(std::move(options)), routes_(all_routes()) {}
+
+Call Router::call_for(net::Request request) const {
+  Call call{.services = services_, .request = std::move(request), .origin = options_.url};
+  const net::Headers& headers = call.request.headers;
+  const std::string_view forwarded = trim(split(net::header(headers, "x-forwarded-for"), ',').back()).substr(0, 64);
+  call.caller.address = options_.trusts_proxy && net::is_made_of(forwarded, ".:") ? forwarded : call.request.peer;
+  if (const std::string_view host = net::header(headers, "host"); call.origin.empty()) {
+    const bool is_secure =
+        options_.has_tls || (options_.trusts_proxy && net::header(headers, "x-forwarded-proto") == "https");
+    call.origin =
+        std::format("{}://{}", is_secure ? "https" : "http", net::is_made_of(host, "-_.:[]") ? host : "invalid");
+  }
+  return call;
+}
+
+const Route* Router::match(Call& call) const {
+  const std::vector<std::string_view> segments = split(call.request.path(), '/');
+  const auto found = std::ranges::find_if(routes_, [&](const Route& route) {
+    return route.method == call.request.method && fits(route.pattern, segments, call);
+  });
+  return found == routes_.end() ? nullptr : &*found;
+}
+
+Result<> Router::let_in(const Route& route, Call& call) {
+  return route.pattern == Pollers::kPattern ? pollers_.admit(route, call) : authorize(route, call);
+}
+
+Response Router::refuse(const Call& call, const Route* route, const Error& error) {
+  if (error.code == Code::kUnidentified && route != nullptr && route->need.is_by_session && route->method == "GET") {
+    return redirect("/sign-in?" + net::to_text({{"next", call.request.target}}));
+  }
+  int status = status_of(error.code);
+  std::string hint = error.hint;
+  if (error.code == Code::kLocked && !hint.empty()) {  // The state's own hint is for those who have the store.
+    hint = "Wait for that run. If it has died: tfkeep admin workspace unlock " + shell_quote(call.visit.workspace.name);
+  }
+  if (error.code == Code::kGone) hint = "The server's operator must start it on that store.";
+  std::string text = hint.empty() ? printable(error.message) : printable(error.message) + '\n' + hint;
+  if (error.code == Code::kGone && call.caller.token_id.empty()) text = "the server's store has moved";
+  if (status == 503 || status == 424) {  // The cause may name the store, and the caller may be a stranger.
+    const std::string incident = crypto::random_hex(6);
+    services_.log.write(json::Log::Level::kError, "request failed",
+                        {{"incident", incident}, {"error", error.message}, {"hint", error.hint}});
+    std::string_view trouble = status == 503 ? "cannot do this just now" : "has failed";
+    if (error.code == Code::kNoSpace) trouble = "has no space left in its store";
+    text = std::format("the server {}; its log has the cause, as incident {}", trouble, incident);
+  }
+  // Asking with no credential is how many clients begin.
+  const bool has_tried = call.request.headers.contains("authorization") || call.parts.contains("ticket") ||
+                         is_about_signing_in(call.request) || call.request.path().ends_with("/node/joins");
+  if (status == 401 && has_tried && !services_.gate.note_failure(call.caller.address, error)) {
+    status = 429;
+    text = "too many failed sign-ins from this address; wait a minute";
+  }
+  if (status == 403 && route != nullptr) {
+    services_.audit.record(call.caller,
+                           {"denied",
+                            call.organization.name,
+                            call.visit.workspace.name,
+                            {{"method", route->method}, {"route", route->pattern}, {"reason", error.message}}});
+  }
+
+  const std::string_view path = call.request.path();
+  if (path.starts_with("/api/")) return backend::tfe::refusal(status, text);
+  if (wants_a_page(call.request, route) && !path.starts_with("/state")) return error_page(status, text);
+  // To the http backend a 404 means an empty state, so a mistyped address must not get one.
+  Response response = text_response(
+      status == 404 && (path.starts_with("/state") || call.request.headers.contains("authorization")) ? 400 : status,
+      text);
+  if (status == 401) response.headers["www-authenticate"] = "Basic realm=\"tfkeep\"";
+  return response;
+}
+
+Response Router::finish(const Call& call, const Route* route, Response response, Started started) {
+  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - started;
+  const Route& shown = route != nullptr ? *route : Route{.method = "other", .pattern = "other"};
+  metrics_.observe(shown.method, shown.pattern, response.status, time);
+  const bool is_routine = shown.pattern == "/readyz" || shown.pattern.ends_with("/offers") ||
+                          shown.pattern.ends_with("/progress") || shown.pattern.ends_with("/check-ins") ||
+                          shown.pattern.ends_with("{agent}");
+  // The pattern, because a path may hold a ticket.
+  services_.log.write(is_routine && response.status < 300 ? json::Log::Level::kDebug : json::Log::Level::kInfo,
+                      "request",
+                      {{"method", shown.method},
+                       {"route", shown.pattern},
+                       {"status", response.status},
+                       {"microseconds", std::chrono::round<std::chrono::microseconds>(time).count()},
+                       {"address", call.caller.address},
+                       {"actor", call.caller.identity.name},
+                       {"organization", call.organization.name},
+                       {"workspace", call.visit.role == Role::kNone ? "" : call.visit.workspace.name}});
+  response.headers.insert({{"cache-control", "no-store"}, {"x-content-type-options", "nosniff"}});
+  if (response.status == 429 || response.status == 503) response.headers["retry-after"] = "2";
+  return response;
+}
+
+std::optional<Response> Router::answer_at_once(const net::Request& request) {
+  if (request.method != "GET" && request.method != "HEAD") return std::nullopt;
+  if (request.path() == "/healthz") return text_response(200, "ok");
+  if (request.path() == "/readyz" && is_stopping_) return text_response(503, "stopping");
+  if (request.path() != "/metrics") return std::nullopt;
+  return Response{.headers = {{"content-type", "text/plain; version=0.0.4"}}, .body = metrics_.report()};
+}
+
+std::expected<std::size_t, Response> Router::admit(const net::Request& request) {
+  const Started started = std::chrono::steady_clock::now();
+  Call call = call_for(request);
+  const Route* const route = match(call);
+  const Result<Response> allowed = guarded([&]() -> Result<Response> {
+    if (route == nullptr) return fail_unrouted();
+    TRY(let_in(*route, call));
+    return {};
+  });
+  if (allowed) return route->max_body;
+  return std::unexpected(finish(call, route, refuse(call, route, allowed.error()), started));
+}
+
+Response Router::handle(net::Request request) {
+  const Started started = std::chrono::steady_clock::now();
+  Call call = call_for(std::move(request));
+  const Route* const route = match(call);
+  Result<Response> response = guarded([&]() -> Result<Response> {
+    if (route == nullptr) return fail_unrouted();
+    TRY(let_in(*route, call));
+    if (route->need.is_by_session && route->method != "GET") TRY(check_form_token(call.request, call.form_token));
+    return route->serve(call);
+  });
+  return finish(call, route, response ? *std::move(response) : refuse(call, route, response.error()), started);
+}
+
+}  // namespace tfkeep::server

@@ -1,0 +1,90 @@
+// The engines' `http` backend. A workspace is created by its first lock or write.
+#include "protocol/backend/http_backend.h"
+#include "server/web/route.h"
+#include "tfstate/document.h"
+
+namespace tfkeep::server {
+namespace {
+
+using state::Lock;
+
+class WorkspaceEndpoint final : public backend::Endpoint {
+ public:
+  explicit WorkspaceEndpoint(Call& call) : call_(call), visit_(call.visit) {}
+
+  Result<std::optional<std::string>> read() override {
+    // A state without a record is served all the same, so that a lost record cannot make it look empty.
+    if (is_absent() && !TRY(call_.services.workspaces.peek(visit_.workspace))) return std::nullopt;
+    GuardedState state = TRY(call_.state());
+    const state::Head head = TRY(state.head());
+    if (!head.current) return std::nullopt;
+    GuardedState::Contents contents = TRY(state.read(*head.current));
+    share = std::move(contents.share);
+    return std::move(contents.bytes);
+  }
+
+  Result<> write(std::string bytes, const std::string& lock_id) override {
+    TRY(TRY(open_or_create()).write_or_set_aside(bytes, {.lock_id = lock_id}));
+    return {};
+  }
+
+  Result<Lock> lock(const Lock& wanted) override {
+    Lock with_id = wanted;
+    with_id.token.clear();
+    GuardedState state = TRY(open_or_create());
+    Lock holder = TRY(state.lock(with_id));
+    if (holder.id == wanted.id && !state.owns(holder)) return state::fail_locked(visit_.workspace.name, holder);
+    if (holder.owner != holder.who)
+      holder.who = std::format("{} ({})", holder.owner, holder.who);  // The engine shows it.
+    return holder;
+  }
+
+  Result<> unlock(const std::optional<std::string>& lock_id) override {
+    if (is_absent()) return {};
+    GuardedState state = TRY(call_.state());
+    const std::optional<Lock> held = TRY(state.head()).lock;
+    if (!held) return {};
+    if (lock_id && lock_id != held->id) return state::fail_locked(visit_.workspace.name, *held);
+    return state.unlock(*held);
+  }
+
+  Budget::Share share;
+
+ private:
+  bool is_absent() const { return visit_.workspace.key.empty(); }
+
+  Result<GuardedState> open_or_create() {
+    if (is_absent()) {
+      TRY(visit_.require(Role::kWrite, "creating the workspace"));
+      const Result<Workspace> created = call_.services.workspaces.create(call_.caller, visit_.workspace);
+      if (!failed_with(created, Code::kConflict)) TRY(created);
+    }
+    return call_.state();
+  }
+
+  Call& call_;
+  const Visit& visit_;
+};
+
+Result<net::Response> serve(Call& call) {
+  WorkspaceEndpoint endpoint(call);
+  net::Request request{call.request.method, call.request.target, call.request.headers, std::move(call.request.body)};
+  net::Response response = TRY(backend::serve(endpoint, std::move(request)));
+  response.kept_until_sent = std::move(endpoint.share);
+  return response;
+}
+
+}  // namespace
+
+std::vector<Route> http_backend_routes() {
+  constexpr std::string_view kPath = "/state/{org}/{name}";
+  const auto need = [](Role role) { return Need{Need::Scope::kWorkspace, role, /*may_be_absent=*/true}; };
+  return {{"GET", kPath, need(Role::kOutputs), serve},
+          {"POST", kPath, need(Role::kWrite), serve, state::kMaxStateSize},
+          {"PUT", kPath, need(Role::kWrite), serve, state::kMaxStateSize},
+          {"PATCH", kPath, need(Role::kWrite), serve, state::kMaxStateSize},
+          {"LOCK", kPath, need(Role::kPlan), serve},
+          {"UNLOCK", kPath, need(Role::kPlan), serve}};
+}
+
+}  // namespace tfkeep::server

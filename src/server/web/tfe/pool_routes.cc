@@ -1,0 +1,128 @@
+// Agent pools, their tokens and their agents, in the TFE API.
+#include <algorithm>
+#include <format>
+
+#include "base/text.h"
+#include "server/web/authorize.h"
+#include "server/web/tfe/paging.h"
+
+namespace tfkeep::server {
+namespace {
+
+namespace tfe = backend::tfe;
+using json::Message;
+using net::Response;
+
+Result<Message> describe(const Call& call, const Pool& pool) {
+  Message allowed = Message::array();
+  for (const std::string& id : pool.workspaces) allowed.push_back(tfe::link("workspaces", id).at("data"));
+  const auto agents = TRY(call.services.pools.agents(pool.id));
+  return tfe::resource(
+      "agent-pools", pool.id,
+      {{"name", pool.name},
+       {"organization-scoped", pool.is_for_all},
+       {"default", pool.is_default},
+       {"agent-count", agents.size()}},
+      {{"organization", tfe::link("organizations", pool.organization)}, {"allowed-workspaces", {{"data", allowed}}}});
+}
+
+Result<Response> list_pools(Call& call) {
+  std::vector<Pool> pools = TRY(call.services.pools.list(call.organization.name));
+  const std::string fragment = call.request.query("q").value_or("");
+  std::erase_if(pools, [&](const Pool& pool) { return !pool.name.contains(fragment); });
+  return page_of(call.request, pools.size(), [&](std::size_t at) { return describe(call, pools[at]); });
+}
+
+Result<Response> show_pool(Call& call) { return tfe::document(TRY(describe(call, call.pool))); }
+
+Result<Response> save(Call& call) {
+  Message data = TRY(tfe::data_of(call.request.body));
+  Pool pool = call.pool;
+  pool.organization = call.organization.name;
+  const auto take = [&]<typename T>(const char* name, T& field) {
+    if (!data["attributes"][name].is_null()) field = data["attributes"][name].get<T>();
+  };
+  take("name", pool.name);
+  take("organization-scoped", pool.is_for_all);
+  take("default", pool.is_default);
+  if (const Message& allowed = data["relationships"]["allowed-workspaces"]["data"]; allowed.is_array()) {
+    pool.workspaces.clear();
+    for (const Message& one : allowed) pool.workspaces.push_back(one.at("id"));
+  }
+  const Pool saved = TRY(call.services.pools.save(call.caller, std::move(pool)));
+  return tfe::document(TRY(describe(call, saved)), call.request.method == "POST" ? 201 : 200);
+}
+
+Result<Response> remove_pool(Call& call) { return call.services.pools.remove(call.caller, call.pool).transform(done); }
+
+Message describe(const Token& token) {
+  return tfe::resource(
+      "authentication-tokens", "at-" + token.id,
+      {{"description", token.description}, {"created-at", token.created}, {"expired-at", token.expires}});
+}
+
+Result<Response> list_pool_tokens(Call& call) {
+  std::vector<Token> tokens = TRY(call.services.tokens.list());
+  std::erase_if(tokens, [&](const Token& token) { return token.identity.pool != call.pool.id || token.is_revoked; });
+  return page_of(call.request, tokens.size(), [&](std::size_t at) { return describe(tokens[at]); });
+}
+
+Result<Response> create_pool_token(Call& call) {
+  const Message attributes = TRY(tfe::data_of(call.request.body)).at("attributes");
+  const Tokens::Issued issued = TRY(call.services.tokens.issue(
+      call.caller, token_for(call.pool, attributes.value("description", "")), Tokens::kLongestLife));
+  Message resource = describe(issued.token);
+  resource["attributes"]["token"] = issued.text.expose();
+  return tfe::document(std::move(resource), 201);
+}
+
+// The tfe provider needs a 404 to forget one.
+Result<Token> token_of(Call& call) {
+  std::optional<Token> token = TRY(call.services.tokens.find(call.part("token")));
+  if (!token || token->identity.pool.empty() || token->is_revoked)
+    return fail(Code::kNotFound, "there is no such pool token");
+  TRY(enter_pool(token->identity.pool, call));
+  return *std::move(token);
+}
+
+Result<Response> show_token(Call& call) { return tfe::document(describe(TRY(token_of(call)))); }
+
+Result<Response> revoke_pool_token(Call& call) {
+  return call.services.tokens.revoke(call.caller, TRY(token_of(call))).transform(done);
+}
+
+Result<Response> list_agents(Call& call) {
+  const std::vector<Agent> agents = TRY(call.services.pools.agents(call.pool.id));
+  return page_of(call.request, agents.size(), [&](std::size_t at) {
+    const Agent& agent = agents[at];
+    return tfe::resource("agents", "agent-" + agent.id,
+                         {{"name", agent.status.name},
+                          {"status", agent.condition(call.services.clock.now())},
+                          {"ip-address", agent.address},
+                          {"last-ping-at", agent.seen},
+                          {"accepts", agent.status.accepts},
+                          {"run", agent.status.run}});
+  });
+}
+
+}  // namespace
+
+std::vector<Route> pool_routes() {
+  constexpr Need kPoolAdmin{Need::Scope::kPoolAdmin};
+  constexpr std::string_view kPool = "/api/v2/agent-pools/apool-{pool}";
+  constexpr std::string_view kTokens = "/api/v2/agent-pools/apool-{pool}/authentication-tokens";
+  return {
+      {"GET", "/api/v2/organizations/{org}/agent-pools", kMember, list_pools},
+      {"POST", "/api/v2/organizations/{org}/agent-pools", kOrganizationAdmin, save, Documents::kMaxSize},
+      {"GET", kPool, kPoolAdmin, show_pool},
+      {"PATCH", kPool, kPoolAdmin, save, Documents::kMaxSize},
+      {"DELETE", kPool, kPoolAdmin, remove_pool},
+      {"GET", kTokens, kPoolAdmin, list_pool_tokens},
+      {"POST", kTokens, kPoolAdmin, create_pool_token},
+      {"GET", "/api/v2/authentication-tokens/at-{token}", kSignedIn, show_token},
+      {"DELETE", "/api/v2/authentication-tokens/at-{token}", kSignedIn, revoke_pool_token},
+      {"GET", "/api/v2/agent-pools/apool-{pool}/agents", kPoolAdmin, list_agents},
+  };
+}
+
+}  // namespace tfkeep::server

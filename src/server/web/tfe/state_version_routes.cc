@@ -1,0 +1,167 @@
+// The TFE API: state versions and their outputs.
+#include "base/text.h"
+#include "crypto/encoding.h"
+#include "server/web/route.h"
+#include "server/web/tfe/paging.h"
+#include "tfstate/document.h"
+#include "tfstate/layout.h"
+
+namespace tfkeep::server {
+namespace {
+
+namespace tfe = backend::tfe;
+using json::Message;
+using net::Response;
+using state::Version;
+
+constexpr std::string_view kDownload = "/api/v2/state-versions/sv-{id}/download/{ticket}";
+constexpr std::string_view kStateUpload = "/api/v2/state-versions/sv-{id}/upload/{ticket}";
+constexpr std::string_view kJsonUpload = "/api/v2/state-versions/sv-{id}/json-upload/{ticket}";
+
+std::string id_of(const Call& call, std::uint64_t number) {
+  return std::format("{}-{}", call.visit.workspace.key, number);
+}
+
+Response answer(const Call& call, std::uint64_t number, Message attributes, int status = 200) {
+  Response response = tfe::document(tfe::resource("state-versions", "sv-" + id_of(call, number), std::move(attributes),
+                                                  {{"workspace", tfe::link("workspaces", call.visit.workspace.id())}}),
+                                    status);
+  response.headers["x-terraform-snapshot-interval"] = "20";  // Or `cloud` would save nothing until an apply ends.
+  return response;
+}
+
+Response answer(const Call& call, const Version& version, int status = 200) {
+  return answer(
+      call, version.number,
+      {{"status", "finalized"},
+       {"serial", version.serial.value_or(0)},
+       {"size", version.size},
+       {"created-at", version.created},
+       {"resources-processed", true},
+       {"hosted-state-download-url", call.ticket_url(kDownload, id_of(call, version.number), {{"mac", version.mac}})}},
+      status);
+}
+
+std::uint64_t version_number(const Call& call) {
+  return parse_unsigned(split(call.rest_of_id(), '-').front()).value_or(0);
+}
+
+Result<Response> current(Call& call) {
+  const state::Head head = TRY(TRY(call.state()).head());
+  return head.current ? answer(call, *head.current) : tfe::refusal(404, "the workspace has no state yet");
+}
+
+Result<Response> show_version(Call& call) {
+  GuardedState state = TRY(call.state());
+  // An upload that has not arrived, or that was the same as the current version.
+  if (version_number(call) == TRY(state.head()).version() + 1)
+    return answer(call, version_number(call), {{"status", "pending"}});
+  return answer(call, TRY(state.describe(version_number(call))));
+}
+
+Result<Response> download(Call& call) {
+  // The ticket shows that this version was the caller's to read, though it may no longer be the current one.
+  GuardedState state = TRY(call.state());
+  if (call.ticket.at("token") != call.caller.token_id)
+    return fail(Code::kDenied, "this link was made for another token");
+  const Version version = TRY(state.describe(version_number(call), /*was_current=*/true));
+  if (!version.id().is({version.number, call.ticket.value("mac", "")})) {
+    return fail(Code::kConflict, "the state has been restored since this link was made", "Try again.");
+  }
+  GuardedState::Contents contents = TRY(state.read(version));
+  return Response{.headers = {{"content-type", "application/json"}},
+                  .body = std::move(contents.bytes),
+                  .kept_until_sent = std::move(contents.share)};
+}
+
+// Nothing is stored until the state itself arrives. Its ticket holds the lock and the version that it must find.
+Result<Response> announce(Call& call) {
+  const tfe::NewVersion announced = TRY(tfe::read_new_version(std::exchange(call.request.body, {})));
+  GuardedState state = TRY(call.state());
+  if (announced.state) return answer(call, TRY(state.upload(*announced.state, announced.force)), 201);
+
+  const Result<GuardedState::Upload> upload = state.announce(announced.stamp, announced.force);
+  if (failed_with(upload, Code::kLocked) || failed_with(upload, Code::kConflict)) {
+    // The last words are how older servers ask for the state along with its announcement. The engines then send it, and
+    // so it can be set aside.
+    return fail(
+        Code::kConflict, upload.error().message,
+        "To have the state set aside, send it in this request (param is missing or the value is empty: state).");
+  }
+  const auto [lock_id, base] = TRY(upload);
+  const std::string id = id_of(call, base.number + 1);
+  const Message claims = {{"md5", announced.md5}, {"lock", lock_id}, {"base", base.mac}, {"force", announced.force}};
+  return answer(call, base.number + 1,
+                {{"status", "pending"},
+                 {"hosted-state-upload-url", call.ticket_url(kStateUpload, id, claims)},
+                 {"hosted-json-state-upload-url", call.ticket_url(kJsonUpload, id)}},
+                201);
+}
+
+Result<Response> upload_state(Call& call) {
+  TRY(tfe::check_md5(call.request.body, call.ticket.at("md5").get<std::string>()));
+  const GuardedState::Upload announced{.lock_id = call.ticket.at("lock"),
+                                       .base = {version_number(call) - 1, call.ticket.value("base", "")}};
+  TRY(TRY(call.state()).upload(call.request.body, call.ticket.value("force", false), announced));
+  return Response{};
+}
+
+// The same state in another form, and in the clear even when tofu encrypts the real one.
+Result<Response> discard_upload(Call& /*call*/) { return Response{}; }
+
+// No output has a `detailed-type`. The engines then read the state itself, in which numbers keep their digits.
+Result<Message> outputs_of(Call& call, GuardedState& state, const Version& version, bool with_secrets) {
+  const auto resource = [&](std::string_view name, Message attributes) {
+    attributes["name"] = name;
+    return tfe::resource("state-version-outputs",
+                         std::format("wsout-{}-{}", id_of(call, version.number), crypto::to_hex(name)),
+                         std::move(attributes));
+  };
+  const Result<std::string> stripped = state::outputs_only(TRY(state.read(version, "outputs")).bytes);
+  if (!stripped) return Message::array({resource("(encrypted)", {{"sensitive", true}})});  // So tofu reads it too.
+
+  const json::Document document = TRY(json::Document::parse(*stripped));
+  Message outputs = Message::array();
+  for (const json::Value output : document.root().find("outputs").value()) {
+    const bool is_sensitive = state::is_sensitive_output(output);
+    const Message value = json::parse_message(output.find("value").transform(&json::Value::raw).value_or("null"));
+    const bool is_shown = !value.is_discarded() && (with_secrets || !is_sensitive);
+    outputs.push_back(resource(output.key(), {{"sensitive", is_sensitive},
+                                              {"type", is_shown ? value.type_name() : "null"},
+                                              {"value", is_shown ? value : Message()}}));
+  }
+  return outputs;
+}
+
+Result<Response> list_outputs(Call& call) {
+  GuardedState state = TRY(call.state());
+  const state::Head head = TRY(state.head());
+  return tfe::document(head.current ? TRY(outputs_of(call, state, *head.current, false)) : Message::array());
+}
+
+Result<Response> show_output(Call& call) {
+  GuardedState state = TRY(call.state());
+  for (Message& output : TRY(outputs_of(call, state, TRY(state.describe(version_number(call))), true))) {
+    if (output.at("id") == "wsout-" + call.part("id")) return tfe::document(std::move(output));
+  }
+  return fail(Code::kNotFound, "that version has no such output");
+}
+
+}  // namespace
+
+std::vector<Route> state_version_routes() {
+  using enum Role;
+  constexpr Need kUploader{.scope = Need::Scope::kWorkspace, .role = kWrite, .is_by_ticket = true};
+  return {
+      {"GET", "/api/v2/workspaces/ws-{id}/current-state-version", with_role(kOutputs), current},
+      {"GET", "/api/v2/workspaces/ws-{id}/current-state-version-outputs", with_role(kOutputs), list_outputs},
+      {"POST", "/api/v2/workspaces/ws-{id}/state-versions", with_role(kWrite), announce, state::kMaxStateSize},
+      {"GET", "/api/v2/state-versions/sv-{id}", with_role(kOutputs), show_version},
+      {"GET", kDownload, with_role(kOutputs), download},
+      {"PUT", kStateUpload, kUploader, upload_state, state::kMaxStateSize},
+      {"PUT", kJsonUpload, kUploader, discard_upload, json::kMaxSize},
+      {"GET", "/api/v2/state-version-outputs/wsout-{id}", with_role(kOutputs), show_output},
+  };
+}
+
+}  // namespace tfkeep::server

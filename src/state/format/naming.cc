@@ -1,0 +1,55 @@
+#include "state/format/naming.h"
+
+#include <format>
+
+#include "base/text.h"
+#include "crypto/digest.h"
+#include "json/message.h"
+
+namespace tfkeep::state::naming {
+namespace {
+
+constexpr std::size_t kMaxEncodedName = 240;
+constexpr std::size_t kPinInBodyName = 8;
+
+// One path segment, and never "." or "..".
+std::string segment(std::string_view name) {
+  return name.starts_with('.') ? "%2E" + percent_encode(name.substr(1)) : percent_encode(name);
+}
+
+}  // namespace
+
+Result<> check_name(std::string_view name) {
+  if (!name.empty() && trim(name) == name && printable(name) == name && json::as_stored(name) == name &&
+      segment(name).size() <= kMaxEncodedName) {
+    return {};
+  }
+  return fail(Code::kInvalid, std::format("\"{}\" cannot be the name of a state", name),
+              "Set `name` in tfkeep.toml to printable text of at most 240 bytes once percent-encoded.");
+}
+
+std::string head(std::string_view name) { return std::format("{}{}", kHeads, segment(name)); }
+std::string versions(std::string_view name) { return std::format("versions/{}/", segment(name)); }
+std::string version(std::string_view name, std::uint64_t number) {
+  return std::format("{}{:010}", versions(name), number);
+}
+
+std::string folder(std::string_view name) { return std::format("states/{}/", segment(name)); }
+std::string view(std::string_view name) { return folder(name) + "view.json"; }
+std::string keyring_copies(std::string_view name) { return folder(name) + "keyring-"; }
+std::string marker_copy(std::string_view name) { return folder(name) + "marker"; }
+std::string promised_keys(std::string_view name) { return folder(name) + "promised-keys"; }
+std::string restore_notice(std::string_view name) { return folder(name) + "restored"; }
+
+std::string new_body_name(std::uint64_t number, std::uint64_t generation, std::string_view pin) {
+  return std::format("{}-{}-{}{}.age", number, generation, pin.substr(0, kPinInBodyName), crypto::random_hex(8));
+}
+
+std::optional<std::uint64_t> generation_of_body(std::string_view body_name, std::string_view pin) {
+  const std::vector<std::string_view> parts = split(body_name, '-');
+  if (parts.size() != 3 || !parts[2].starts_with(pin.substr(0, kPinInBodyName)) || !parts[2].ends_with(".age"))
+    return std::nullopt;
+  return parse_unsigned(parts[1]);
+}
+
+}  // namespace tfkeep::state::naming

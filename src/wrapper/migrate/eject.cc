@@ -1,0 +1,119 @@
+#include "wrapper/migrate/eject.h"
+
+#include <format>
+#include <span>
+
+#include "base/text.h"
+#include "engine/folder.h"
+#include "wrapper/project/workspaces.h"
+#include "wrapper/recovery/recover.h"
+#include "wrapper/run/run.h"
+
+namespace tfkeep::wrapper {
+namespace {
+
+using state::State;
+
+struct Leaving {
+  State state;
+  Path file;
+};
+
+// Terragrunt keeps its working copies, and would go on using the markers in them.
+Result<> remove_markers_below(const Project& project, const Path& folder) {
+  for (const Path& entry : TRY(list_directory(folder))) {
+    std::error_code ignored;
+    if (entry.filename() == kMarkerFile) {
+      TRY(forget_initialised_backend(project, folder));
+      TRY(remove_file(entry));
+    } else if (std::filesystem::is_directory(std::filesystem::symlink_status(entry, ignored))) {
+      TRY(remove_markers_below(project, entry));
+    }
+  }
+  return {};
+}
+
+Result<> check_may_leave(Leaving& one) {
+  const std::optional<state::Lock> lock = TRY(one.state.head()).lock;
+  if (lock && !lock->is_departure()) return state::fail_locked(one.state.name(), *lock);
+  const std::string present = TRY(read_file_if_present(one.file)).value_or("");
+  if (present.empty() || present == TRY(one.state.read_current()).value_or(state::Snapshot()).bytes) return {};
+  return fail(Code::kConflict, std::format("{} already holds another state", one.file.string()), "Move it away first.");
+}
+
+// Each state says that it has left before its file is written, so nobody can write a version that the file lacks.
+Result<> hand_over(const Project& project, std::span<Leaving> all) {
+  for (Leaving& one : all) TRY(check_may_leave(one));
+  for (auto& [state, file] : all) {
+    const Result<> written = state.eject(place_of(file)).and_then([&](const std::optional<state::Snapshot>& last) {
+      return last ? write_file(file, last->bytes) : make_directories(file.parent_path());
+    });
+    if (written || failed_with(written, Code::kGone)) TRY(written);
+    if (!written)
+      return fail(written.error().code, written.error().message, "Mend that, and run `tfkeep eject` again.");
+  }
+  TRY(forget_initialised_backend(project, project.working_directory()));
+  TRY(remove_markers_below(project, project.folder() / kTerragruntCache));
+  TRY(remove_file(project.working_directory() / kMarkerFile));
+  TRY(remove_file(project.folder() / kMarkerFile));
+  return remove_file(project.marker_file());
+}
+
+Result<> warn_of_other_backends(const Project& project) {
+  Console& console = *project.host().console;
+  if (project.under_terragrunt() || project.is_bare_unit()) {
+    console.warning("Terragrunt runs the engine on a copy of that file, or on the unit's old backend",
+                    "Before the next run, point the unit's `remote_state` at the file, or push it to that backend.");
+  } else if (const std::vector<engine::Backend> left = TRY(engine::declared_backends(project.working_directory()));
+             !left.empty()) {
+    console.warning(std::format("{} still declares the {} backend, whose copy is out of date",
+                                left.back().file.string(), left.back().type),
+                    "Before you run the engine, remove that block, or `state push` each file to the backend.");
+  }
+  return {};
+}
+
+// One folder's local backend has room for only one state and its workspaces.
+Path file_for(const Project& project, const State& state, const std::string& workspace) {
+  const Path& folder = project.folder();
+  if (project.marker()->pins.size() > 1) return folder / (percent_encode(state.name(), "@") + ".tfstate");
+  if (workspace == engine::kDefaultWorkspace) return folder / engine::kLocalStateFile;
+  return folder / engine::kLocalWorkspacesFolder / workspace / engine::kLocalStateFile;
+}
+
+}  // namespace
+
+std::string place_of(const Path& file) { return std::format("{} on {}", resolve(".", file).string(), host_name()); }
+
+Result<> eject(const Project& project, std::span<const State> bases) {
+  if (project.under_terragrunt() && project.folder() == project.working_directory()) {
+    return fail(Code::kInvalid, "the state would be left in Terragrunt's download folder",
+                "Run `tfkeep eject` in the unit's own folder.");
+  }
+
+  std::vector<Leaving> all;
+  std::vector<std::string> files;
+  for (const State& base : bases) {
+    std::vector<std::string> workspaces = TRY(list_workspaces(base));
+    workspaces.emplace(workspaces.begin(), engine::kDefaultWorkspace);
+    for (const std::string& workspace : workspaces) {
+      State state = TRY(open_workspace(base, workspace));
+      files.push_back(file_for(project, state, workspace));
+      all.emplace_back(std::move(state), files.back());
+    }
+  }
+  for (const Leaving& one : all) TRY(check_nothing_unsaved(project, one.state));
+  TRY(hand_over(project, all));
+
+  project.host().console->notice(
+      std::format("the state is now in {}, in the clear", join(files, ", ")),
+      std::format("Commit the removal of {}, and run the engine's own `init`.\nThe history stays in {}.", kMarkerFile,
+                  printable(bases.front().context().store.location)));
+  if (bases.size() > 1) {
+    project.host().console->warning("the engine does not find these files by itself, and would plan from nothing",
+                                    "For each environment, run its `init`, and then `state push FILE`.");
+  }
+  return warn_of_other_backends(project);
+}
+
+}  // namespace tfkeep::wrapper

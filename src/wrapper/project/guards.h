@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "engine/command_line.h"
+#include "engine/folder.h"
+#include "wrapper/project/project.h"
+
+// Signs that a folder's real state is somewhere other than in tfkeep, so that a run would plan from nothing.
+namespace tfkeep::wrapper {
+
+// State files of the local backend that hold something, the default workspace's first.
+Result<std::vector<Path>> local_state_files(const Project& project);
+
+// The backend that the configuration would use without the marker.
+Result<std::optional<engine::Backend>> other_backend(const Project& project, bool has_backend_config = false);
+
+// Whether the command names a state file of its own to work on, and leaves ours alone.
+bool works_on_a_file(const engine::CommandLine& command_line);
+
+// Why an `init` in this folder should not start a state, if it should not.
+enum class NoState : std::uint8_t { kIsModule, kInCi };
+std::optional<NoState> reason_to_start_no_state(const Project& project);
+// For a command that would otherwise give a folder with no marker a state.
+Result<> check_starts_no_state_in_ci(const Project& project);
+
+Result<> check_state_is_nowhere_else(const Project& project, const engine::CommandLine& command_line);
+
+}  // namespace tfkeep::wrapper

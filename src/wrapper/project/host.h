@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include "base/clock.h"
+#include "base/console.h"
+#include "net/client.h"
+#include "os/environment.h"
+
+namespace tfkeep::wrapper {
+
+// The world outside a command.
+struct Host {
+  Environment environment;
+  Console* console;
+  Clock* clock;
+  std::shared_ptr<net::Client> http;
+
+  net::Transport transport() const { return {.client = http, .clock = clock}; }
+};
+
+}  // namespace tfkeep::wrapper

@@ -1,0 +1,95 @@
+#include "wrapper/project/settings.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/text.h"
+#include "keys/keychain.h"
+#include "state/format/naming.h"
+#include "store/location.h"
+
+namespace tfkeep::wrapper {
+namespace {
+
+constexpr std::string_view kFileName = "tfkeep.toml";
+
+using Value = SettingValue;
+
+Result<> set_engine(Settings& settings, const Value& value) {
+  const std::string lower = to_lower(value.text);
+  settings.engine = value.text.contains('/') ? (value.base / value.text).string() : value.text;
+  if (lower == "terraform" || lower == "tofu") settings.engine = lower;
+  if (lower == "opentofu") settings.engine = "tofu";
+  return {};
+}
+
+Result<> set_name(Settings& settings, const Value& value) {
+  settings.name = value.text;
+  return state::naming::check_name(value.text);
+}
+
+Result<> set_view(Settings& settings, const Value& value) {
+  settings.view = state::parse_view_mode(value.text);
+  if (!settings.view) return fail(Code::kInvalid, "not a view mode", "Use outline, redacted or none.");
+  return {};
+}
+
+Result<> set_store(Settings& settings, const Value& value) {
+  settings.store = TRY(store::canonical_location(value.text, value.base));
+  return {};
+}
+
+Result<> set_blobs(Settings& settings, const Value& value) {
+  settings.blobs = TRY(store::canonical_location(value.text, value.base));
+  if (settings.blobs->starts_with("s3://") || settings.blobs->starts_with("file://")) return {};
+  return fail(Code::kInvalid, "not a place for blobs", "Write s3://BUCKET/PREFIX.");
+}
+
+Result<> set_keys(Settings& settings, const Value& value) {
+  settings.keys.clear();
+  for (const std::string& item : value.items) {
+    std::string spec = TRY(keys::canonical_spec(item));
+    if (!std::ranges::contains(settings.keys, spec)) settings.keys.push_back(std::move(spec));
+  }
+  return {};
+}
+
+Result<> set_port(Settings& settings, const Value& value) {
+  settings.port = static_cast<std::uint16_t>(TRY(value.number(0, 65'535)));
+  return {};
+}
+
+Result<> set_save_timeout(Settings& settings, const Value& value) {
+  settings.save_timeout = std::chrono::seconds(TRY(value.number(0, 86'400)));
+  return {};
+}
+
+}  // namespace
+
+Result<std::optional<SettingsFile>> find_settings(const Path& folder) {
+  const std::optional<Path> root = find_upward(folder, kFileName);
+  if (!root) return std::nullopt;
+  return TRY(SettingsFile::read(*root / kFileName));
+}
+
+Result<Settings> load_settings(const Path& folder, const Environment& environment) {
+  Settings settings;
+  const auto by = [&](auto set) { return std::bind_front(set, std::ref(settings)); };
+  const std::vector<Setting> table = {{"engine", by(set_engine)},
+                                      {"name", by(set_name)},
+                                      {"view", by(set_view)},
+                                      {"store", by(set_store)},
+                                      {"blobs", by(set_blobs)},
+                                      {"keys", by(set_keys), Setting::Shape::kList},
+                                      {"port", by(set_port)},
+                                      {"save_timeout", by(set_save_timeout)},
+                                      {"review"}};  // review::load_rules reads that.
+  const std::optional<SettingsFile> file = TRY(find_settings(folder));
+  if (file) settings.root = file->path.parent_path();
+  TRY(apply_settings(table, file, environment, "TFKEEP_", folder));
+  if (settings.blobs && !settings.store)
+    return fail(Code::kInvalid, "`blobs` is set, but `store` is not", "Set both, or neither.");
+  return settings;
+}
+
+}  // namespace tfkeep::wrapper

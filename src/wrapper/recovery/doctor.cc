@@ -1,0 +1,211 @@
+#include "wrapper/recovery/doctor.h"
+
+#include <algorithm>
+#include <format>
+
+#include "base/text.h"
+#include "engine/folder.h"
+#include "state/format/naming.h"
+#include "state/key_change.h"
+#include "wrapper/project/git.h"
+#include "wrapper/project/guards.h"
+#include "wrapper/recovery/recover.h"
+
+namespace tfkeep::wrapper {
+namespace {
+
+using state::State;
+
+// One remedy for all the damage. Pruning is offered only once the current version is whole.
+std::string remedy_for(const state::Head& head, std::uint64_t newest_damaged,
+                       std::optional<std::uint64_t> newest_whole) {
+  std::string restore = "Restore it from a backup, or from the bucket's older object versions.";
+  if (newest_damaged < head.version()) {
+    return std::format("{}\nOtherwise give up version {} and all before it: tfkeep prune --keep {}", restore,
+                       newest_damaged, head.version() - newest_damaged);
+  }
+  if (!newest_whole) return restore;
+  return std::format("{}\nOtherwise go back to the newest whole version: tfkeep rollback {}", restore, *newest_whole);
+}
+
+class Examination {
+ public:
+  Examination(Project& project, const std::function<void(const Finding&)>& report)
+      : project_(project), report_(report) {}
+
+  void run(bool all) {
+    const auto engine =
+        engine::find_engine(project_.settings().engine, project_.working_directory(), project_.host().environment);
+    if (passed("engine", engine, Health::kWarning)) ok("engine", engine->string());
+
+    const Result<store::Store> store = project_.store();
+    if (!passed("store", store)) return;
+    // Only the keys, so that one unreadable head does not hide the other states.
+    const Result<std::vector<std::string>> heads = store->records->keys(state::naming::kHeads);
+    if (!passed("store", heads)) return;
+    ok("store", std::format("{} holds {}", store->location, counted(heads->size(), "state")));
+    // A local store that has nothing may not exist, and a check should not create it.
+    if ((store->is_remote || !heads->empty()) && passed("store", probe(*store)))
+      ok("store", "takes writes, and refuses stale ones");
+
+    if (all) {
+      for (const std::string& key : *heads) {
+        const std::string name = percent_decode(key.substr(state::naming::kHeads.size())).value_or(key);
+        examine_state(name, project_.open_neighbour(name));
+      }
+    } else if (project_.marker()) {
+      examine_folder();
+      examine_state(project_.name().value_or("state"), project_.open());
+    } else {
+      report_({Health::kWarning, "folder", "it has no marker, so no state was checked",
+               "To check every state: tfkeep doctor --all"});
+    }
+  }
+
+ private:
+  void ok(const std::string& subject, std::string message) { report_({Health::kOk, subject, std::move(message)}); }
+
+  template <typename T>
+  bool passed(const std::string& subject, const Result<T>& result, Health otherwise = Health::kProblem) {
+    if (!result) report_({otherwise, subject, result.error().message, result.error().hint});
+    return result.has_value();
+  }
+
+  static Result<> probe(const store::Store& store) {
+    TRY(store::check_conditions_hold(*store.records));
+    return store::check_takes_blobs(*store.blobs);
+  }
+
+  void examine_folder() {
+    passed("folder", check_state_is_nowhere_else(project_, engine::CommandLine({})));
+    const Path& marker = project_.marker_file();
+    if (const std::optional<Path> rule = git::ignored_by(marker, project_.host().environment)) {
+      report_({Health::kProblem, "folder",
+               std::format("{} makes git ignore {}, so a clone would plan from nothing", rule->string(), kMarkerFile),
+               std::format("Add the line `!{}` to .gitignore, or run: git add -f {}", kMarkerFile,
+                           shell_quote(marker.string()))});
+    }
+    if (project_.marker()->repository.empty() &&
+        !git::first_commit_of_branch(project_.folder(), project_.host().environment).empty()) {
+      report_({Health::kWarning, "folder",
+               "its marker does not name this repository, so one made from it as a template would share the state",
+               "Commit the marker after you run: tfkeep trust"});
+    }
+    const Result<BackendChoice> choice = project_.backend_choice();
+    if (passed("folder", choice) && !choice->says_nothing() && project_.marker()->backends.empty()) {
+      report_({Health::kWarning, "folder",
+               std::format("its marker does not say which settings of the {} backend choose its state", choice->type),
+               "Run `tfkeep init` as you usually do, and then: tfkeep trust --backend"});
+    }
+  }
+
+  void examine_orphans(State& state) {
+    const Result<state::Orphans> orphans = state.orphans();
+    if (!orphans || orphans->names.empty()) return;
+    if (!orphans->may_be_lost_writes) {
+      report_({Health::kWarning, state.name(),
+               std::format("{} of unfinished writes", counted(orphans->names.size(), "blob")), "Run: tfkeep prune"});
+      return;
+    }
+    report_({Health::kWarning, state.name(),
+             std::format("{} that no version uses, from writes that were unfinished or that a restore has lost: {}",
+                         counted(orphans->names.size(), "blob"), join(orphans->names, ", ")),
+             "Each name starts with the number of its version. To read one: tfkeep export --orphan NAME\n"
+             "To make it the current version, save that to a file and run: tfkeep recover --force FILE\n"
+             "To remove them all: tfkeep prune --orphans"});
+  }
+
+  void examine_state(const std::string& name, Result<State> state) {
+    if (!passed(name, state)) return;
+    const Result<state::Head> head = state->head();
+    if (!passed(name, head)) return;
+    examine_keys(*state, *head);
+    examine_versions(*state, *head);
+    examine_view(*state, *head);
+    passed(name, check_nothing_unsaved(project_, *state));
+    if (head->lock) passed(name, Result<>(state::fail_locked(name, *head->lock)), Health::kWarning);
+    if (!head->lock) examine_orphans(*state);
+  }
+
+  void examine_keys(const State& state, const state::Head& head) {
+    const state::KeyHistory& keys = state.keyring().keys();
+    for (std::size_t at = 0; at < std::min(keys.present.size(), head.keyring.wraps.size()); ++at) {
+      const std::string& spec = keys.present[at];
+      const Result<Secret> opened = state.context().keychain->find(spec).and_then(
+          [&](keys::Key* key) { return key->unwrap(head.keyring.wraps[at].data, state.name()); });
+      if (opened) {
+        ok(state.name(), std::format("the key {} opens it", spec));
+      } else if (spec.contains("://")) {
+        report_({Health::kProblem, state.name(), std::format("the key {} fails: {}", spec, opened.error().message),
+                 opened.error().hint + "\nIf the key is gone, take it out of `keys` and run: tfkeep keys sync"});
+      } else {  // Such as a colleague's, or one kept offline.
+        ok(state.name(), std::format("the key {} is not at hand here, and was not tried", spec));
+      }
+    }
+    const std::vector<std::string>& configured = project_.settings().keys;
+    if (const auto change = state::KeyChange::of(state, configured);
+        !configured.empty() && !(change.added.empty() && change.dropped.empty())) {
+      report_({Health::kWarning, state.name(), "its keys are not the configured ones",
+               "See how they differ: tfkeep keys list"});
+    }
+    if (keys.is_resealing || !keys.dropped.empty()) {
+      report_(
+          {Health::kWarning, state.name(),
+           keys.is_resealing ? "a rotation is not finished" : "whoever held a dropped key may still be able to read it",
+           "Run: tfkeep keys rotate"});
+    }
+  }
+
+  void examine_versions(State& state, const state::Head& head) {
+    std::vector<Error> errors;
+    std::uint64_t newest_damaged = 0;
+    std::optional<std::uint64_t> newest_whole;
+    for (std::uint64_t number = head.oldest; number <= head.version(); ++number) {
+      const Result<state::Snapshot> snapshot = state.read(number);
+      if (snapshot) {
+        newest_whole = number;
+      } else if (failed_with(snapshot, Code::kCorrupt)) {
+        newest_damaged = number;
+        errors.push_back(snapshot.error());
+      } else {  // The rest is unknown, so nothing may be given up yet.
+        for (const Error& error : errors) report_({Health::kProblem, state.name(), error.message});
+        passed(state.name(), snapshot);
+        return;
+      }
+    }
+    for (const Error& error : errors) {
+      report_({Health::kProblem, state.name(), error.message,
+               &error == &errors.back() ? remedy_for(head, newest_damaged, newest_whole) : ""});
+    }
+    if (errors.empty() && passed(state.name(), state.history())) {
+      ok(state.name(), std::format("{} read and authenticated", counted(head.version() + 1 - head.oldest, "version")));
+    }
+  }
+
+  void examine_view(const State& state, const state::Head& head) {
+    const Result<std::optional<std::string>> view = state::read_view(state.context().store, state.name());
+    const bool is_wanted = head.current && head.view != state::ViewMode::kNone;
+    const auto heading = state::read_view_heading(view.value_or(std::nullopt).value_or(""));
+    if (view && (is_wanted ? heading && heading->version == head.version() && heading->mode == head.view : !*view))
+      return;
+    report_({Health::kWarning, state.name(), view ? "its view is missing or stale" : view.error().message,
+             std::format("Run: tfkeep view --set {}", to_string(head.view))});
+  }
+
+  Project& project_;
+  const std::function<void(const Finding&)>& report_;
+};
+
+}  // namespace
+
+std::string_view to_string(Health health) {
+  if (health == Health::kOk) return "ok";
+  return health == Health::kWarning ? "warning" : "problem";
+}
+
+void examine(Project& project, bool all, const std::function<void(const Finding&)>& report) {
+  project.see_departed();
+  Examination(project, report).run(all);
+}
+
+}  // namespace tfkeep::wrapper

@@ -1,0 +1,168 @@
+#include "wrapper/recovery/recover.h"
+
+#include <algorithm>
+#include <format>
+
+#include "base/text.h"
+#include "crypto/age.h"
+#include "crypto/armor.h"
+#include "engine/folder.h"
+#include "os/memory_file.h"
+#include "state/format/parcel.h"
+#include "tfstate/document.h"
+#include "wrapper/recovery/journal.h"
+
+namespace tfkeep::wrapper {
+namespace {
+
+using state::State;
+
+struct Unsaved {
+  Path file;
+  state::Parcel parcel;
+  bool was_sealed = true;  // If not, its label has only the file's time.
+};
+
+// The places in which a failed run leaves its state.
+Result<std::vector<Path>> leftovers(const Project& project, const Journal& journal) {
+  std::vector<Path> files = TRY(journal.entries());
+  for (const Path& file : {project.folder() / kRescueFile, project.working_directory() / engine::kErroredStateFile}) {
+    if (is_file(file) && !MemoryFile::is_link(file)) files.push_back(file);
+  }
+  return files;
+}
+
+Result<Unsaved> parse_unsaved(const State& state, const Path& file) {
+  std::string bytes = TRY(read_file(file));
+  if (const std::string_view text = without_byte_order_mark(bytes); state::looks_like_state(text)) {
+    std::error_code ignored;
+    const auto written = std::chrono::file_clock::to_sys(std::filesystem::last_write_time(file, ignored));
+    const state::Label label{
+        .kind = state::ParcelKind::kState, .state_name = state.name(), .created = std::chrono::ceil<Duration>(written)};
+    return Unsaved{.file = file, .parcel = {.label = label, .bytes = std::string(text)}, .was_sealed = false};
+  }
+  if (!crypto::is_age_file(bytes)) {
+    Result<std::string> found = crypto::find_armored(bytes);
+    if (failed_with(found, Code::kNotFound)) return fail(Code::kInvalid, "it holds no whole state, sealed or plain");
+    bytes = TRY(std::move(found));
+  }
+  state::Parcel parcel = TRY(open_parcel(state.keyring(), state::ParcelKind::kState, bytes));
+  return Unsaved{.file = file, .parcel = std::move(parcel)};
+}
+
+Result<Unsaved> read_unsaved(const State& state, const Path& file) {
+  Result<Unsaved> unsaved = parse_unsaved(state, file);
+  if (unsaved) return unsaved;
+  Error error = unsaved.error();
+  if (error.hint.empty()) error.hint = "If it is of no use for this state, move it elsewhere.";
+  return fail(std::format("cannot recover from {}", file.string()), error);
+}
+
+// Whether the run that made `unsaved` had seen `current`.
+bool follows(const Unsaved& unsaved, const state::Snapshot& current) {
+  const state::Label& label = unsaved.parcel.label;
+  const state::Stamp ours = state::read_stamp(unsaved.parcel.bytes);
+  const state::Stamp theirs = state::read_stamp(current.bytes);
+  if (unsaved.was_sealed) {
+    const bool same_run = !label.lock_id.empty() && label.lock_id == current.version.lock_id;
+    return label.base.is(current.version.id()) || (same_run && ours.serial >= theirs.serial);
+  }
+  // File times come from a coarser clock than ours.
+  constexpr Duration kTick(20);
+  return ours.lineage == theirs.lineage && ours.serial > theirs.serial &&
+         label.created + kTick >= current.version.created;
+}
+
+bool was_saved_before(State& state, const Unsaved& unsaved) {
+  const std::string digest = keyed_digest(state.keyring(), unsaved.parcel.bytes);
+  return std::ranges::any_of(state.history().value_or(std::vector<state::Version>()),
+                             [&](const state::Version& version) {
+                               return version.digest == digest && version.number > unsaved.parcel.label.base.number;
+                             });
+}
+
+Result<> save(const Project& project, State& state, const Unsaved& unsaved, Recovery recovery,
+              const std::string& lock_id) {
+  Console& console = *project.host().console;
+  state::Write write{.lock_id = lock_id, .operation = "recover", .who = user_at_host()};
+  if (recovery == Recovery::kSaveIfNewer) {
+    const std::optional<state::Snapshot> current = TRY(state.read_current());
+    if (current &&
+        (current->bytes == unsaved.parcel.bytes || (unsaved.was_sealed && was_saved_before(state, unsaved)))) {
+      console.notice(std::format("the state in {} is already saved", unsaved.file.string()));
+      return {};
+    }
+    if (current && !follows(unsaved, *current)) {
+      return fail(
+          Code::kConflict,
+          std::format("version {}, written by {} at {}, may be newer than the state in {}", current->version.number,
+                      current->version.who, format_time(current->version.created), unsaved.file.string()),
+          "To save it anyway, keeping both in the history: tfkeep recover --force\n"
+          "To keep the stored version: tfkeep recover --discard");
+    }
+    write.base = current ? current->version.id() : state::VersionId();
+  }
+  const state::Version version = TRY(state.commit(unsaved.parcel.bytes, write));
+  console.notice(std::format("saved the state from {} as version {}", unsaved.file.string(), version.number));
+  if (const Result<> published = state.publish_view(unsaved.parcel.bytes, version.number); !published) {
+    console.warning(std::format("its view is stale: {}", published.error().message));
+  }
+  return {};
+}
+
+Result<> resolve_one(const Project& project, State& state, const Journal& journal, const Unsaved& unsaved,
+                     Recovery recovery) {
+  const std::optional<state::Lock> lock = TRY(state.head()).lock;
+  const std::string kept_lock = lock && lock->id == unsaved.parcel.label.lock_id ? lock->id : "";
+  if (recovery == Recovery::kDiscard) {
+    const Path copy = TRY(journal.set_aside(seal_parcel(state.keyring(), unsaved.parcel.label, unsaved.parcel.bytes)));
+    project.host().console->notice(std::format("discarded the state in {}", unsaved.file.string()),
+                                   std::format("To undo: tfkeep recover --force {}", shell_quote(copy.string())));
+  } else {
+    TRY(save(project, state, unsaved, recovery, kept_lock));
+  }
+  return kept_lock.empty() ? Result<>{} : state.unlock(kept_lock);
+}
+
+}  // namespace
+
+Result<> check_nothing_unsaved(const Project& project, const State& state) {
+  const std::vector<Path> files = TRY(leftovers(project, Journal(project.host().environment, state)));
+  if (files.empty()) return {};
+  const bool is_engines_own = files.back().filename() == engine::kErroredStateFile;
+  return fail(
+      Code::kInvalid, std::format("an earlier run left a state that is not saved, in {}", files.back().string()),
+      "Run: " + (is_engines_own && project.under_terragrunt() ? project.how_to_run("recover") : "tfkeep recover"));
+}
+
+Result<> recover(const Project& project, State& state, Recovery recovery, const std::optional<Path>& file) {
+  Journal journal(project.host().environment, state);
+  TRY(journal.claim());
+
+  std::vector<Unsaved> found;
+  for (const Path& leftover : TRY(leftovers(project, journal))) {
+    Result<Unsaved> unsaved = read_unsaved(state, leftover);
+    if (unsaved || !file) found.push_back(TRY(std::move(unsaved)));
+  }
+  std::ranges::stable_sort(found, {}, [](const Unsaved& unsaved) { return unsaved.parcel.label.created; });
+  if (found.empty() && !file)
+    project.host().console->notice(
+        "there is nothing to recover here",
+        "If a run printed its state as armoured text, save that, and run: tfkeep recover FILE");
+
+  // One state usually lies in several files, which all go once it is dealt with.
+  const auto deal_with = [&](const Unsaved& unsaved) -> Result<> {
+    TRY(resolve_one(project, state, journal, unsaved, recovery));
+    for (const Unsaved& copy : found) {
+      if (copy.parcel.bytes == unsaved.parcel.bytes) TRY(remove_file(copy.file));
+    }
+    return {};
+  };
+  if (file) return deal_with(TRY(read_unsaved(state, *file)));
+  for (const Unsaved& unsaved : found) {
+    if (path_exists(unsaved.file)) TRY(deal_with(unsaved));
+  }
+  return {};
+}
+
+}  // namespace tfkeep::wrapper

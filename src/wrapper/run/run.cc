@@ -1,0 +1,320 @@
+#include "wrapper/run/run.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <format>
+
+#include "engine/folder.h"
+#include "wrapper/project/guards.h"
+#include "wrapper/project/workspaces.h"
+#include "wrapper/recovery/recover.h"
+#include "wrapper/run/command_kind.h"
+#include "wrapper/run/loopback.h"
+#include "wrapper/run/output_relay.h"
+#include "wrapper/run/saved_plan.h"
+#include "wrapper/run/workspace_bridge.h"
+#include "wrapper/run/workspace_command.h"
+
+namespace tfkeep::wrapper {
+namespace {
+
+using engine::CommandLine;
+
+Result<> check_is_not_migration(const Project& project, const CommandLine& command_line) {
+  if (!command_line.is_on("migrate-state") && !command_line.is_on("force-copy")) return {};
+  return fail(Code::kInvalid, "the engine's own migration would reset the state's lineage, or overwrite it",
+              std::format("To bring a state in: {}\nTo take it out: tfkeep eject\n"
+                          "If you have only renamed the old backend's key, run `init` without that flag, and then: {}",
+                          project.how_to_run("migrate"), project.how_to_run("trust --backend")));
+}
+
+// A marker from an earlier release does not say which settings its state came from, and nor does one from `trust
+// --new`.
+Result<> link_or_warn(Project& project, state::State& base) {
+  const BackendChoice choice = TRY(project.backend_choice());
+  const Marker& marker = *project.marker();
+  if (choice.says_nothing() || has_backend_id(marker, base.name()) || !states_matching(marker, choice).empty())
+    return {};
+  // An empty state cannot be the wrong one's.
+  const bool is_new = TRY(base.head()).version() == 0 && TRY(list_workspaces(base)).empty();
+  if (is_new && !project.host().environment.in_ci() && project.adopt(base, choice.type, choice)) return {};
+  if (choice.has_given() || choice.computed_setting()) {
+    project.host().console->warning(
+        std::format("tfkeep is using state \"{}\", and cannot check that -backend-config or variables mean that one",
+                    base.name()),
+        "If they do, record that, so that any others are refused: " + project.how_to_run("trust --backend"));
+  }
+  return {};
+}
+
+// The options are kept even if they turn out to be refused, so that no later command falls back on the earlier ones.
+Result<> take_backend_options(Project& project, const CommandLine& command_line) {
+  if (command_line.command() != "init") {
+    project.follow_backend(Purpose::kRunEngine);
+    return {};
+  }
+  project.follow_backend(Purpose::kRunEngine, {.config = command_line.flags("backend-config"),
+                                               .reconfigures = command_line.is_on("reconfigure")});
+  if (!project.marker()) return {};
+  // Without a record of its settings, all that is known is that two different ones cannot both be the state's.
+  if (project.marker()->backends.empty() && project.marker()->pins.size() == 1 &&
+      !project.host().environment.get("TFKEEP_NAME") && !command_line.flags("backend-config").empty()) {
+    Project as_before = project;
+    as_before.follow_backend(Purpose::kRunEngine);
+    const BackendChoice before = as_before.backend_choice().value_or(BackendChoice());
+    if (!before.from_init.empty() && before.id().all != TRY(project.backend_choice()).id().all) {
+      TRY(forget_initialised_backend(project, project.working_directory()));  // Or a plan would use the earlier ones.
+      return fail(Code::kInvalid,
+                  "-backend-config differs from that of the last `init`, but tfkeep has only one state here",
+                  std::format("If the earlier settings are that state's, record it: {}\n"
+                              "If these are, delete the folder .terraform and run `init` again.",
+                              project.how_to_run("trust --backend")));
+    }
+  }
+  return project.save_backend_choice();
+}
+
+Result<> prepare_init(const Project& project, CommandLine& command_line) {
+  command_line.remove_flag("backend-config");  // It is for the backend that the marker replaces.
+  const auto initialised = engine::initialised_backend(project.working_directory(), project.host().environment);
+  return initialised && !initialised->is_plain_http() ? remove_file(initialised->file) : Result<>{};
+}
+
+// Settings that `init` recorded win over our variables, and would send the state elsewhere.
+Result<> check_initialised_for_us(const Project& project) {
+  const auto initialised = engine::initialised_backend(project.working_directory(), project.host().environment);
+  if (!initialised || initialised->is_plain_http()) return {};
+  return fail(Code::kInvalid, std::format("this folder is still initialised for its old {} backend", initialised->type),
+              "Run: " + project.how_to_run("init"));
+}
+
+Result<state::State> open_state(Project& project, CommandLine command_line, const CommandKind& kind) {
+  if (!kind.reads_arguments) TRY(command_line.absorb(project.host().environment));
+  TRY(check_state_is_nowhere_else(project, command_line));
+  const bool is_init = command_line.command() == "init";
+  if (kind.name == "plan") TRY(check_starts_no_state_in_ci(project));
+  if (kind.name == "force-unlock") project.see_departed();
+  TRY(take_backend_options(project, command_line));
+  state::State state = TRY(kind.may_create_state ? project.open_or_create(is_init) : project.open_base());
+  if (kind.name == "init") TRY(link_or_warn(project, state));
+  if (kind.name == "init" || kind.name == "apply") TRY(project.tend_marker());
+  if (project.workspace() != engine::kDefaultWorkspace) {
+    // Scripts set TF_WORKSPACE, run `init`, and only then create the workspace.
+    Result<state::State> selected = open_workspace(state, project.workspace());
+    if (kind.name != "init" || !failed_with(selected, Code::kNotFound)) state = TRY(std::move(selected));
+  }
+  if (const Marker& marker = *project.marker();
+      marker.pins.size() > 1 && !marker.backends.empty() && kind.relies_on_state) {
+    const std::string label = TRY(project.backend_choice()).label;
+    project.host().console->notice(
+        std::format("using state \"{}\"{}", state.name(), label.empty() ? "" : ", which has the settings of " + label));
+  }
+  if (const Result<> saved = check_nothing_unsaved(project, state); !saved) {
+    if (kind.relies_on_state) return std::unexpected(saved.error());
+    project.host().console->warning(saved.error().message, saved.error().hint);
+  }
+  TRY(project.copy_marker_for_engine());
+  return state;
+}
+
+// So that `tfkeep apply` works in a folder that has only just got its marker.
+Result<int> initialise(const Project& project, state::State& state, Supervisor& supervisor,
+                       const CommandLine& command_line) {
+  std::vector<std::string> words = {"init", "-input=false"};
+  if (command_line.is_on("no-color")) words.emplace_back("-no-color");
+  words.append_range(command_line.variable_flags());  // A module's source may depend on them.
+  engine::Command command = TRY(init_command(project, command_line.with(std::move(words))));
+  command.output = STDERR_FILENO;
+  Session session(project, state, {.operation = "init"});
+  return run_with_backend(project, session, supervisor, std::move(command));
+}
+
+Result<std::optional<OpenPlan>> open_saved_plan(const Project& project, state::State& state,
+                                                CommandLine& command_line) {
+  const std::optional<Path> file = plan_to_read(command_line, project.working_directory());
+  const bool applying = command_line.command() == "apply";
+  if (file && is_sealed(*file)) {
+    OpenPlan plan = TRY(open_plan(state, TRY(read_file(*file)), file->string()));
+    if (command_line.flag("plan")) {
+      command_line.set_flag("plan", plan.file.path().string());
+    } else {
+      command_line.set_operand(plan.file.path());
+    }
+    if (applying) TRY(check_planned_against(plan.base, TRY(state.head()).version_id()));
+    return plan;
+  }
+  // Such a plan carries a backend of its own, and does not say which state it is for.
+  if (applying && file && path_exists(*file)) {
+    return fail(Code::kInvalid, std::format("{} is not a plan that tfkeep sealed", file->string()),
+                "Plan again: tfkeep plan -out=FILE");
+  }
+  return std::nullopt;
+}
+
+// So that `init` and `validate` work anywhere, and leave nothing in the store.
+Result<int> initialise_without_state(const Project& project, CommandLine command_line, NoState reason) {
+  TRY(check_state_is_nowhere_else(project, command_line));
+  if (reason == NoState::kInCi) TRY(project.check_could_create());
+  project.host().console->notice(
+      std::format("no state was started, because {}", reason == NoState::kInCi
+                                                          ? "in CI nobody would commit its marker"
+                                                          : "this folder looks like a module that others call"),
+      "The first `apply` starts one, and so does: tfkeep trust --new");
+  command_line.set_flag("backend", "false");
+  command_line.remove_flag("backend-config");
+  engine::Command command = TRY(engine_command(project, command_line));
+  for (const std::string& variable : command_line.variables()) command.environment.unset(variable);
+  return engine::become(command);
+}
+
+Result<int> run_stateful(Project& project, CommandLine command_line, const CommandKind& kind) {
+  const bool is_init = command_line.command() == "init";
+  const bool had_marker = project.marker().has_value();
+  TRY(engine_command(project, command_line));  // Nothing is created for an engine that is not there.
+  if (is_init) TRY(check_is_not_migration(project, command_line));
+  if (const std::optional<NoState> reason = is_init ? reason_to_start_no_state(project) : std::nullopt) {
+    return initialise_without_state(project, std::move(command_line), *reason);
+  }
+  TRY(fork_supervisor());
+  state::State state = TRY(open_state(project, command_line, kind));
+  TRY(is_init ? prepare_init(project, command_line) : check_initialised_for_us(project));
+
+  Supervisor supervisor = TRY(Supervisor::arm());
+  if (!had_marker && !is_init) {
+    if (const int code = TRY(initialise(project, state, supervisor, command_line)); code != 0) return code;
+  }
+
+  SessionOptions options{.operation = kind.name};
+  if (kind.name == "force-unlock") options.lock_to_break = command_line.operand();
+  const std::optional<OpenPlan> plan = TRY(open_saved_plan(project, state, command_line));
+  if (plan && kind.name == "apply") options.planned_against = plan->base;
+  std::optional<PlanCatcher> catcher;
+  if (kind.name == "plan" && !command_line.flag("out").value_or("").empty()) {
+    catcher = TRY(PlanCatcher::prepare(command_line, project.working_directory()));
+  }
+
+  engine::Command command = TRY(engine_command(project, command_line));
+  if (kind.reads_arguments) {
+    for (const std::string& variable : command_line.variables()) command.environment.unset(variable);
+  }
+  const OutputRelay relay = kind.writes_state ? TRY(OutputRelay::attach(command)) : OutputRelay();
+  Session session(project, state, std::move(options));
+  const Result<int> code = run_with_backend(project, session, supervisor, std::move(command));
+  if (catcher) TRY(catcher->finish(state, session.version()));
+  // The engine asks for its own `init`, which the marker makes fail.
+  if (!is_init && code.value_or(0) != 0 &&
+      !engine::initialised_backend(project.working_directory(), project.host().environment)) {
+    project.host().console->notice("this folder is not initialised", "Run: " + project.how_to_run("init"));
+  }
+  return code;
+}
+
+// The result must outlive the run.
+Result<std::optional<MemoryFile>> enter_workspace(const Project& project, std::string_view operation,
+                                                  const Loopback& backend, engine::Command& command) {
+  const bool is_any_program = operation.empty();
+  if (project.workspace() == engine::kDefaultWorkspace || is_any_program) return std::nullopt;
+  if (operation != "init" && operation != "force-unlock")
+    return bridge_to_workspace(project, backend.api_url(), command);
+  // These two evaluate nothing, and need the http backend: one to record it, the other to name a lock.
+  command.environment.set("TF_WORKSPACE", std::string(engine::kDefaultWorkspace));
+  return std::nullopt;
+}
+
+// Whether there is nothing here, or nothing in the command, that a state could matter to.
+Result<bool> needs_no_state(const Project& project, const CommandLine& command_line, const CommandKind& kind) {
+  if (kind.is_stateless) return true;
+  if (project.marker()) return false;
+  if (CommandLine whole = command_line; whole.absorb(project.host().environment) && works_on_a_file(whole)) return true;
+  if (const auto file = plan_to_read(command_line, project.working_directory())) {
+    return kind.name != "apply" && !is_sealed(*file);
+  }
+  if (!kind.is_known) return true;
+  if (kind.name == "init" && !command_line.flag("from-module")) return false;  // That flag needs an empty folder.
+  return command_line.command() != "state" && !project.under_terragrunt() &&
+         TRY(engine::configuration_files(project.working_directory())).empty() &&
+         TRY(local_state_files(project)).empty();
+}
+
+}  // namespace
+
+Result<engine::Command> engine_command(const Project& project, const CommandLine& command_line) {
+  Environment environment = project.host().environment;
+  Path program = TRY(engine::find_engine(project.settings().engine, project.working_directory(), environment));
+  for (const char* name : {"TFKEEP_AGE_KEY", "TFKEEP_PASSPHRASE", "TFKEEP_NEW_PASSPHRASE"}) environment.unset(name);
+  return engine::Command{
+      .program = std::move(program), .arguments = command_line.words(), .environment = std::move(environment)};
+}
+
+Result<> forget_initialised_backend(const Project& project, const Path& folder) {
+  return remove_file(engine::data_directory(folder, project.host().environment) / engine::kLocalStateFile);
+}
+
+Result<engine::Command> init_command(const Project& project, CommandLine command_line) {
+  Environment environment = project.host().environment;
+  environment.unset("TF_CLI_ARGS");  // Those may suit only the command that the user typed.
+  TRY(command_line.absorb(environment));
+  command_line.remove_flag("backend-config");
+  engine::Command command = TRY(engine_command(project, command_line));
+  command.environment.unset_prefix("TF_CLI_ARGS");
+  return command;
+}
+
+Result<int> run_with_backend(const Project& project, Session& session, Supervisor& supervisor,
+                             engine::Command command) {
+  std::unique_ptr<Loopback> backend = TRY(Loopback::start(project, session, session.operation()));
+  backend->configure(command.environment);
+  const std::optional<MemoryFile> bridge = TRY(enter_workspace(project, session.operation(), *backend, command));
+  Result<int> code = supervisor.run(command);
+  backend.reset();
+  TRY(session.finish([&] { return supervisor.was_signalled(); }));
+  return code;
+}
+
+Result<int> run_engine(Project& project, CommandLine command_line) {
+  const CommandLine as_typed = command_line;
+  if (kind_of(command_line).reads_arguments) TRY(command_line.absorb(project.host().environment));
+  const CommandKind kind = kind_of(command_line);
+  if (TRY(needs_no_state(project, command_line, kind))) return engine::become(TRY(engine_command(project, as_typed)));
+  if (command_line.command() == "workspace")
+    return run_workspace_command(project, command_line).transform([] { return 0; });
+  return run_stateful(project, std::move(command_line), kind);
+}
+
+Result<int> run_silently(Project& project, const CommandLine& command_line) {
+  const Fd nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC));
+  if (!nowhere) return fail_errno("open", "/dev/null");
+  engine::Command command = TRY(engine_command(project, command_line));
+  command.output = nowhere.get();
+  TRY(fork_supervisor());
+  if (!project.marker()) return TRY(Supervisor::arm()).run(command);
+
+  CommandKind kind = kind_of(command_line);
+  kind.reads_arguments = false;  // The engine is left to read TF_CLI_ARGS itself.
+  state::State state = TRY(open_state(project, command_line, kind));
+  TRY(check_initialised_for_us(project));
+  Supervisor supervisor = TRY(Supervisor::arm());
+  Session session(project, state, {.operation = kind.name});
+  return run_with_backend(project, session, supervisor, std::move(command));
+}
+
+Result<int> run_program(Project& project, std::vector<std::string> words) {
+  const Environment& environment = project.host().environment;
+  const std::optional<Path> program = engine::find_program(words.at(0), environment).or_else([&] {
+    return words[0] == "tfkeep" ? std::optional(resolve("/", engine::this_program())) : std::nullopt;
+  });
+  if (!program) return fail(Code::kInvalid, std::format("cannot find the program {}", words[0]), "Check PATH.");
+
+  TRY(fork_supervisor());
+  const CommandLine like_init({"init"});
+  state::State state =
+      TRY(open_state(project, like_init, {.may_create_state = true, .relies_on_state = true, .reads_arguments = true}));
+  Supervisor supervisor = TRY(Supervisor::arm());
+  Session session(project, state, {.lock_to_break = ""});
+  words.erase(words.begin());
+  return run_with_backend(project, session, supervisor,
+                          {.program = *program, .arguments = std::move(words), .environment = environment});
+}
+
+}  // namespace tfkeep::wrapper
