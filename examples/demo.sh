@@ -53,7 +53,7 @@ show tfkeep history
 printf '\nLooking for the password in the store, the project and every other file of this run.\n'
 password=$(tfkeep output -raw database_password)
 [[ -n $password ]] || die "the stack has no password to look for"
-[[ -n $(find "$XDG_DATA_HOME" -name '*.age') ]] || die "the store holds no sealed state"
+[[ -n $(find "$XDG_DATA_HOME" -name '*.age') ]] || die "the store holds no encrypted state"
 found=$(count_files_with_password "$sandbox")
 ((found == 0)) || die "the password is in the clear in $found file(s)"
 echo "It is in none of the $(find "$sandbox" -type f | wc -l) files."

@@ -91,7 +91,8 @@ class Agent {
         link_(settings_, options.token.expose(), transport, log) {}
 
   Result<> serve() {
-    const Result<std::string> welcome = link_.insist("PUT", path_, json::to_text(options_.status), is_stopping_);
+    const Result<std::string> welcome =
+        link_.call_with_retry("PUT", path_, json::to_text(options_.status), is_stopping_);
     if (is_stopping_()) return {};
     log_.info("registered", json::parse_message(TRY(welcome)));
     while (!is_stopping_()) {
@@ -138,7 +139,7 @@ class Agent {
   // Answers whether it did one.
   Result<bool> take_a_job() {
     const Result<std::string> offered =
-        link_.insist("POST", "agent/offers", json::to_text(options_.status), is_stopping_);
+        link_.call_with_retry("POST", "agent/offers", json::to_text(options_.status), is_stopping_);
     if (is_stopping_() || TRY(offered).empty()) return false;
     const api::Claim claim{.offer = TRY(json::decode_as<api::Offer>(*offered, "the server's offer")),
                            .attempt = crypto::random_hex(16),
@@ -146,7 +147,8 @@ class Agent {
     const bool is_apply = claim.offer.phase == api::kApply;
     if (is_apply) protect(true);
     // Even when stopping: the claim may have been granted, and then the job is ours.
-    const Result<std::string> claimed = link_.insist("POST", "agent/claims", json::to_text(claim), must_leave_);
+    const Result<std::string> claimed =
+        link_.call_with_retry("POST", "agent/claims", json::to_text(claim), must_leave_);
     if (claimed) log_.check("running a job", do_job(TRY(json::decode_as<api::Job>(*claimed, "the server's job"))));
     if (is_apply) protect(false);
     if (!claimed)
@@ -168,27 +170,27 @@ class Agent {
     const std::vector<Path> stray =
         job.offer.phase == api::kApply ? files_named(engine::kErroredStateFile, folder) : std::vector<Path>();
     if (const std::string state = stray.empty() ? "" : read_file(stray[0]).value_or("");
-        state::looks_like_state(state)) {
-      TRY(write_file(unsaved_file(settings_, job), TRY(seal_unsaved(job, state))));
+        tfstate::looks_like_state(state)) {
+      TRY(write_file(unsaved_file(settings_, job), TRY(encrypt_unsaved(job, state))));
     }
     TRY(remove_tree(folder));
     RunPath::remove_dead(settings_.jobs());
     // The server need not wait for the job's heartbeats to be missed.
     const std::string outcome = json::to_text(api::Outcome{.ending = api::Ending::kAbandoned});
-    TRY(Link(settings_, job.token, transport_, log_).insist("POST", "job/outcome", outcome, must_leave_));
+    TRY(Link(settings_, job.token, transport_, log_).call_with_retry("POST", "job/outcome", outcome, must_leave_));
     return fail(Code::kFailed, std::format("the job's process ended with {}", TRY(code)));
   }
 
   Result<int> supervise(const Assignment& assignment) {
     TRY(make_directories(assignment.folder));
     const Fd hold = TRY(lock_path(assignment.folder, LOCK_SH));
-    const wrapper::MemoryFile input = TRY(wrapper::MemoryFile::create(json::to_text(assignment)));
+    const os::MemoryFile input = TRY(os::MemoryFile::create(json::to_text(assignment)));
     ::lseek(input.fd(), 0, SEEK_SET);
-    const pid_t child = TRY(engine::spawn({.program = engine::this_program(),
-                                           .arguments = {"agent", "job"},
-                                           .environment = environment_for_jobs(options_, environment_),
-                                           .input = input.fd(),
-                                           .has_own_session = true}));
+    const pid_t child = TRY(os::spawn({.program = os::this_program(),
+                                       .arguments = {"agent", "job"},
+                                       .environment = environment_for_jobs(options_, environment_),
+                                       .input = input.fd(),
+                                       .has_own_session = true}));
     tell_status(assignment.job.offer.run);
     siginfo_t ended{};
     for (bool is_told = false; ::waitid(P_PID, child, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid == 0;) {
@@ -200,7 +202,7 @@ class Agent {
     ::kill(-child, SIGKILL);  // Whatever the job left running. Until the child is reaped, nobody else can have its id.
     int status = 0;
     ::waitpid(child, &status, 0);
-    return engine::exit_code(status);
+    return os::exit_code(status);
   }
 
   const Options& options_;

@@ -21,8 +21,8 @@ constexpr std::string_view kPlatform = "linux_amd64";
 #endif
 
 std::optional<Engine> identify(const Path& program, const Environment& environment) {
-  const Result<engine::Captured> answer =
-      engine::capture({.program = program, .arguments = {"version", "-json"}, .environment = environment});
+  const Result<os::Captured> answer =
+      os::capture({.program = program, .arguments = {"version", "-json"}, .environment = environment});
   const json::Message about = json::parse_message(answer ? answer->output : "");
   if (!about.contains("terraform_version") || !about.at("terraform_version").is_string()) return std::nullopt;
   return Engine{program, about.at("terraform_version")};
@@ -35,7 +35,7 @@ Result<std::vector<Path>> local_programs(const Settings& settings, const std::st
     programs.push_back(folder / name);
     for (const Path& inner : TRY(list_directory(folder))) programs.push_back(inner / name);
   }
-  programs.push_back(engine::find_program(name, environment).value_or(Path()));
+  programs.push_back(os::find_program(name, environment).value_or(Path()));
   std::erase_if(programs, std::not_fn(is_file));
   return programs;
 }

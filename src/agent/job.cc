@@ -11,12 +11,12 @@
 
 #include "agent/countdown.h"
 #include "agent/engines.h"
+#include "agent/job_directory.h"
 #include "agent/plan_to_render.h"
 #include "agent/reporter.h"
 #include "agent/run_path.h"
 #include "agent/state_keeper.h"
 #include "agent/unsaved.h"
-#include "agent/workbench.h"
 #include "base/text.h"
 #include "engine/folder.h"
 #include "os/process.h"
@@ -29,7 +29,7 @@ namespace tfkeep::agent {
 namespace {
 
 using api::Ending;
-using wrapper::MemoryFile;
+using os::MemoryFile;
 using Words = std::vector<std::string>;
 
 constexpr int kHasChanges = 2;
@@ -86,7 +86,7 @@ class Worker {
     if (keeper_ && !keeper_->settle(console, must_leave))
       return fail(Code::kUnavailable, "the state has reached no server");
     reporter_.flush(must_leave);
-    TRY(link_.insist("POST", "job/outcome", json::to_text(outcome), must_leave));
+    TRY(link_.call_with_retry("POST", "job/outcome", json::to_text(outcome), must_leave));
     log_.info("finished a job", {{"run", job_.offer.run}, {"phase", job_.offer.phase}, {"ending", outcome.ending}});
     return {};
   }
@@ -101,7 +101,7 @@ class Worker {
   }
 
   Result<std::string> call(std::string_view method, std::string_view path, std::string_view body = {}) {
-    return link_.insist(method, path, body, [&] { return should_stop(); });
+    return link_.call_with_retry(method, path, body, [&] { return should_stop(); });
   }
   Result<std::string> get(std::string_view file) { return call("GET", std::format("job/files/{}", file)); }
   Result<std::string> put(std::string_view file, std::string_view bytes) {
@@ -124,8 +124,9 @@ class Worker {
           std::format("tfkeep: {}, so abspath() may differ between plan and apply\n", path.error().message));
     const Path folder = path ? path->get() : Path(assignment_.folder);
     if (path) path_.emplace(*std::move(path));
-    bench_ = TRY(Workbench::set_up(assignment_, folder, archive, keeper_->api_url(), environment_));
-    if (::chdir(bench_->working_directory().c_str()) != 0) return fail_errno("enter", bench_->working_directory());
+    directory_ = TRY(JobDirectory::set_up(assignment_, folder, archive, keeper_->api_url(), environment_));
+    if (::chdir(directory_->working_directory().c_str()) != 0)
+      return fail_errno("enter", directory_->working_directory());
 
     std::string output;
     if (TRY(run({"init"}, [&](std::string_view text) { output += text.substr(0, api::kMaxLog - output.size()); })) == 0)
@@ -134,17 +135,17 @@ class Worker {
     return fail(Code::kFailed, "init failed");
   }
 
-  engine::Command command(Words words) const {
-    return {.program = engine_.program, .arguments = std::move(words), .environment = bench_->environment()};
+  os::Command command(Words words) const {
+    return {.program = engine_.program, .arguments = std::move(words), .environment = directory_->environment()};
   }
 
   // An engine stops cleanly on one interrupt, and abandons its state on two.
   Result<int> run(Words words, const std::function<void(std::string_view)>& output) {
     if (should_stop()) return fail(Code::kFailed, std::format("stopped before `{}` began", words[0]));
     const Pipe pipe = TRY(make_pipe());
-    engine::Command to_run = command(std::move(words));
+    os::Command to_run = command(std::move(words));
     to_run.output = to_run.errors = pipe.write.get();
-    const pid_t child = TRY(engine::spawn(to_run));
+    const pid_t child = TRY(os::spawn(to_run));
     int status = 0;
     for (std::optional<SteadyTime> interrupted; ::waitpid(child, &status, WNOHANG) == 0;) {
       if (should_stop() && !interrupted) {
@@ -156,7 +157,7 @@ class Worker {
     }
     // Not until the pipe closes: something that the engine started may hold it open, and may go on writing.
     for (int reads = 0; reads < 64 && pass_on_output(pipe.read.get(), 0, output);) ++reads;
-    return engine::exit_code(status);
+    return os::exit_code(status);
   }
   Result<int> run(Words words) {
     return run(std::move(words), [&](std::string_view text) { reporter_.write(text); });
@@ -164,10 +165,10 @@ class Worker {
 
   Result<std::string> ask(Words words) {
     const MemoryFile errors = TRY(MemoryFile::create());
-    engine::Command to_run = command(std::move(words));
+    os::Command to_run = command(std::move(words));
     to_run.environment.unset_prefix("TF_CLI_ARGS");
     to_run.errors = errors.fd();
-    engine::Captured answer = TRY(engine::capture(to_run));
+    os::Captured answer = TRY(os::capture(to_run));
     if (answer.exit_code == 0) return std::move(answer.output);
     reporter_.write(TRY(errors.read()));
     return fail(Code::kFailed, std::format("`{}` failed", to_run.arguments[0]));
@@ -207,7 +208,7 @@ class Worker {
     }
     if (job_.may_be_applied && planned.has_changes) {
       TRY(put(api::file::kPlan, TRY(saved.read())));
-      TRY(put(api::file::kFolder, TRY(bench_->pack())));
+      TRY(put(api::file::kFolder, TRY(directory_->pack())));
     }
     return api::Outcome{.ending = Ending::kSucceeded, .planned = std::move(planned)};
   }
@@ -218,8 +219,8 @@ class Worker {
       reporter_.write(std::format("tfkeep: {}\n", printable(api::about_changes(job_.changed_since_plan))));
     }
     const int code = TRY(run({"apply", saved.path()}));
-    if (std::string stray = read_file(bench_->working_directory() / engine::kErroredStateFile).value_or("");
-        code != 0 && state::looks_like_state(stray)) {
+    if (std::string stray = read_file(directory_->working_directory() / engine::kErroredStateFile).value_or("");
+        code != 0 && tfstate::looks_like_state(stray)) {
       TRY(keeper_->write(std::move(stray), ""));
     }
     if (code > kKilled) return api::Outcome{.ending = Ending::kAbandoned};
@@ -239,7 +240,7 @@ class Worker {
   std::unique_ptr<StateKeeper> keeper_;
   Engine engine_;
   std::optional<RunPath> path_;
-  std::optional<Workbench> bench_;
+  std::optional<JobDirectory> directory_;
 };
 
 }  // namespace

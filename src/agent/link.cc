@@ -29,8 +29,8 @@ Result<std::string> Link::attempt(std::string_view method, std::string_view path
   return answer;
 }
 
-Result<std::string> Link::insist(std::string_view method, std::string_view path, std::string_view body,
-                                 const GivesUp& gives_up) {
+Result<std::string> Link::call_with_retry(std::string_view method, std::string_view path, std::string_view body,
+                                          const GivesUp& gives_up) {
   Backoff backoff(100ms, 3s);
   for (std::size_t count = 0;; ++count) {
     Result<std::string> answer = attempt(method, path, body, gives_up);

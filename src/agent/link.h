@@ -22,8 +22,8 @@ class Link {
   Result<std::string> attempt(std::string_view method, std::string_view path, std::string_view body,
                               const GivesUp& gives_up);
   // Tries until a server answers for good or for ill, or until `gives_up`.
-  Result<std::string> insist(std::string_view method, std::string_view path, std::string_view body,
-                             const GivesUp& gives_up);
+  Result<std::string> call_with_retry(std::string_view method, std::string_view path, std::string_view body,
+                                      const GivesUp& gives_up);
 
   // Whether a server has said no, and would say so again.
   static bool is_refusal(const Error& error);

@@ -45,8 +45,8 @@ void Reporter::report(const std::stop_token& stop) {
                       [&] { return is_flushing_ || outbox_.empty() || outbox_.size() >= api::kMaxLogChunk; });
     const std::string chunk = outbox_.substr(0, api::kMaxLogChunk);
     lock.unlock();
-    const Result<std::string> answer = link_.insist("POST", std::format("job/progress?offset={}", offset), chunk,
-                                                    [&] { return stop.stop_requested(); });
+    const Result<std::string> answer = link_.call_with_retry("POST", std::format("job/progress?offset={}", offset),
+                                                             chunk, [&] { return stop.stop_requested(); });
     if (!answer || json::decode_as<api::Instruction>(*answer, "the answer").value_or(api::Instruction()).interrupt)
       is_interrupt_wanted_ = true;
     lock.lock();

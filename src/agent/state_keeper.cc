@@ -32,7 +32,7 @@ std::string StateKeeper::api_url() const {
 
 std::expected<std::size_t, net::Response> StateKeeper::admit(const net::Request& request) {
   if (crypto::equal_in_constant_time(request.path().substr(0, path_.expose().size()), path_.expose()))
-    return state::kMaxStateSize;
+    return tfstate::kMaxStateSize;
   return std::unexpected(net::Response{.status = 403});
 }
 
@@ -52,8 +52,9 @@ Result<std::optional<std::string>> StateKeeper::read() {
 Result<> StateKeeper::write(std::string bytes, const std::string& /*lock_id*/) {
   if (job_.offer.phase != api::kApply) return fail(Code::kDenied, "a plan cannot write the state");
   const std::scoped_lock lock(mutex_);
-  log_.check("keeping the state on disk",
-             seal_unsaved(job_, bytes).and_then([&](const std::string& sealed) { return write_file(file_, sealed); }));
+  log_.check("keeping the state on disk", encrypt_unsaved(job_, bytes).and_then([&](const std::string& encrypted) {
+    return write_file(file_, encrypted);
+  }));
   latest_ = std::make_shared<const std::string>(std::move(bytes));
   is_saved_ = is_refused_ = false;
   changed_.notify_all();
@@ -82,8 +83,8 @@ bool StateKeeper::settle(Console& console, const Link::GivesUp& gives_up) {
   std::unique_lock lock(mutex_);
   while (!is_saved_ && !is_refused_ && !gives_up()) changed_.wait_for(lock, 100ms);
   if (is_saved_) return true;
-  const auto print = [&](const std::string& sealed) { print_unsaved(console, log_, sealed, job_.offer.run); };
-  if (log_.check("sealing the state", seal_unsaved(job_, *latest_).transform(print))) mark_printed(file_);
+  const auto print = [&](const std::string& encrypted) { print_unsaved(console, log_, encrypted, job_.offer.run); };
+  if (log_.check("encrypting the state", encrypt_unsaved(job_, *latest_).transform(print))) mark_printed(file_);
   return false;
 }
 

@@ -11,8 +11,8 @@
 
 namespace tfkeep::agent {
 
-// The backend of a job's engine, on loopback. The run has the real lock. An apply's write always succeeds: it is sealed
-// to the disk at once, and sent on from another thread until a server has it.
+// The backend of a job's engine, on loopback. The run has the real lock. An apply's write always succeeds: it is
+// encrypted to the disk at once, and sent on from another thread until a server has it.
 // NOLINTNEXTLINE(misc-multiple-inheritance): both are interfaces.
 class StateKeeper final : private net::Handler, private backend::Endpoint {
  public:
@@ -27,7 +27,7 @@ class StateKeeper final : private net::Handler, private backend::Endpoint {
   // NOLINTNEXTLINE(misc-override-with-different-visibility): the job also saves a state that the engine left behind.
   Result<> write(std::string bytes, const std::string& lock_id) override;
   // Waits until a server has the latest state or refuses it, and answers whether one has it. If not, the state is
-  // printed, sealed, and its file is left for the agent to hand over.
+  // printed, encrypted, and its file is left for the agent to hand over.
   bool settle(Console& console, const Link::GivesUp& gives_up);
 
  private:

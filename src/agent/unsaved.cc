@@ -27,8 +27,8 @@ Result<std::vector<Path>> left_behind(const Settings& settings) {
 
 }  // namespace
 
-Result<std::string> seal_unsaved(const api::Job& job, std::string_view state) {
-  return api::UnsavedState{job.token, std::string(state)}.seal(TRY(crypto::Recipient::parse(job.recipient)));
+Result<std::string> encrypt_unsaved(const api::Job& job, std::string_view state) {
+  return api::UnsavedState{job.token, std::string(state)}.encrypt(TRY(crypto::Recipient::parse(job.recipient)));
 }
 
 Path unsaved_file(const Settings& settings, const api::Job& job) {
@@ -41,8 +41,8 @@ Path job_folder(const Settings& settings, const api::Offer& offer) {
 
 Result<Fd> hold_job_folder(const Path& folder) { return lock_path(folder, LOCK_EX | LOCK_NB); }
 
-void print_unsaved(Console& console, const json::Log& log, std::string_view sealed, std::string_view run) {
-  console.write(crypto::armor(sealed));
+void print_unsaved(Console& console, const json::Log& log, std::string_view encrypted, std::string_view run) {
+  console.write(crypto::armor(encrypted));
   log.write(json::Log::Level::kError, "the state above is NOT saved",
             {{"run", run}, {"hint", "Put this log in a file, and run: tfkeep admin run recover FILE"}});
 }
@@ -53,9 +53,9 @@ void mark_printed(const Path& file) {
 
 void print_all_unsaved(const Settings& settings, Console& console, const json::Log& log) {
   for (const Path& file : left_behind(settings).value_or(std::vector<Path>())) {
-    const Result<std::string> sealed = read_file(file);
-    if (!sealed || file.string().ends_with(kPrinted)) continue;
-    print_unsaved(console, log, *sealed, run_of(file));
+    const Result<std::string> encrypted = read_file(file);
+    if (!encrypted || file.string().ends_with(kPrinted)) continue;
+    print_unsaved(console, log, *encrypted, run_of(file));
     mark_printed(file);
   }
 }
@@ -64,9 +64,9 @@ Result<bool> hand_over_unsaved(const Settings& settings, Link& link, const json:
                                const Link::GivesUp& gives_up) {
   bool is_all_done = true;
   for (const Path& file : TRY(left_behind(settings))) {
-    const Result<std::string> sealed = read_file(file);
-    if (!sealed && !path_exists(file)) continue;  // Another agent was first.
-    const Result<std::string> answer = link.attempt("POST", "agent/unsaved-states", TRY(sealed), gives_up);
+    const Result<std::string> encrypted = read_file(file);
+    if (!encrypted && !path_exists(file)) continue;  // Another agent was first.
+    const Result<std::string> answer = link.attempt("POST", "agent/unsaved-states", TRY(encrypted), gives_up);
     if (log.check("handing over " + file.string(),
                   answer.and_then([&](const std::string&) { return remove_file(file); }))) {
       log.info("handed over an unsaved state", {{"run", run_of(file)}});

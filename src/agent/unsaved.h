@@ -6,14 +6,14 @@
 #include "agent/link.h"
 #include "base/console.h"
 
-// The sealed states that jobs have left in the agent's folder `unsaved`, because no server would take them.
+// The encrypted states that jobs have left in the agent's folder `unsaved`, because no server would take them.
 namespace tfkeep::agent {
 
-Result<std::string> seal_unsaved(const api::Job& job, std::string_view state);
+Result<std::string> encrypt_unsaved(const api::Job& job, std::string_view state);
 Path unsaved_file(const Settings& settings, const api::Job& job);
 
 // The disk may vanish with the agent, and its log may not.
-void print_unsaved(Console& console, const json::Log& log, std::string_view sealed, std::string_view run);
+void print_unsaved(Console& console, const json::Log& log, std::string_view encrypted, std::string_view run);
 // So that nobody prints it again.
 void mark_printed(const Path& file);
 void print_all_unsaved(const Settings& settings, Console& console, const json::Log& log);

@@ -74,13 +74,13 @@ Result<int> run_tethered(const Invocation& invocation) {
   if (words.size() < 2 || words[0] != std::to_string(::getppid())) {
     return fail(Code::kInvalid, "this command is for `tfkeep cluster run` to run");
   }
-  return engine::become(
+  return os::become(
       {.program = words[1], .arguments = {words.begin() + 2, words.end()}, .environment = invocation.host.environment});
 }
 
-std::string_view stage_of(const cluster::Charter& charter) {
-  if (charter.is_open()) return "open";
-  return charter.to_fence.empty() ? "forming" : "fencing";
+std::string_view stage_of(const cluster::ClusterRecord& record) {
+  if (record.is_open()) return "open";
+  return record.to_fence.empty() ? "forming" : "fencing";
 }
 
 std::string_view role_of(const std::string& host, const std::optional<cluster::View>& view) {
@@ -109,8 +109,8 @@ Message describe(const Status& status, bool is_healthy) {
                      {"since", report ? report->since : Time()}});
   }
   return {{"healthy", is_healthy},
-          {"stage", stage_of(status.charter)},
-          {"epoch", status.charter.epoch},
+          {"stage", stage_of(status.record)},
+          {"epoch", status.record.epoch},
           {"quorum", view.has_value()},
           {"leader", view ? Message(view->leader) : Message()},
           {"hosts", std::move(hosts)},
@@ -138,8 +138,8 @@ Result<int> show_status(const Invocation& invocation) {
   }
   TRY(print(invocation.has("--json")
                 ? json::to_indented_text(describe(status, is_healthy))
-                : std::format("Epoch {} is {}: {}.\n\n{}\nLast snapshot: {}\n", status.charter.epoch,
-                              stage_of(status.charter), summary_of(status, is_healthy), table(rows),
+                : std::format("Epoch {} is {}: {}.\n\n{}\nLast snapshot: {}\n", status.record.epoch,
+                              stage_of(status.record), summary_of(status, is_healthy), table(rows),
                               status.last_snapshot ? status.last_snapshot->name : "none")));
   return is_healthy ? 0 : 2;
 }
@@ -160,17 +160,17 @@ Result<int> follow_restore(Cluster& cluster, Duration patience, Console& console
   std::string said;
   for (const SteadyTime deadline = clock.steady_now() + patience; clock.steady_now() < deadline; clock.sleep(500ms)) {
     TRY(cluster.registry.refresh());
-    const cluster::Charter& charter = cluster.registry.charter();
-    const std::string source = charter.snapshot.empty() ? "nothing" : "snapshot " + charter.snapshot;
-    if (charter.is_open()) {
+    const cluster::ClusterRecord& record = cluster.registry.record();
+    const std::string source = record.snapshot.empty() ? "nothing" : "snapshot " + record.snapshot;
+    if (record.is_open()) {
       console.notice("the cluster is open again, restored from " + source,
                      "Its revisions may have gone back: restart kube-apiserver, and whatever else watches it.");
       return 0;
     }
-    std::string news = charter.founder.empty() ? "waiting for a founder"
-                                               : std::format("{} is founding from {}", charter.founder, source);
-    if (!charter.to_fence.empty()) {
-      news = "waiting for these to stop their etcd: " + join(charter.to_fence | std::ranges::to<std::vector>(), ", ");
+    std::string news = record.founder.empty() ? "waiting for a founder"
+                                              : std::format("{} is founding from {}", record.founder, source);
+    if (!record.to_fence.empty()) {
+      news = "waiting for these to stop their etcd: " + join(record.to_fence | std::ranges::to<std::vector>(), ", ");
     }
     if (std::exchange(said, news) != news) console.notice(news);
   }

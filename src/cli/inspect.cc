@@ -46,7 +46,7 @@ Result<state::Snapshot> read_version(State& state, const Invocation& invocation,
 }
 
 Result<int> set_view(Project& project, const std::string& text) {
-  const std::optional<state::ViewMode> mode = state::parse_view_mode(text);
+  const std::optional<tfstate::ViewMode> mode = tfstate::parse_view_mode(text);
   if (!mode)
     return fail(Code::kInvalid, std::format("\"{}\" is not a view mode", text), "Use outline, redacted or none.");
   State state = TRY(project.open());
@@ -64,10 +64,10 @@ Result<int> view(const Invocation& invocation) {
   const store::Store store = TRY(project.store());
   const std::string name = TRY(project.name());
   const std::optional<state::StoredHead> stored = TRY(state::peek_head(store, name));
-  if (!stored) return project.fail_missing(project.marker().value_or(wrapper::Marker()), name);
+  if (!stored) return project.fail_missing(project.backend_file().value_or(wrapper::BackendFile()), name);
   const state::Head& head = stored->head;
   warn_if_left(invocation.console(), head);
-  if (head.view == state::ViewMode::kNone) {
+  if (head.view == tfstate::ViewMode::kNone) {
     return fail(Code::kNotFound, std::format("state \"{}\" is stored without a view", name),
                 "To publish one: tfkeep view --set outline");
   }
@@ -76,7 +76,7 @@ Result<int> view(const Invocation& invocation) {
   const std::string refresh = std::format("To make it afresh: tfkeep view --set {}", to_string(head.view));
   const std::optional<std::string> text = TRY(state::read_view(store, name));
   if (!text) return fail(Code::kNotFound, std::format("the view of state \"{}\" has not been stored", name), refresh);
-  if (const auto shown = state::read_view_heading(*text).value_or(state::ViewHeading());
+  if (const auto shown = tfstate::read_view_heading(*text).value_or(tfstate::ViewHeading());
       shown.version != head.version()) {
     invocation.console().warning(std::format("this view is stale: it shows version {}, and the state is at version {}",
                                              shown.version, head.version()),
@@ -107,16 +107,16 @@ Result<int> history(const Invocation& invocation) {
   return print(invocation.has("--json") ? json::to_indented_text(list) : table(rows));
 }
 
-char sign_of(state::ChangeKind kind) {
-  if (kind == state::ChangeKind::kChange) return '~';
-  return kind == state::ChangeKind::kAdd ? '+' : '-';
+char sign_of(tfstate::ChangeKind kind) {
+  if (kind == tfstate::ChangeKind::kChange) return '~';
+  return kind == tfstate::ChangeKind::kAdd ? '+' : '-';
 }
 
-std::string diff_as_text(const std::vector<state::ObjectChange>& changes) {
+std::string diff_as_text(const std::vector<tfstate::ObjectChange>& changes) {
   std::string text;
-  for (const state::ObjectChange& object : changes) {
+  for (const tfstate::ObjectChange& object : changes) {
     text += std::format("{} {}\n", sign_of(object.kind), printable(object.address));
-    for (const state::ValueChange& value : object.values) {
+    for (const tfstate::ValueChange& value : object.values) {
       const std::string values =
           value.before.value_or("") + (value.before && value.after ? " -> " : "") + value.after.value_or("");
       text += std::format("    {} {} = {}\n", sign_of(value.kind), printable(value.path.empty() ? "value" : value.path),
@@ -127,12 +127,12 @@ std::string diff_as_text(const std::vector<state::ObjectChange>& changes) {
 }
 
 // Written by hand, because the values are JSON text already, and their numbers must stay exact.
-std::string diff_as_json(const std::vector<state::ObjectChange>& changes) {
+std::string diff_as_json(const std::vector<tfstate::ObjectChange>& changes) {
   std::vector<std::string> objects;
-  for (const state::ObjectChange& object : changes) {
+  for (const tfstate::ObjectChange& object : changes) {
     std::vector<std::string> values;
     values.reserve(object.values.size());
-    for (const state::ValueChange& value : object.values) {
+    for (const tfstate::ValueChange& value : object.values) {
       values.push_back(std::format(R"({{"kind":"{}","path":{}{}{}}})", to_string(value.kind), json::to_text(value.path),
                                    value.before ? R"(,"before":)" + *value.before : "",
                                    value.after ? R"(,"after":)" + *value.after : ""));
@@ -148,7 +148,7 @@ Result<int> diff(const Invocation& invocation) {
   State state = TRY(open_to_read(project));
   const state::Snapshot before = TRY(read_version(state, invocation, "A"));
   const state::Snapshot after = TRY(read_version(state, invocation, "B"));
-  const std::vector<state::ObjectChange> changes = TRY(state::diff_states(before.bytes, after.bytes));
+  const std::vector<tfstate::ObjectChange> changes = TRY(tfstate::diff_states(before.bytes, after.bytes));
   return print(invocation.has("--json") ? diff_as_json(changes) : diff_as_text(changes));
 }
 
@@ -168,7 +168,7 @@ Result<int> secrets(const Invocation& invocation) {
   const state::Snapshot snapshot = TRY(read_version(state, invocation, "--version"));
   Message list = Message::array();
   std::vector<Row> rows = {{"ADDRESS", "PATH", "WHY"}};
-  for (const state::SecretLocation& secret : TRY(state::list_secrets(snapshot.bytes))) {
+  for (const tfstate::SecretLocation& secret : TRY(tfstate::list_secrets(snapshot.bytes))) {
     list.push_back({{"address", secret.address}, {"path", secret.path}, {"reason", secret.reason}});
     rows.push_back({secret.address, secret.path.empty() ? "-" : secret.path, secret.reason});
   }
@@ -238,7 +238,7 @@ std::vector<Command> inspecting_commands() {
   const Parameter version{"--version", "an earlier version", "N"};
   return {
       {"view",
-       "Print the readable twin of the state; needs no key",
+       "Print the readable view of the state; needs no key",
        {{"--set", "change what it shows: outline, redacted or none", "MODE"}},
        view},
       {"history", "List the state's versions", {json_switch()}, history},

@@ -9,7 +9,7 @@
 #include "cli/key_selection.h"
 #include "cli/output.h"
 #include "cluster/snapshots.h"
-#include "server/backup/reseal.h"
+#include "server/backup/reencrypt.h"
 #include "server/storage/root.h"
 #include "state/key_change.h"
 #include "wrapper/run/supervisor.h"
@@ -25,16 +25,17 @@ using wrapper::Uninterrupted;
 std::optional<Time> unfinished_since(const std::vector<State>& states) {
   std::optional<Time> latest;
   for (const State& state : states) {
-    if (state.keyring().keys().is_resealing) latest = std::max(latest, state.keyring().keys().rotated);
+    if (state.keyring().keys().is_reencrypting) latest = std::max(latest, state.keyring().keys().rotated);
   }
   return latest;
 }
 
-// Empty for a state whose keyring seals only its versions.
-std::function<Result<>()> reseal_the_rest_of(const State& state, const State::Progress& progress) {
-  if (state.name() == server::Root::kName) return [&state, progress] { return server::reseal_data(state, progress); };
+// Empty for a state whose keyring encrypts only its versions.
+std::function<Result<>()> reencrypt_the_rest_of(const State& state, const State::Progress& progress) {
+  if (state.name() == server::Root::kName)
+    return [&state, progress] { return server::reencrypt_data(state, progress); };
   if (state.name() != cluster::Registry::kName) return {};
-  return [&state] { return cluster::reseal_snapshots(state.context().store, state.keyring()); };
+  return [&state] { return cluster::reencrypt_snapshots(state.context().store, state.keyring()); };
 }
 
 // A store's policy may be older than its folder of removed keys.
@@ -175,15 +176,15 @@ class KeyChanger {
         return fail(Code::kFailed, "interrupted", "Run the same command to carry on.");
       if (done < total && clock_.steady_now() - told < std::chrono::seconds(1)) return {};
       told = clock_.steady_now();
-      return say(std::format("{}: resealed {} of {}", heading, done, counted(total, noun)));
+      return say(std::format("{}: re-encrypted {} of {}", heading, done, counted(total, noun)));
     };
   }
 
   Result<> rotate(State& state, const KeyChange& change, Time begun, const std::string& heading) const {
     const state::KeyHistory keys = state.keyring().keys();
-    const auto the_rest = reseal_the_rest_of(state, progress_of(heading, "folder"));
-    if (keys.rotated == begun && !keys.is_resealing && keys.present == change.to && keys.dropped.empty() &&
-        change.dropped.empty() && (!the_rest || keys.has_resealed_all) &&
+    const auto the_rest = reencrypt_the_rest_of(state, progress_of(heading, "folder"));
+    if (keys.rotated == begun && !keys.is_reencrypting && keys.present == change.to && keys.dropped.empty() &&
+        change.dropped.empty() && (!the_rest || keys.has_reencrypted_all) &&
         !state.context().keychain->changes_passphrase(TRY(state.head()).keyring.wraps)) {
       return say(heading + ": already rotated");
     }
@@ -290,7 +291,7 @@ Result<int> remove_key(const Invocation& invocation) {
     const std::vector<std::string> names = names_of_key(state, history.present, key);
     const bool is_retired = !names_of_key(state, history.retired, key).empty();
     const bool may_still_read = !names_of_key(state, history.dropped, key).empty() ||
-                                (is_retired && reseal_the_rest_of(state, {}) && !history.has_resealed_all);
+                                (is_retired && reencrypt_the_rest_of(state, {}) && !history.has_reencrypted_all);
     was_ever_used = was_ever_used || is_retired;
     if (names.empty() && !is_retired && !may_still_read) TRY(check_key_is_known(state, key));
     if (names.empty() && !may_still_read) continue;

@@ -12,7 +12,7 @@ namespace tfkeep::cli {
 
 Result<KeySelection> KeySelection::open(wrapper::Project& project, const Invocation& invocation) {
   KeySelection selection(invocation.console());
-  project.see_departed();  // The history of an ejected state is still sealed to its keys.
+  project.see_departed();  // The history of an ejected state is still encrypted to its keys.
   std::vector<std::string> names;
   if (invocation.has("--all")) {
     for (const state::Head& head : TRY(state::list_heads(TRY(project.store())))) names.push_back(head.name);

@@ -49,10 +49,10 @@ std::vector<KeyStatus> statuses(const State& state, const std::vector<std::strin
     }
   };
   add(keys.dropped, "dropped", "not needed; to shut out whoever held it, run `keys rotate`");
-  if ((state.name() == server::Root::kName || state.name() == cluster::Registry::kName) && !keys.has_resealed_all) {
+  if ((state.name() == server::Root::kName || state.name() == cluster::Registry::kName) && !keys.has_reencrypted_all) {
     add(keys.retired, "dropped", "not needed, but an earlier release rotated only the versions; run `keys rotate`");
   }
-  add(keys.retired, "retired", "not needed, and nothing is sealed to what it once opened");
+  add(keys.retired, "retired", "not needed, and nothing is encrypted to what it once opened");
   return all;
 }
 
@@ -92,7 +92,7 @@ Result<int> list(const Invocation& invocation) {
       rows.push_back(
           {state.name(), one.key, can_retire(one) ? "yes" : "no", std::format("{}: {}", one.status, meaning)});
     }
-    if (state.keyring().keys().is_resealing) {
+    if (state.keyring().keys().is_reencrypting) {
       invocation.console().warning(std::format("a rotation of \"{}\" is not finished", state.name()),
                                    "Run: tfkeep keys rotate");
     }

@@ -110,8 +110,8 @@ Result<int> migrate(const Invocation& invocation) {
   for (const char* option : {"--from", "--to", "--from-blobs", "--to-blobs"}) {
     if (invocation.has(option)) return migrate_store(project, invocation);
   }
-  if (invocation.given.empty() && project.settings().store && project.marker() && !project.marker()->store_id.empty() &&
-      TRY(wrapper::local_state_files(project)).empty()) {
+  if (invocation.given.empty() && project.settings().store && project.backend_file() &&
+      !project.backend_file()->store_id.empty() && TRY(wrapper::local_state_files(project)).empty()) {
     Invocation from_default = invocation;  // `store` has been set in a folder that used the default one.
     from_default.given["--from"] = {"default"};
     return migrate_store(project, from_default);
@@ -126,8 +126,10 @@ Result<int> migrate(const Invocation& invocation) {
 Result<int> eject(const Invocation& invocation) {
   Project project = TRY(invocation.project());
   project.see_departed();  // An eject that was cut short can be repeated.
-  if (const auto& marker = project.marker(); marker && marker->pins.size() > 1 && !invocation.has("--all")) {
-    return fail(Code::kInvalid, "this folder has several states, which can only leave together: " + marker->names(),
+  if (const auto& backend_file = project.backend_file();
+      backend_file && backend_file->fingerprints.size() > 1 && !invocation.has("--all")) {
+    return fail(Code::kInvalid,
+                "this folder has several states, which can only leave together: " + backend_file->names(),
                 "To write each to a file of its own: tfkeep eject --all");
   }
   std::vector<state::State> bases;

@@ -17,7 +17,7 @@ Result<int> rollback(const Invocation& invocation) {
   Project project = TRY(invocation.project());
   State state = TRY(project.open());
   if (state.name() == cluster::Registry::kName) {
-    return fail(Code::kInvalid, std::format("\"{}\" is a cluster's charter, which must never go back", state.name()),
+    return fail(Code::kInvalid, std::format("\"{}\" is a cluster record, which must never go back", state.name()),
                 "To bring back the cluster's data: tfkeep cluster restore");
   }
   TRY(wrapper::check_nothing_unsaved(project, state));
@@ -77,7 +77,7 @@ Result<int> trust(const Invocation& invocation) {
   invocation.console().notice(
       project.name()
           ? std::format("this folder uses state \"{}\" in {}, at version {}", state.name(), location, version)
-          : std::format("this folder has the states {} in {}", project.marker()->names(), location));
+          : std::format("this folder has the states {} in {}", project.backend_file()->names(), location));
   if (const Result<state::Orphans> found = state.orphans();
       found && found->may_be_lost_writes && !found->names.empty()) {
     invocation.console().warning(std::format("the store has {} that no version uses, which a restore may have lost",
@@ -124,7 +124,7 @@ std::vector<Command> maintaining_commands() {
         orphans_switch()},
        prune},
       {"trust",
-       "Accept a moved folder, a restored store, or a state that no marker names",
+       "Accept a moved folder, a restored store, or a state that no backend file names",
        {{"--new", "give this folder a new, empty state instead"},
         {"--backend", "record that the backend block and the last init's -backend-config mean this state"}},
        trust},

@@ -19,7 +19,7 @@
 #include "server/auth/jwt.h"
 #include "server/web/html/ansi.h"
 #include "store/location.h"
-#include "wrapper/project/marker.h"
+#include "wrapper/project/backend_file.h"
 
 namespace tfkeep {
 namespace {
@@ -43,7 +43,7 @@ std::pair<std::string_view, std::string_view> first_line_and_rest(std::string_vi
 
 void check_hcl_tokens(std::string_view text) {
   const char* reached = text.data();
-  for (engine::HclTokens tokens(text); const std::optional<std::string_view> token = tokens.next();) {
+  for (hcl::Tokens tokens(text); const std::optional<std::string_view> token = tokens.next();) {
     assert(!token->empty() && token->data() >= reached);
     reached = token->data() + token->size();
   }
@@ -77,12 +77,12 @@ void check_command_line(std::string_view text) {
   assert(line.operand().has_value() == !line.operands().empty());
 }
 
-void check_marker(std::string_view text) {
-  const Result<wrapper::Marker> marker = wrapper::Marker::parse(text);
-  if (!marker) return;
-  const Result<wrapper::Marker> rewritten = wrapper::Marker::parse(marker->to_text());
-  assert(rewritten && rewritten->folder == marker->folder && rewritten->store_id == marker->store_id &&
-         rewritten->pins == marker->pins);
+void check_backend_file(std::string_view text) {
+  const Result<wrapper::BackendFile> backend_file = wrapper::BackendFile::parse(text);
+  if (!backend_file) return;
+  const Result<wrapper::BackendFile> rewritten = wrapper::BackendFile::parse(backend_file->to_text());
+  assert(rewritten && rewritten->folder == backend_file->folder && rewritten->store_id == backend_file->store_id &&
+         rewritten->fingerprints == backend_file->fingerprints);
 }
 
 // The first line is a sensitive variable, and the rest a log. How that arrives makes no difference.
@@ -180,7 +180,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     case 'h': check_hcl_tokens(text); break;
     case 'j': check_token(text); break;
     case 'l': check_location(text); break;
-    case 'm': check_marker(text); break;
+    case 'm': check_backend_file(text); break;
     case 'p': check_aws_profiles(text); break;
     case 'r': check_request(text); break;
     case 's': check_masker(text); break;

@@ -13,7 +13,7 @@ class Anchor {
  public:
   Anchor(const Settings& settings, state::Context context) : settings_(settings), context_(std::move(context)) {}
 
-  // Reads the charter anew.
+  // Reads the cluster record anew.
   Result<> refresh();
   // As of the last `refresh` that succeeded; null before that.
   Registry* registry() { return registry_ ? &*registry_ : nullptr; }

@@ -34,7 +34,7 @@ class Deciding : public testing::Test {
       .self = "a",
       .data = 1,
       .is_running = true,
-      .charter = Charter{.epoch = 1, .opened = 1, .founder = "b"},
+      .record = ClusterRecord{.epoch = 1, .opened = 1, .founder = "b"},
       .hosts = Hosts{"a", "b", "c"},
       .peers = {.view = View{.members = {{"1", "a"}, {"2", "b"}, {"3", "c"}}}, .answering = {"a", "b", "c"}}};
   Suspicions suspicions;
@@ -79,7 +79,7 @@ TEST_F(Deciding, SilenceNeverReplacesAnOpenCluster) {
 
 TEST_F(Deciding, AnEmptyStoreFoundsNothingBesideSomeoneElsesEtcd) {
   be_new();
-  seen.charter = Charter();
+  seen.record = ClusterRecord();
   seen.peers = {.has_strangers = true};
   EXPECT_EQ(after(24h).kind, kWait);
   seen.peers = {.answering = {"b"}};
@@ -92,7 +92,7 @@ TEST_F(Deciding, EachStalledFoundingIsGivenTwiceAsLong) {
   be_new();
   seen.peers = {};
   for (const auto& [epoch, patience] : {std::pair(1U, 2min), {2U, 4min}, {3U, 8min}}) {
-    seen.charter = {.epoch = epoch, .founder = "b"};
+    seen.record = {.epoch = epoch, .founder = "b"};
     EXPECT_EQ(after(patience - 1s).kind, kWait);
     EXPECT_EQ(after(1s).kind, kFound);
   }
@@ -134,16 +134,16 @@ class Stored : public state::StateTest {
 
 TEST_F(Stored, OneClaimWinsAndAllShareItsAuthorities) {
   Registry rival = must(Registry::open_or_create(context(store), settings.keys));
-  must(registry.amend(registry.charter().claimed_by("a", "1"), "found"));
-  EXPECT_THAT(rival.amend(rival.charter().claimed_by("b", "2"), "found"), FailsWith(Code::kConflict));
+  must(registry.amend(registry.record().claimed_by("a", "1"), "found"));
+  EXPECT_THAT(rival.amend(rival.record().claimed_by("b", "2"), "found"), FailsWith(Code::kConflict));
   must(rival.refresh());
-  EXPECT_EQ(rival.charter().founder, "a");
+  EXPECT_EQ(rival.record().founder, "a");
   EXPECT_EQ(rival.authorities().clients.certificate, registry.authorities().clients.certificate);
 }
 
 TEST_F(Stored, AHostRefusesAStoreThatWasEmptiedReplacedOrRolledBack) {
   const std::string first_head = must(store.records->get("heads/tfkeep-cluster")).value().value;
-  must(registry.amend(registry.charter().claimed_by("a", "1"), "found"));
+  must(registry.amend(registry.record().claimed_by("a", "1"), "found"));
   Anchor running(settings, context(store));
   must(running.refresh());
 
@@ -156,7 +156,7 @@ TEST_F(Stored, AHostRefusesAStoreThatWasEmptiedReplacedOrRolledBack) {
   EXPECT_THAT(running.refresh(), FailsSaying("rolled back"));
 }
 
-TEST_F(Stored, AnOldCharterInANewVersionIsRefusedToo) {
+TEST_F(Stored, AnOldClusterRecordInANewVersionIsRefusedToo) {
   must(registry.amend({.epoch = 1, .opened = 1}, "open"));
   Anchor running(settings, context(store));
   must(running.refresh());
@@ -167,7 +167,7 @@ TEST_F(Stored, AnOldCharterInANewVersionIsRefusedToo) {
 
 TEST_F(Stored, FromAfarAClusterThatSaysItIsWellIsNotReplaced) {
   must(registry.amend({.epoch = 1, .opened = 1, .founder = "a"}, "open"));
-  const Status status{.charter = registry.charter(), .hosts = {"a"}, .reports = {{"a", Report{.is_well = true}}}};
+  const Status status{.record = registry.record(), .hosts = {"a"}, .reports = {{"a", MemberReport{.is_well = true}}}};
   EXPECT_THAT(begin_restore(registry, status, {}), FailsSaying("--force"));
   EXPECT_THAT(begin_restore(registry, status, {.dead = {"a"}}), Succeeds());
 }
@@ -203,8 +203,8 @@ TEST_F(Stored, RetentionClearsUnfinishedUploadsAndSparesTheMostAdvanced) {
 TEST_F(Stored, ARestoreDoesNotUndoAnEarlierRestore) {
   const std::string chosen = add_snapshot(1, 5);
   const std::string mistaken = add_snapshot(1, 90);
-  const Charter charter{.epoch = 4, .opened = 3, .snapshot = mistaken, .origin = chosen};
-  const auto latest = [&] { return latest_of(must(snapshots.list()), charter); };
+  const ClusterRecord record{.epoch = 4, .opened = 3, .snapshot = mistaken, .origin = chosen};
+  const auto latest = [&] { return latest_of(must(snapshots.list()), record); };
   EXPECT_EQ(latest(), chosen);
   add_snapshot(3, 7);
   const std::string compacted = add_snapshot(3, 6);
@@ -216,7 +216,7 @@ TEST_F(Stored, ARestoreDoesNotUndoAnEarlierRestore) {
 
 TEST_F(Stored, ARestoreWaitsForEveryHostThatMayServe) {
   must(registry.amend({.epoch = 1, .opened = 1, .founder = "a"}, "open"));
-  const Status status{.charter = registry.charter(),
+  const Status status{.record = registry.record(),
                       .hosts = {"a", "b"},
                       .peers = {.answering = {"c"}},
                       .reports = {{"a", {}}, {"b", {}}}};
@@ -224,7 +224,7 @@ TEST_F(Stored, ARestoreWaitsForEveryHostThatMayServe) {
   EXPECT_THAT(begin_restore(registry, status, {.dead = {"x"}}), FailsSaying("not one of"));
   EXPECT_THAT(begin_restore(registry, status, {.snapshot = "x"}), FailsSaying("no snapshot"));
   must(begin_restore(registry, status, {.dead = {"b"}}));
-  EXPECT_THAT(open_registry().charter().to_fence, ElementsAre("a", "c"));
+  EXPECT_THAT(open_registry().record().to_fence, ElementsAre("a", "c"));
 }
 
 TEST_F(Stored, APublishedCertificateNeedsItsClientsKeyAndLapses) {

@@ -19,7 +19,7 @@ void LeaderDuties::publish_if_due(const Registry& registry, Time now) {
 }
 
 void LeaderDuties::snapshot_if_due(const Registry& registry, const LocalEtcd& etcd, Time now) {
-  if (std::exchange(epoch_, registry.charter().epoch) != registry.charter().epoch) snapshot_at_ = {};
+  if (std::exchange(epoch_, registry.record().epoch) != registry.record().epoch) snapshot_at_ = {};
   if (snapshot_at_ - now > settings_.snapshot_interval) snapshot_at_ = {};  // The clock has been put back.
   if (now >= snapshot_at_ && !log_.check("taking a snapshot", take_snapshot(registry, etcd, now))) {
     snapshot_at_ = now + std::min(settings_.snapshot_interval, kRetry);

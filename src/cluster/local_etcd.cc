@@ -38,7 +38,7 @@ std::string flag(std::string_view name, std::string_view value) { return std::fo
 }  // namespace
 
 Result<Programs> Programs::find(const Settings& settings, const Environment& environment) {
-  const std::optional<Path> etcd = engine::find_program(settings.etcd, environment);
+  const std::optional<Path> etcd = os::find_program(settings.etcd, environment);
   if (etcd && is_file(etcd->parent_path() / "etcdctl")) return Programs{*etcd, etcd->parent_path() / "etcdctl"};
   return fail(Code::kInvalid,
               etcd ? std::format("there is no etcdctl beside {}", etcd->string()) : "cannot find " + settings.etcd,
@@ -64,7 +64,7 @@ std::optional<int> LocalEtcd::reap() {
   int status = 0;
   if (!process_ || ::waitpid(*process_, &status, WNOHANG) == 0) return std::nullopt;
   process_.reset();
-  return engine::exit_code(status);
+  return os::exit_code(status);
 }
 
 Result<std::optional<std::uint64_t>> LocalEtcd::epoch() const {
@@ -81,57 +81,57 @@ Result<> LocalEtcd::mark(std::uint64_t epoch) const {
 }
 
 Result<> LocalEtcd::launch(std::uint64_t epoch, std::vector<std::string> flags) {
-  engine::Command command{.program = engine::this_program(),
-                          .arguments = {"cluster",
-                                        "tethered",
-                                        std::to_string(::getpid()),
-                                        programs_.etcd,
-                                        flag("name", member_name(epoch, host_)),
-                                        flag("data-dir", (folder() / "etcd").string()),
-                                        flag("listen-client-urls", settings_.client_url(host_)),
-                                        flag("advertise-client-urls", settings_.client_url(host_)),
-                                        flag("listen-peer-urls", settings_.peer_url(host_)),
-                                        flag("initial-advertise-peer-urls", settings_.peer_url(host_)),
-                                        "--client-cert-auth",
-                                        flag("trusted-ca-file", certificates_.both_authorities().string()),
-                                        flag("cert-file", certificates_.serving().string()),
-                                        flag("key-file", certificates_.serving().string()),
-                                        "--peer-client-cert-auth",
-                                        flag("peer-trusted-ca-file", certificates_.members_authority().string()),
-                                        flag("peer-cert-file", certificates_.peer().string()),
-                                        flag("peer-key-file", certificates_.peer().string()),
-                                        "--pre-vote",
-                                        "--auto-compaction-retention=1h",
-                                        "--logger=zap"},
-                          .environment = environment_,
-                          .has_own_session = true};
+  os::Command command{.program = os::this_program(),
+                      .arguments = {"cluster",
+                                    "tethered",
+                                    std::to_string(::getpid()),
+                                    programs_.etcd,
+                                    flag("name", member_name(epoch, host_)),
+                                    flag("data-dir", (folder() / "etcd").string()),
+                                    flag("listen-client-urls", settings_.client_url(host_)),
+                                    flag("advertise-client-urls", settings_.client_url(host_)),
+                                    flag("listen-peer-urls", settings_.peer_url(host_)),
+                                    flag("initial-advertise-peer-urls", settings_.peer_url(host_)),
+                                    "--client-cert-auth",
+                                    flag("trusted-ca-file", certificates_.both_authorities().string()),
+                                    flag("cert-file", certificates_.serving().string()),
+                                    flag("key-file", certificates_.serving().string()),
+                                    "--peer-client-cert-auth",
+                                    flag("peer-trusted-ca-file", certificates_.members_authority().string()),
+                                    flag("peer-cert-file", certificates_.peer().string()),
+                                    flag("peer-key-file", certificates_.peer().string()),
+                                    "--pre-vote",
+                                    "--auto-compaction-retention=1h",
+                                    "--logger=zap"},
+                      .environment = environment_,
+                      .has_own_session = true};
   command.arguments.append_range(flags);
   command.arguments.append_range(settings_.etcd_flags);
-  process_ = TRY(engine::spawn(command));
+  process_ = TRY(os::spawn(command));
   return {};
 }
 
 // Never as a new cluster: if the data were to vanish just now, etcd would fail.
 Result<> LocalEtcd::restart() { return launch(TRY(epoch()).value_or(0), {"--initial-cluster-state=existing"}); }
 
-Result<> LocalEtcd::found(const Charter& charter, const std::optional<Path>& snapshot) {
-  const std::string name = member_name(charter.epoch, host_);
+Result<> LocalEtcd::found(const ClusterRecord& record, const std::optional<Path>& snapshot) {
+  const std::string name = member_name(record.epoch, host_);
   const std::string members = flag("initial-cluster", std::format("{}={}", name, settings_.peer_url(host_)));
-  const std::string token = flag("initial-cluster-token", charter.token);
+  const std::string token = flag("initial-cluster-token", record.token);
   if (snapshot) {
-    // A survivor's database has no hash of etcd's. Our seal has vouched for it.
+    // A survivor's database has no hash of etcd's. Our encrypt has vouched for it.
     TRY(make_directories(folder()));
     TRY(etcdctl({"snapshot", "restore", *snapshot, "--skip-hash-check", flag("name", name), members, token,
                  flag("data-dir", (folder() / "etcd").string()),
                  flag("initial-advertise-peer-urls", settings_.peer_url(host_))}));
   }
-  TRY(mark(charter.epoch));
-  return launch(charter.epoch, {members, token, flag("initial-cluster-state", snapshot ? "existing" : "new")});
+  TRY(mark(record.epoch));
+  return launch(record.epoch, {members, token, flag("initial-cluster-state", snapshot ? "existing" : "new")});
 }
 
-Result<> LocalEtcd::join(const Charter& charter, const std::string& initial_cluster) {
-  TRY(mark(charter.epoch));
-  return launch(charter.epoch, {flag("initial-cluster", initial_cluster), "--initial-cluster-state=existing"});
+Result<> LocalEtcd::join(const ClusterRecord& record, const std::string& initial_cluster) {
+  TRY(mark(record.epoch));
+  return launch(record.epoch, {flag("initial-cluster", initial_cluster), "--initial-cluster-state=existing"});
 }
 
 void LocalEtcd::stop() {
@@ -155,11 +155,11 @@ Result<> LocalEtcd::set_aside() {
 
 Result<std::string> LocalEtcd::etcdctl(std::vector<std::string> arguments) const {
   const std::string doing = std::format("etcdctl {} {}", arguments[0], arguments[1]);
-  const wrapper::MemoryFile errors = TRY(wrapper::MemoryFile::create());
-  engine::Captured result = TRY(engine::capture({.program = programs_.etcdctl,
-                                                 .arguments = std::move(arguments),
-                                                 .environment = environment_,
-                                                 .errors = errors.fd()}));
+  const os::MemoryFile errors = TRY(os::MemoryFile::create());
+  os::Captured result = TRY(os::capture({.program = programs_.etcdctl,
+                                         .arguments = std::move(arguments),
+                                         .environment = environment_,
+                                         .errors = errors.fd()}));
   if (result.exit_code == 0) return std::move(result.output);
   const std::string said = TRY(errors.read());
   const std::size_t cause = std::min(said.rfind("Error: "), said.rfind("panic: "));

@@ -40,8 +40,8 @@ class LocalEtcd {
 
   Result<> restart();
   // These two need that there is no data. `snapshot` is a database to start from.
-  Result<> found(const Charter& charter, const std::optional<Path>& snapshot);
-  Result<> join(const Charter& charter, const std::string& initial_cluster);
+  Result<> found(const ClusterRecord& record, const std::optional<Path>& snapshot);
+  Result<> join(const ClusterRecord& record, const std::string& initial_cluster);
 
   void stop();
   // Stops it and moves its data away. The last of each epoch is kept.

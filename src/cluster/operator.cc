@@ -11,13 +11,13 @@ namespace {
 
 Result<Peers> survey(const Settings& settings, const Registry& registry, const Hosts& hosts,
                      const net::Transport& transport) {
-  using wrapper::MemoryFile;
+  using os::MemoryFile;
   const auto& [clients, members] = registry.authorities();
   const crypto::Certified identity = TRY(issue(clients, {.name = "tfkeep cluster", .usage = crypto::Usage::kClient},
                                                transport.clock->now(), std::chrono::minutes(10)));
   const MemoryFile trusted = TRY(MemoryFile::create(clients.certificate + members.certificate));
   const MemoryFile own = TRY(MemoryFile::create(as_one_file(identity).expose()));
-  return Membership(settings, trusted.path(), own.path(), transport).survey(hosts, registry.charter().epoch);
+  return Membership(settings, trusted.path(), own.path(), transport).survey(hosts, registry.record().epoch);
 }
 
 }  // namespace
@@ -26,21 +26,22 @@ bool Status::is_healthy(const Policy& policy) const {
   const auto is_well = [&](const Member& member) {
     return !member.is_learner && peers.answering.contains(member.host);
   };
-  return charter.is_open() && peers.view && std::ranges::all_of(peers.view->members, is_well) &&
+  return record.is_open() && peers.view && std::ranges::all_of(peers.view->members, is_well) &&
          peers.view->voters() >= policy.size;
 }
 
 Result<Status> read_status(const Settings& settings, const Registry& registry, const HostList& hosts,
                            const net::Transport& transport) {
   auto known = TRY(hosts.read());
-  Status status{.charter = registry.charter(), .hosts = std::move(known)};
+  Status status{.record = registry.record(), .hosts = std::move(known)};
   status.peers = TRY(survey(settings, registry, status.hosts, transport));
   Hosts shown = status.hosts;
-  shown.insert_range(status.charter.to_fence);
+  shown.insert_range(status.record.to_fence);
   if (status.peers.view) shown.insert_range(status.peers.view->members | std::views::transform(&Member::host));
   for (const std::string& host : shown) {
     const std::optional<std::string> text = TRY(registry.store().blobs->get(report_key(host)));
-    status.reports[host] = text ? std::optional(TRY(json::decode_as<Report>(*text, report_key(host)))) : std::nullopt;
+    status.reports[host] =
+        text ? std::optional(TRY(json::decode_as<MemberReport>(*text, report_key(host)))) : std::nullopt;
   }
   const std::vector<Snapshot> snapshots = TRY(Snapshots(registry).list());
   if (!snapshots.empty()) status.last_snapshot = snapshots.back();
@@ -51,14 +52,14 @@ Result<> begin_restore(Registry& registry, const Status& status, const Restore& 
   const auto refuse = [](std::string message, std::string hint) {
     return fail(Code::kInvalid, std::move(message), std::move(hint));
   };
-  if (status.charter.opened == 0) {
+  if (status.record.opened == 0) {
     return refuse("the cluster has never been open, so there is nothing to restore", "See: tfkeep cluster status");
   }
-  if (status.charter.is_open() && status.peers.view && !restore.despite_quorum) {
+  if (status.record.is_open() && status.peers.view && !restore.despite_quorum) {
     return refuse("the cluster has a quorum", "It mends itself. To replace it all the same, add --force.");
   }
   for (const auto& [host, report] : status.reports) {
-    const bool is_unchecked = status.charter.is_open() && status.peers.answering.empty() && !restore.despite_quorum;
+    const bool is_unchecked = status.record.is_open() && status.peers.answering.empty() && !restore.despite_quorum;
     if (is_unchecked && report && report->is_well && !restore.dead.contains(host)) {
       return refuse(std::format("no member can be reached from here, and {} last said that the cluster is well", host),
                     "If that host is switched off, name it with --dead. To go on all the same, add --force.");
@@ -71,8 +72,8 @@ Result<> begin_restore(Registry& registry, const Status& status, const Restore& 
   }
 
   // Those that an earlier attempt has fenced serve nothing that clients trust.
-  Hosts to_fence = status.charter.to_fence;
-  if (status.charter.is_open()) {
+  Hosts to_fence = status.record.to_fence;
+  if (status.record.is_open()) {
     to_fence = status.hosts;
     to_fence.insert_range(status.peers.answering);
   }
@@ -85,7 +86,7 @@ Result<> begin_restore(Registry& registry, const Status& status, const Restore& 
     }
     to_fence.erase(host);
   }
-  Charter next = status.charter.fencing(std::move(to_fence));
+  ClusterRecord next = status.record.fencing(std::move(to_fence));
   next.seeks_snapshot = !restore.snapshot;
   next.snapshot = restore.snapshot.value_or(next.snapshot);
   return registry.amend(next, "restore");

@@ -5,18 +5,18 @@
 #include <string>
 
 #include "cluster/hosts.h"
+#include "cluster/member_report.h"
 #include "cluster/registry.h"
-#include "cluster/report.h"
 #include "cluster/snapshots.h"
 
 // What a person does to a cluster, from any machine that can open its registry.
 namespace tfkeep::cluster {
 
 struct Status {
-  Charter charter;
+  ClusterRecord record;
   Hosts hosts;
-  Peers peers;                                           // As far as this machine can reach them.
-  std::map<std::string, std::optional<Report>> reports;  // For every host, and every member.
+  Peers peers;                                                 // As far as this machine can reach them.
+  std::map<std::string, std::optional<MemberReport>> reports;  // For every host, and every member.
   std::optional<Snapshot> last_snapshot;
 
   // Open, with every member a voter that answers, and as many as were asked for.
@@ -32,7 +32,8 @@ struct Restore {
   bool despite_quorum = false;
 };
 
-// Ends the present cluster in the charter. The supervisors do the rest. Asking again changes a restore under way.
+// Ends the present cluster in the cluster record. The supervisors do the rest. Asking again changes a restore under
+// way.
 Result<> begin_restore(Registry& registry, const Status& status, const Restore& restore);
 
 }  // namespace tfkeep::cluster

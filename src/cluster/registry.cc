@@ -7,7 +7,7 @@
 
 namespace tfkeep::cluster {
 
-TFKEEP_FIELDS(Charter, epoch, opened, founder, token, to_fence, snapshot, origin, seeks_snapshot)
+TFKEEP_FIELDS(ClusterRecord, epoch, opened, founder, token, to_fence, snapshot, origin, seeks_snapshot)
 
 namespace {
 
@@ -41,7 +41,7 @@ Result<Registry> Registry::open(const state::Context& context) {
 Result<Registry> Registry::open_or_create(const state::Context& context, const std::vector<std::string>& key_specs) {
   Result<State> state = State::open(context, std::string(kName));
   if (failed_with(state, Code::kNotFound)) {
-    state = State::create(context, std::string(kName), state::ViewMode::kNone, key_specs);
+    state = State::create(context, std::string(kName), tfstate::ViewMode::kNone, key_specs);
   }
   if (failed_with(state, Code::kConflict)) state = State::open(context, std::string(kName));
   Registry registry(TRY(std::move(state)));
@@ -49,7 +49,8 @@ Result<Registry> Registry::open_or_create(const state::Context& context, const s
   if (registry.version() != 0) return registry;
 
   const auto authority = [&, now = context.clock->now()](std::string_view role) {
-    return crypto::make_authority(std::format("tfkeep etcd {} {}", role, registry.keyring().pin().substr(0, 8)), now);
+    return crypto::make_authority(std::format("tfkeep etcd {} {}", role, registry.keyring().fingerprint().substr(0, 8)),
+                                  now);
   };
   registry.authorities_ = {.clients = authority("clients"), .members = authority("members")};
   // If another host was first, its authorities serve.
@@ -66,31 +67,31 @@ Result<> Registry::refresh() {
   const state::Head head = TRY(state_.head());
   if (version_.is(head.version_id())) return {};
   const auto rolled_back = [] {
-    return fail(Code::kCorrupt, "the cluster's charter has been rolled back in the store");
+    return fail(Code::kCorrupt, "the cluster's cluster record has been rolled back in the store");
   };
   if (head.version() <= version_.number) return rolled_back();
   const Secret contents(TRY(state_.read_body(*head.current)).bytes);
-  return json::decode(contents.expose(), "the cluster's charter", [&](const Message& stored) -> Result<> {
+  return json::decode(contents.expose(), "the cluster's cluster record", [&](const Message& stored) -> Result<> {
     if (stored.at("tfkeep_cluster") != 1) {
       return fail(Code::kInvalid, "the cluster was set up by a newer release", "Upgrade tfkeep.");
     }
-    Charter next = stored.at("charter");
-    if (next.epoch < charter_.epoch || next.opened < charter_.opened) return rolled_back();
+    ClusterRecord next = stored.at("charter");
+    if (next.epoch < record_.epoch || next.opened < record_.opened) return rolled_back();
     authorities_ = {.clients = decode(stored.at("clients")), .members = decode(stored.at("members"))};
-    charter_ = std::move(next);
+    record_ = std::move(next);
     version_ = head.version_id();
     return {};
   });
 }
 
-Result<> Registry::amend(const Charter& next, std::string operation) {
+Result<> Registry::amend(const ClusterRecord& next, std::string operation) {
   const Secret contents(json::to_text({{"tfkeep_cluster", 1},
                                        {"charter", next},
                                        {"clients", encode(authorities_.clients)},
                                        {"members", encode(authorities_.members)}}));
   const state::Write write{.operation = std::move(operation), .who = user_at_host(), .base = version_};
   version_ = TRY(state_.commit(contents.expose(), write)).id();
-  charter_ = next;
+  record_ = next;
   return {};
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/rules/charter.h"
+#include "cluster/rules/cluster_record.h"
 #include "crypto/x509.h"
 #include "state/state.h"
 
@@ -15,7 +15,8 @@ struct Authorities {
   crypto::Certified members;  // The only one that peers trust, so that no client can pose as a member.
 };
 
-// The charter and the certificate authorities, kept as a state: sealed, versioned, and following `keys rotate`.
+// The cluster record and the certificate authorities, kept as a state: encrypted, versioned, and following `keys
+// rotate`.
 class Registry {
  public:
   static constexpr std::string_view kName = "tfkeep-cluster";
@@ -31,18 +32,18 @@ class Registry {
   const store::Store& store() const { return state_.context().store; }
 
   // As it was last read or written.
-  const Charter& charter() const { return charter_; }
+  const ClusterRecord& record() const { return record_; }
   std::uint64_t version() const { return version_.number; }
   Result<> refresh();
-  // kConflict if the charter is no longer the one that was last read.
-  Result<> amend(const Charter& next, std::string operation);
+  // kConflict if the cluster record is no longer the one that was last read.
+  Result<> amend(const ClusterRecord& next, std::string operation);
 
  private:
   explicit Registry(state::State state) : state_(std::move(state)) {}
 
   state::State state_;
   state::VersionId version_;
-  Charter charter_;
+  ClusterRecord record_;
   Authorities authorities_;
 };
 

@@ -8,7 +8,7 @@
 #include <format>
 
 #include "crypto/digest.h"
-#include "state/format/parcel.h"
+#include "state/format/encrypted_file.h"
 
 namespace tfkeep::cluster {
 namespace {
@@ -70,15 +70,16 @@ Result<Snapshot> Snapshots::store(const Path& database, Snapshot snapshot) const
   for (std::uint64_t part = parts; part > 0; --part) {
     const std::size_t offset = (part - 1) * part_size_;
     const std::string bytes = TRY(read_part(file, database, offset, std::min(part_size_, size - offset)));
-    const state::Label label{.kind = state::ParcelKind::kServer,
+    const state::Label label{.kind = state::FileKind::kServer,
                              .state_name = key_of(snapshot.name, part),
                              .base = {parts},
                              .created = snapshot.taken};
-    TRY(blobs_.put(label.state_name, seal_parcel(registry_.keyring(), label, bytes)));
+    TRY(blobs_.put(label.state_name, encrypt_file(registry_.keyring(), label, bytes)));
   }
   // A rotation that began meanwhile may have missed these parts.
   const state::Keyring current = TRY(registry_.current_keyring());
-  if (!registry_.keyring().has_identities_of(current)) TRY(reseal_snapshots(registry_.store(), current, snapshot.name));
+  if (!registry_.keyring().has_identities_of(current))
+    TRY(reencrypt_snapshots(registry_.store(), current, snapshot.name));
   return snapshot;
 }
 
@@ -90,12 +91,13 @@ Result<> Snapshots::fetch(const std::string& name, const Path& database) const {
       return fail(Code::kCorrupt, std::format("part {} of snapshot {} {}", part, name, how),
                   "Choose another: tfkeep cluster snapshots, tfkeep cluster restore --snapshot NAME");
     };
-    const std::optional<std::string> sealed = TRY(blobs_.get(key_of(name, part)));
-    if (!sealed) return damaged("is missing");
-    const Result<state::Parcel> parcel = open_parcel(registry_.keyring(), state::ParcelKind::kServer, *sealed);
-    if (!parcel || parcel->label.state_name != key_of(name, part)) return damaged("has been changed");
-    parts = parcel->label.base.number;
-    TRY(write_all(file.get(), parcel->bytes, database));
+    const std::optional<std::string> encrypted = TRY(blobs_.get(key_of(name, part)));
+    if (!encrypted) return damaged("is missing");
+    const Result<state::DecryptedFile> labelled =
+        decrypt_file(registry_.keyring(), state::FileKind::kServer, *encrypted);
+    if (!labelled || labelled->label.state_name != key_of(name, part)) return damaged("has been changed");
+    parts = labelled->label.base.number;
+    TRY(write_all(file.get(), labelled->bytes, database));
   }
   return {};
 }
@@ -105,7 +107,7 @@ Result<> Snapshots::keep_newest(std::size_t count) const {
   if (snapshots.size() <= count) return {};
   // By time, which also clears what an upload left unfinished.
   const std::string first_kept = key_of(snapshots[snapshots.size() - count].name, 1);
-  const std::optional<std::string> latest = latest_of(snapshots, registry_.charter());
+  const std::optional<std::string> latest = latest_of(snapshots, registry_.record());
   for (const std::string& key : TRY(blobs_.list(kFolder))) {
     const bool is_needed = latest && key.starts_with(std::string(kFolder) + *latest);
     if (key < first_kept && !is_needed) TRY(blobs_.remove(key));
@@ -113,26 +115,26 @@ Result<> Snapshots::keep_newest(std::size_t count) const {
   return {};
 }
 
-Result<> reseal_snapshots(const store::Store& store, const state::Keyring& keyring, std::string_view name) {
+Result<> reencrypt_snapshots(const store::Store& store, const state::Keyring& keyring, std::string_view name) {
   for (const std::string& key : TRY(store.blobs->list(kFolder))) {
     if (!key.substr(kFolder.size()).starts_with(name)) continue;
-    if (const auto resealed = keyring.resealed(TRY(store.blobs->get(key)).value_or(""))) {
-      TRY(store.blobs->put(key, *resealed));
+    if (const auto reencrypted = keyring.reencrypted(TRY(store.blobs->get(key)).value_or(""))) {
+      TRY(store.blobs->put(key, *reencrypted));
     }
   }
   return {};
 }
 
-std::optional<std::string> latest_of(const std::vector<Snapshot>& snapshots, const Charter& charter) {
+std::optional<std::string> latest_of(const std::vector<Snapshot>& snapshots, const ClusterRecord& record) {
   const Snapshot* latest = nullptr;
-  const auto origin = std::ranges::find(snapshots, charter.origin, &Snapshot::name);
+  const auto origin = std::ranges::find(snapshots, record.origin, &Snapshot::name);
   if (origin != snapshots.end()) latest = &*origin;
   for (const Snapshot& snapshot : snapshots) {
-    if (snapshot.epoch == charter.opened && !snapshot.is_survivors) latest = &snapshot;
+    if (snapshot.epoch == record.opened && !snapshot.is_survivors) latest = &snapshot;
   }
   for (const Snapshot& snapshot : snapshots) {
     const bool is_ahead = latest == nullptr || snapshot.revision >= latest->revision;
-    if (snapshot.epoch == charter.opened && snapshot.is_survivors && is_ahead) latest = &snapshot;
+    if (snapshot.epoch == record.opened && snapshot.is_survivors && is_ahead) latest = &snapshot;
   }
   return latest == nullptr ? std::nullopt : std::optional(latest->name);
 }

@@ -17,7 +17,7 @@ struct Snapshot {
   bool is_survivors = false;   // Taken for a restore, from a member that may have been behind.
 };
 
-// Copies of etcd's database, sealed to the registry's keyring. They go in parts, so memory does not grow with them.
+// Copies of etcd's database, encrypted to the registry's keyring. They go in parts, so memory does not grow with them.
 class Snapshots {
  public:
   static constexpr std::size_t kPartSize = std::size_t{32} << 20;
@@ -39,10 +39,10 @@ class Snapshots {
   std::size_t part_size_;
 };
 
-// Seals every snapshot whose name starts with `name` to the keyring's current identity.
-Result<> reseal_snapshots(const store::Store& store, const state::Keyring& keyring, std::string_view name = {});
+// Encrypts every snapshot whose name starts with `name` to the keyring's current identity.
+Result<> reencrypt_snapshots(const store::Store& store, const state::Keyring& keyring, std::string_view name = {});
 
 // The name of the one that holds the most of the cluster that was last open. Failing any, that is what it began with.
-std::optional<std::string> latest_of(const std::vector<Snapshot>& snapshots, const Charter& charter);
+std::optional<std::string> latest_of(const std::vector<Snapshot>& snapshots, const ClusterRecord& record);
 
 }  // namespace tfkeep::cluster

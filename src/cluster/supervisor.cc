@@ -8,8 +8,8 @@
 #include "cluster/anchor.h"
 #include "cluster/hosts.h"
 #include "cluster/leader_duties.h"
+#include "cluster/member_report.h"
 #include "cluster/membership.h"
-#include "cluster/report.h"
 #include "cluster/snapshots.h"
 #include "crypto/digest.h"
 #include "store/location.h"
@@ -70,12 +70,12 @@ class Supervisor : Parts {
     if (is_news) log.info(doing_);
     note("acting", act(action, seen));
 
-    if (seen.charter) note("reporting", report(action));
+    if (seen.record) note("reporting", report(action));
     if (const Registry* const registry = anchor.registry();
-        registry && registry->charter().is_open() && etcd.is_running()) {
+        registry && registry->record().is_open() && etcd.is_running()) {
       const bool leads = seen.peers.view && seen.peers.view->leader == self;
       // Without the store nobody looks for the leader, and clients still need their certificates.
-      if (leads || !seen.charter) duties.publish_if_due(*registry, clock.now());
+      if (leads || !seen.record) duties.publish_if_due(*registry, clock.now());
       if (leads) duties.snapshot_if_due(*registry, etcd, clock.now());
     }
     const Duration longest = std::clamp<Duration>(settings.policy.grace / 4, 1s, 3s);
@@ -101,15 +101,15 @@ class Supervisor : Parts {
     }
     const auto data = TRY(etcd.epoch());
     Observation seen{.self = self, .data = data, .is_running = etcd.is_running()};
-    if (note("reading the store", anchor.refresh())) seen.charter = anchor.registry()->charter();
+    if (note("reading the store", anchor.refresh())) seen.record = anchor.registry()->record();
     note("renewing certificates", certify(seen.data));
-    if (seen.charter) {
+    if (seen.record) {
       if (const Result<Hosts> listed = hosts.read(); note("listing the hosts", listed)) seen.hosts = *listed;
       Hosts asked = seen.hosts.value_or(Hosts());
       asked.insert(self);
-      asked.insert_range(seen.charter->to_fence);
+      asked.insert_range(seen.record->to_fence);
       asked.insert_range(members_);
-      seen.peers = membership.survey(asked, seen.charter->epoch);
+      seen.peers = membership.survey(asked, seen.record->epoch);
     }
     if (seen.peers.view) {
       members_ = seen.peers.view->members | std::views::transform(&Member::host) | std::ranges::to<Hosts>();
@@ -123,7 +123,7 @@ class Supervisor : Parts {
   Result<> certify(std::optional<std::uint64_t> epoch) {
     const Registry* const registry = anchor.registry();
     if (registry == nullptr) return {};
-    const bool is_open = registry->charter().is_open() && registry->charter().epoch == epoch;
+    const bool is_open = registry->record().is_open() && registry->record().epoch == epoch;
     return certificates.keep_fresh(registry->authorities(), is_open, clock.now());
   }
 
@@ -134,14 +134,14 @@ class Supervisor : Parts {
       case kStart: return etcd.restart();
       case kLeave: return etcd.set_aside();
       case kSalvage: return salvage(*seen.data);
-      case kFenced: return anchor.registry()->amend(seen.charter->having_fenced(action.host), "fence");
+      case kFenced: return anchor.registry()->amend(seen.record->having_fenced(action.host), "fence");
       case kFound: return found(*anchor.registry());
-      case kJoin: return join(*seen.charter, *seen.peers.view);
+      case kJoin: return join(*seen.record, *seen.peers.view);
       case kPromote: return membership.promote(*seen.peers.view, action.member);
       case kRemove:
         TRY(membership.remove(*seen.peers.view, action.member));
         return action.host == self ? Result<>{} : anchor.registry()->store().blobs->remove(report_key(action.host));
-      case kOpen: return anchor.registry()->amend(seen.charter->opened_to_clients(), "open");
+      case kOpen: return anchor.registry()->amend(seen.record->opened_to_clients(), "open");
     }
     std::unreachable();
   }
@@ -163,36 +163,35 @@ class Supervisor : Parts {
 
   Result<> found(Registry& registry) {
     const Snapshots snapshots(registry);
-    Charter charter = registry.charter().claimed_by(self, crypto::random_hex(16));
-    if (std::exchange(charter.seeks_snapshot, false)) {
-      const std::optional<std::string> latest = latest_of(TRY(snapshots.list()), charter);
+    ClusterRecord record = registry.record().claimed_by(self, crypto::random_hex(16));
+    if (std::exchange(record.seeks_snapshot, false)) {
+      const std::optional<std::string> latest = latest_of(TRY(snapshots.list()), record);
       if (!latest) {
         return fail(Code::kNotFound, "there is no snapshot to restore, and no host had data",
                     "To start from nothing: tfkeep cluster restore --empty");
       }
-      charter.snapshot = *latest;
+      record.snapshot = *latest;
     }
-    TRY(registry.amend(charter, "found"));
+    TRY(registry.amend(record, "found"));
     TRY(etcd.set_aside());
-    TRY(certify(charter.epoch));
-    if (charter.snapshot.empty()) return etcd.found(charter, std::nullopt);
+    TRY(certify(record.epoch));
+    if (record.snapshot.empty()) return etcd.found(record, std::nullopt);
 
     const Path file = settings.data / "snapshot.db";
-    const Result<> founded =
-        snapshots.fetch(charter.snapshot, file).and_then([&] { return etcd.found(charter, file); });
+    const Result<> founded = snapshots.fetch(record.snapshot, file).and_then([&] { return etcd.found(record, file); });
     return remove_file(file).and_then([&] { return founded; });
   }
 
-  Result<> join(const Charter& charter, const View& view) {
+  Result<> join(const ClusterRecord& record, const View& view) {
     TRY(etcd.set_aside());
-    TRY(certify(charter.epoch));
-    return etcd.join(charter, TRY(membership.add_learner(view, charter.epoch, self)));
+    TRY(certify(record.epoch));
+    return etcd.join(record, TRY(membership.add_learner(view, record.epoch, self)));
   }
 
   Result<> report(const Action& action) {
     std::vector<std::string> news = {doing_, failures_["acting"], ending_};
     std::erase(news, "");
-    Report next{tfkeep::join(news, "; "), reported_.since, certificates.until(), action.kind == kRest};
+    MemberReport next{tfkeep::join(news, "; "), reported_.since, certificates.until(), action.kind == kRest};
     if (next.doing != reported_.doing) next.since = clock.now();
     if (next == reported_) return {};
     TRY(anchor.registry()->store().blobs->put(report_key(self), json::to_text(next)));
@@ -206,7 +205,7 @@ class Supervisor : Parts {
   std::string ending_;  // Of our etcd, until it answers again.
   Duration pause_{};
   std::map<std::string, std::string> failures_;
-  Report reported_;
+  MemberReport reported_;
 };
 
 // None if we were asked to stop first.

@@ -34,7 +34,7 @@ Result<> ApiServer::renew_credentials() {
   for (const auto& [pem, name] : {std::pair<std::string_view, std::string*>(config_.authority, &config_.tls.ca_file),
                                   {config_.credentials.certificate, &config_.tls.certificate_file},
                                   {config_.credentials.key.expose(), &config_.tls.key_file}}) {
-    if (!pem.empty()) *name = files_.emplace_back(TRY(wrapper::MemoryFile::create(pem))).path();
+    if (!pem.empty()) *name = files_.emplace_back(TRY(os::MemoryFile::create(pem))).path();
   }
   return {};
 }

@@ -28,8 +28,7 @@ class ApiServer {
   Kubeconfig config_;
   net::Transport transport_;
   std::size_t page_size_;
-  std::vector<wrapper::MemoryFile>
-      files_;  // What `config_.tls` names. A path that was used again would pass for the old.
+  std::vector<os::MemoryFile> files_;  // What `config_.tls` names. A path that was used again would pass for the old.
 };
 
 }  // namespace tfkeep::collector

@@ -69,17 +69,17 @@ class Files {
   std::deque<std::pair<json::Document, Path>> files_;
 };
 
-Result<engine::Command> plugin_of(const Entry& user, const Entry& cluster, const Kubeconfig& config,
-                                  const Environment& environment) {
+Result<os::Command> plugin_of(const Entry& user, const Entry& cluster, const Kubeconfig& config,
+                              const Environment& environment) {
   const Field exec = user.settings["exec"];
   const std::string_view name = exec["command"].text();
   const std::optional<Path> program =
-      engine::find_program(name.contains('/') ? (user.folder / name).string() : std::string(name), environment);
+      os::find_program(name.contains('/') ? (user.folder / name).string() : std::string(name), environment);
   if (!program) {
     return fail(Code::kInvalid, std::format("cannot find the kubeconfig's credential plugin, {}", name),
                 exec["installHint"] ? exec["installHint"].string() : "Install it, or put it on PATH.");
   }
-  engine::Command command{.program = *program, .environment = environment};
+  os::Command command{.program = *program, .environment = environment};
   for (const Field argument : exec["args"]) command.arguments.push_back(argument.string());
   for (const Field variable : exec["env"])
     command.environment.set(variable["name"].string(), variable["value"].string());
@@ -176,8 +176,8 @@ Result<Kubeconfig> Kubeconfig::load(const std::optional<Path>& file, const std::
   return chosen;
 }
 
-Result<Credentials> ask_plugin(const engine::Command& plugin) {
-  engine::Captured captured = TRY(engine::capture(plugin));
+Result<Credentials> ask_plugin(const os::Command& plugin) {
+  os::Captured captured = TRY(os::capture(plugin));
   const Secret output(std::move(captured.output));
   const Result<json::Document> answer = json::Document::parse(output.expose());
   const Field status = answer ? Field(answer->root())["status"] : Field();

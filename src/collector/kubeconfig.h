@@ -26,7 +26,7 @@ struct Kubeconfig {
   std::string authority;  // PEM, in place of `tls.ca_file`.
   Credentials credentials;
   Path token_file;
-  std::optional<engine::Command> plugin;
+  std::optional<os::Command> plugin;
 
   // From `file`, or else KUBECONFIG, a pod's service account or ~/.kube/config.
   static Result<Kubeconfig> load(const std::optional<Path>& file, const std::optional<std::string>& context,
@@ -34,6 +34,6 @@ struct Kubeconfig {
 };
 
 // Runs a credential plugin. What it gives is used until the server refuses it.
-Result<Credentials> ask_plugin(const engine::Command& plugin);
+Result<Credentials> ask_plugin(const os::Command& plugin);
 
 }  // namespace tfkeep::collector

@@ -65,7 +65,7 @@ std::string without_credentials(std::string text) {
 
 }  // namespace
 
-Location location_in(std::string_view type, const Attributes& settings, const Path& folder) {
+Location location_in(std::string_view type, const hcl::Attributes& settings, const Path& folder) {
   const std::vector<std::string> wanted = comma_separated(kind_of_backend(type).settings);
   Location location;
   for (const auto& [name, value] : settings) {
@@ -81,8 +81,8 @@ Location location_in(std::string_view type, const Attributes& settings, const Pa
   return location;
 }
 
-Attributes settings_in(std::string_view type, const Environment& environment) {
-  Attributes settings;
+hcl::Attributes settings_in(std::string_view type, const Environment& environment) {
+  hcl::Attributes settings;
   for (const std::string& pair : comma_separated(kind_of_backend(type).variables)) {
     const std::vector<std::string_view> sides = split(pair, '=');
     if (std::optional<std::string> value = environment.get(sides[1]))
@@ -91,20 +91,21 @@ Attributes settings_in(std::string_view type, const Environment& environment) {
   return settings;
 }
 
-Result<Attributes> read_backend_config(std::span<const std::string> options, const Path& working_directory) {
-  Attributes settings;
+Result<hcl::Attributes> read_backend_config(std::span<const std::string> options, const Path& working_directory) {
+  hcl::Attributes settings;
   for (const std::string& option : options) {
-    Attributes more;
+    hcl::Attributes more;
     if (const std::size_t equals = option.find('='); equals != std::string::npos) {
-      HclTokens tokens(option);
+      hcl::Tokens tokens(option);
       const std::string value = option.substr(equals + 1);
       const bool is_expression = trim(value).starts_with('{') || trim(value).starts_with('[');
-      more = is_expression ? read_attributes(tokens) : Attributes{{std::string(trim(option.substr(0, equals))), value}};
+      more = is_expression ? hcl::read_attributes(tokens)
+                           : hcl::Attributes{{std::string(trim(option.substr(0, equals))), value}};
     } else if (!option.empty()) {
       const Result<std::string> text = read_text_file(working_directory / option);
       if (!text) return fail(Code::kInvalid, "-backend-config: " + text.error().message, "It says which state to use.");
-      HclTokens tokens(*text);
-      more = option.ends_with(".json") ? attributes_in(json::parse_message(*text)) : read_attributes(tokens);
+      hcl::Tokens tokens(*text);
+      more = option.ends_with(".json") ? hcl::attributes_in(json::parse_message(*text)) : hcl::read_attributes(tokens);
     }
     more.merge(settings);  // A later option wins.
     settings = std::move(more);

@@ -16,12 +16,12 @@ namespace tfkeep::engine {
 using Location = std::map<std::string, std::string>;
 
 // An absolute path counts from `folder`, so that it is the same in every clone.
-Location location_in(std::string_view type, const Attributes& settings, const Path& folder);
+Location location_in(std::string_view type, const hcl::Attributes& settings, const Path& folder);
 
 // The settings that a backend of `type` takes from variables.
-Attributes settings_in(std::string_view type, const Environment& environment);
+hcl::Attributes settings_in(std::string_view type, const Environment& environment);
 
 // What `init` makes of its -backend-config options. Each is NAME=VALUE, or a file's path from `working_directory`.
-Result<Attributes> read_backend_config(std::span<const std::string> options, const Path& working_directory);
+Result<hcl::Attributes> read_backend_config(std::span<const std::string> options, const Path& working_directory);
 
 }  // namespace tfkeep::engine

@@ -8,9 +8,9 @@ namespace {
 using testing::ElementsAre;
 using testing::Key;
 
-Attributes attributes_of(std::string_view text) {
-  HclTokens tokens(text);
-  return read_attributes(tokens);
+hcl::Attributes attributes_of(std::string_view text) {
+  hcl::Tokens tokens(text);
+  return hcl::read_attributes(tokens);
 }
 
 Location place_in(std::string_view type, std::string_view text) {
@@ -18,7 +18,8 @@ Location place_in(std::string_view type, std::string_view text) {
 }
 
 TEST(Attributes, AreTheSameInEitherSyntax) {
-  const Attributes expected = {{"key", "a \"b\""}, {"port", "5"}, {"workspaces.name", "c"}, {"workspaces.tags", "x,y"}};
+  const hcl::Attributes expected = {
+      {"key", "a \"b\""}, {"port", "5"}, {"workspaces.name", "c"}, {"workspaces.tags", "x,y"}};
   EXPECT_EQ(attributes_of(R"(key = "a \"b\"" # note
                              port = 5
                              gone = null
@@ -27,7 +28,7 @@ TEST(Attributes, AreTheSameInEitherSyntax) {
                                tags = ["y", "x",]
                              })"),
             expected);
-  EXPECT_EQ(attributes_in(json::parse_message(
+  EXPECT_EQ(hcl::attributes_in(json::parse_message(
                 R"({"key": "a \"b\"", "port": 5, "gone": null, "workspaces": [{"name": "c", "tags": ["y", "x"]}]})")),
             expected);
 }
@@ -35,7 +36,8 @@ TEST(Attributes, AreTheSameInEitherSyntax) {
 TEST(Attributes, HaveNoValueWhereOnlyTheEngineKnowsIt) {
   for (const std::string expression :
        {"var.key", R"("${var.env}/a")", R"(var.a == "b" ? "c" : "d")", R"(lower("A"))", "<<END\na\nEND"}) {
-    EXPECT_EQ(attributes_of("key = " + expression + "\nbucket = \"b\""), (Attributes{{"bucket", "b"}, {"key", {}}}))
+    EXPECT_EQ(attributes_of("key = " + expression + "\nbucket = \"b\""),
+              (hcl::Attributes{{"bucket", "b"}, {"key", {}}}))
         << expression;
   }
 }
@@ -50,9 +52,9 @@ TEST(BackendLocation, HasWhatSaysWhereAndNotWhatSaysHow) {
 TEST(BackendLocation, TellsClustersAndEndpointsApart) {
   EXPECT_NE(place_in("kubernetes", R"(config_path = "prod")"), place_in("kubernetes", R"(config_path = "dev")"));
   Environment environment{{"AWS_ENDPOINT_URL", "for all"}};
-  EXPECT_EQ(settings_in("s3", environment), (Attributes{{"endpoints.s3", "for all"}}));
+  EXPECT_EQ(settings_in("s3", environment), (hcl::Attributes{{"endpoints.s3", "for all"}}));
   environment.set("AWS_ENDPOINT_URL_S3", "for S3");
-  EXPECT_EQ(settings_in("s3", environment), (Attributes{{"endpoints.s3", "for S3"}}));
+  EXPECT_EQ(settings_in("s3", environment), (hcl::Attributes{{"endpoints.s3", "for S3"}}));
 }
 
 TEST(BackendLocation, DoesNotDependOnACredentialInsideAnAddress) {
@@ -70,7 +72,7 @@ TEST(BackendConfig, ALaterOptionWinsAndAFileMayBeSavedOnWindows) {
   const TempDir folder;
   must(write_file(folder / "a.hcl", "\xEF\xBB\xBF\r\nbucket = \"b\"\r\nkey = \"first\"\r\n", {.durable = false}));
   EXPECT_EQ(must(read_backend_config(std::vector<std::string>{"a.hcl", "key=x=y"}, folder.path())),
-            (Attributes{{"bucket", "b"}, {"key", "x=y"}}));
+            (hcl::Attributes{{"bucket", "b"}, {"key", "x=y"}}));
   EXPECT_THAT(read_backend_config(std::vector<std::string>{"missing.hcl"}, folder.path()), FailsSaying("missing.hcl"));
 }
 

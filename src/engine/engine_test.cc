@@ -87,7 +87,7 @@ TEST(FindEngine, PrefersTheOneThatInitialisedTheFolder) {
 TEST(FindProgram, SkipsThisProgramUnderAnotherName) {
   const TempDir folder;
   std::filesystem::create_symlink(std::filesystem::canonical("/proc/self/exe"), folder / "terraform");
-  EXPECT_FALSE(find_program("terraform", {{"PATH", folder.path()}}));
+  EXPECT_FALSE(os::find_program("terraform", {{"PATH", folder.path()}}));
 }
 
 }  // namespace

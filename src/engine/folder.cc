@@ -26,7 +26,7 @@ std::string unquoted(std::string_view token) {
 
 std::vector<Backend> backends_in_hcl(std::string_view text, const Path& file) {
   std::vector<Backend> found;
-  HclTokens tokens(text);
+  hcl::Tokens tokens(text);
   std::string_view before_last;
   std::string_view last;
   int depth = 0;
@@ -35,11 +35,11 @@ std::vector<Backend> backends_in_hcl(std::string_view text, const Path& file) {
     if (*token == "{") {
       if (depth == 0) in_terraform = last == "terraform" && before_last != "module";
       if (depth == 1 && in_terraform && (before_last == "backend" || last == "cloud")) {
-        HclTokens inside = tokens;
+        hcl::Tokens inside = tokens;
         found.push_back({.type = unquoted(last),
-                         .has_settings = HclTokens(tokens).next() != "}",
+                         .has_settings = hcl::Tokens(tokens).next() != "}",
                          .file = file,
-                         .settings = read_attributes(inside)});
+                         .settings = hcl::read_attributes(inside)});
       }
       ++depth;
     }
@@ -58,10 +58,10 @@ std::vector<Message> bodies(const Message& parent, const char* name) {
 std::vector<Backend> backends_in_json(std::string_view text, const Path& file) {
   std::vector<Backend> found;
   for (const Message& terraform : bodies(json::parse_message(text), "terraform")) {
-    if (terraform.contains("cloud")) found.push_back({"cloud", true, file, attributes_in(terraform["cloud"])});
+    if (terraform.contains("cloud")) found.push_back({"cloud", true, file, hcl::attributes_in(terraform["cloud"])});
     for (const Message& backend : bodies(terraform, "backend")) {
       for (const auto& [type, settings] : backend.items()) {
-        if (type != "//") found.push_back({type, !settings.empty(), file, attributes_in(settings)});
+        if (type != "//") found.push_back({type, !settings.empty(), file, hcl::attributes_in(settings)});
       }
     }
   }
@@ -84,7 +84,7 @@ bool was_initialised_by_terraform(const Path& folder, const Environment& environ
 
 bool names_as_source(const Path& file, const Path& folder) {
   const std::string text = read_text_file(file).value_or("");
-  HclTokens tokens(text);
+  hcl::Tokens tokens(text);
   while (const std::optional<std::string_view> token = tokens.next()) {
     if (*token != "source" || tokens.next() != "=") continue;
     const std::string source = unquoted(tokens.next().value_or(""));
@@ -144,7 +144,7 @@ std::optional<Backend> initialised_backend(const Path& folder, const Environment
   return Backend{.type = backend["type"],
                  .has_settings = has_settings,
                  .file = data / kLocalStateFile,
-                 .settings = attributes_in(backend["config"])};
+                 .settings = hcl::attributes_in(backend["config"])};
 }
 
 std::string selected_workspace(const Path& folder, const Environment& environment) {
@@ -166,7 +166,7 @@ Result<Path> find_engine(const std::optional<std::string>& configured, const Pat
     std::ranges::reverse(names);
   }
   for (const std::string& name : names) {
-    if (std::optional<Path> path = find_program(name, environment)) return *std::move(path);
+    if (std::optional<Path> path = os::find_program(name, environment)) return *std::move(path);
   }
   return fail(Code::kInvalid, std::format("cannot find {}", join(names, " or ")),
               "Put it on PATH, or set `engine` in tfkeep.toml (or TFKEEP_ENGINE) to its path.");

@@ -23,7 +23,7 @@ struct Backend {
   std::string type;  // "cloud" for a cloud block.
   bool has_settings = false;
   Path file;
-  Attributes settings;
+  hcl::Attributes settings;
 
   // An http backend that takes everything from the environment, as ours does.
   bool is_plain_http() const { return type == "http" && !has_settings; }

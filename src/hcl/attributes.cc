@@ -6,14 +6,14 @@
 
 #include "base/text.h"
 
-namespace tfkeep::engine {
+namespace tfkeep::hcl {
 namespace {
 
 using json::Message;
 
 constexpr int kDeepestBlock = 8;
 
-std::string_view peek(HclTokens tokens, int skipping = 0) {
+std::string_view peek(Tokens tokens, int skipping = 0) {
   for (; skipping > 0; --skipping) tokens.next();
   return tokens.next().value_or("");
 }
@@ -36,14 +36,14 @@ std::optional<std::string> list_of(const std::vector<std::optional<std::string>>
 }
 
 // Line breaks are not tokens, so an expression ends where the next attribute or block begins.
-bool is_at_end_of_expression(const HclTokens& tokens) {
+bool is_at_end_of_expression(const Tokens& tokens) {
   const std::string_view next = peek(tokens);
   if (next.empty() || next == "}" || next == ",") return true;
   const bool is_name = next.starts_with('"') || next.starts_with('_') || std::isalpha(next.front() & 0x7F) != 0;
   return is_name && (peek(tokens, 1) == "{" || (peek(tokens, 1) == "=" && peek(tokens, 2) != "="));
 }
 
-std::optional<std::string> read_expression(HclTokens& tokens) {
+std::optional<std::string> read_expression(Tokens& tokens) {
   std::vector<std::string_view> words;
   for (int depth = 0; words.empty() || depth > 0 || !is_at_end_of_expression(tokens);) {
     const std::optional<std::string_view> word = tokens.next();
@@ -62,7 +62,7 @@ std::optional<std::string> read_expression(HclTokens& tokens) {
   return list_of(elements);
 }
 
-void read_body(HclTokens& tokens, const std::string& prefix, int depth, Attributes& found) {
+void read_body(Tokens& tokens, const std::string& prefix, int depth, Attributes& found) {
   for (std::optional<std::string_view> token; (token = tokens.next()) && *token != "}";) {
     if (*token == ",") continue;
     const std::string name = prefix + literal_of(json::parse_message(*token)).value_or(std::string(*token));
@@ -93,7 +93,7 @@ void flatten(const Message& value, const std::string& name, Attributes& found) {
 
 }  // namespace
 
-Attributes read_attributes(HclTokens& tokens) {
+Attributes read_attributes(Tokens& tokens) {
   Attributes found;
   read_body(tokens, "", 0, found);
   return found;
@@ -105,4 +105,4 @@ Attributes attributes_in(const Message& body) {
   return found;
 }
 
-}  // namespace tfkeep::engine
+}  // namespace tfkeep::hcl

@@ -2,9 +2,9 @@
 
 #include <format>
 
-namespace tfkeep::engine {
+namespace tfkeep::hcl {
 
-std::string hcl_string(std::string_view text) {
+std::string quote(std::string_view text) {
   std::string quoted = "\"";
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
@@ -19,4 +19,4 @@ std::string hcl_string(std::string_view text) {
   return quoted + '"';
 }
 
-}  // namespace tfkeep::engine
+}  // namespace tfkeep::hcl

@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-namespace tfkeep::engine {
+namespace tfkeep::hcl {
 
 // A quoted string, on one line, that stands for exactly `text`.
-std::string hcl_string(std::string_view text);
+std::string quote(std::string_view text);
 
-}  // namespace tfkeep::engine
+}  // namespace tfkeep::hcl

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace tfkeep::engine {
+namespace tfkeep::hcl {
 namespace {
 
 std::size_t identifier_size(std::string_view text) {
@@ -27,14 +27,14 @@ std::size_t comment_size(std::string_view text) {
 
 }  // namespace
 
-void HclTokens::skip_blanks() {
+void Tokens::skip_blanks() {
   do {
     rest_.remove_prefix(comment_size(rest_));
     rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
   } while (comment_size(rest_) > 0);
 }
 
-std::size_t HclTokens::string_size() const {
+std::size_t Tokens::string_size() const {
   std::string open = "\"";  // The quotes and braces that are still to be closed.
   std::size_t at = 1;
   while (!open.empty() && at < rest_.size()) {
@@ -53,7 +53,7 @@ std::size_t HclTokens::string_size() const {
   return std::min(at, rest_.size());
 }
 
-std::size_t HclTokens::heredoc_size() const {
+std::size_t Tokens::heredoc_size() const {
   const std::string_view opening = rest_.substr(rest_.starts_with("<<-") ? 3 : 2);
   const std::string_view marker = opening.substr(0, identifier_size(opening));
   for (std::size_t line = past(rest_, "\n"); line < rest_.size();) {
@@ -64,7 +64,7 @@ std::size_t HclTokens::heredoc_size() const {
   return rest_.size();
 }
 
-std::optional<std::string_view> HclTokens::next() {
+std::optional<std::string_view> Tokens::next() {
   skip_blanks();
   if (rest_.empty()) return std::nullopt;
   std::size_t size = std::max<std::size_t>(identifier_size(rest_), 1);
@@ -75,4 +75,4 @@ std::optional<std::string_view> HclTokens::next() {
   return token;
 }
 
-}  // namespace tfkeep::engine
+}  // namespace tfkeep::hcl

@@ -4,13 +4,13 @@
 #include <optional>
 #include <string_view>
 
-namespace tfkeep::engine {
+namespace tfkeep::hcl {
 
 // Just enough of HCL's lexical grammar to find blocks. Comments are dropped; a string or heredoc, with whatever it
 // interpolates, is one token. Malformed text gives some tokens and ends; judging it is the engine's job.
-class HclTokens {
+class Tokens {
  public:
-  explicit HclTokens(std::string_view text) : rest_(text) {}
+  explicit Tokens(std::string_view text) : rest_(text) {}
 
   // An identifier, a quoted string with its quotes, a heredoc, or one other character.
   std::optional<std::string_view> next();
@@ -23,4 +23,4 @@ class HclTokens {
   std::string_view rest_;
 };
 
-}  // namespace tfkeep::engine
+}  // namespace tfkeep::hcl

@@ -41,7 +41,7 @@ void discard_the_rest(Fd pipe) {
 
 }  // namespace
 
-Result<Ending> run_entry_point(engine::Command command, const Path& folder, Duration timeout, Clock& clock,
+Result<Ending> run_entry_point(os::Command command, const Path& folder, Duration timeout, Clock& clock,
                                const std::function<bool()>& should_stop) {
   Pipe pipe = TRY(make_pipe());
   const Fd nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
@@ -49,7 +49,7 @@ Result<Ending> run_entry_point(engine::Command command, const Path& folder, Dura
   command.output = command.errors = pipe.write.get();
   command.has_own_session = true;
   if (::chdir(folder.c_str()) != 0) return fail_errno("enter", folder);
-  const Result<pid_t> child = engine::spawn(command);
+  const Result<pid_t> child = os::spawn(command);
   if (!child) return Ending{.failure = child.error().message + "; it needs a #! line and the executable bit"};
 
   Ending ending;
@@ -64,7 +64,7 @@ Result<Ending> run_entry_point(engine::Command command, const Path& folder, Dura
     take_output(pipe.read, 20, ending.log);
   }
   if (!ending.failure.empty()) ::kill(-*child, SIGKILL);
-  if (ending.failure.empty() && status != 0) ending.failure = std::format("exit code {}", engine::exit_code(status));
+  if (ending.failure.empty() && status != 0) ending.failure = std::format("exit code {}", os::exit_code(status));
   for (int reads = 0; reads < 16 && take_output(pipe.read, 0, ending.log);) ++reads;
   discard_the_rest(std::move(pipe.read));
   return ending;

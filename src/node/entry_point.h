@@ -15,7 +15,7 @@ struct Ending {
 
 // Runs `command` in `folder`. At the time-out, or once `should_stop`, its whole process group is ended. What it leaves
 // running after an exit of its own is left alone.
-Result<Ending> run_entry_point(engine::Command command, const Path& folder, Duration timeout, Clock& clock,
+Result<Ending> run_entry_point(os::Command command, const Path& folder, Duration timeout, Clock& clock,
                                const std::function<bool()>& should_stop);
 
 }  // namespace tfkeep::node

@@ -10,9 +10,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class Node {
+class Daemon {
  public:
-  Node(const Options& options, Uplink uplink, Releases releases, const json::Log& log, StopSignals& stop)
+  Daemon(const Options& options, Uplink uplink, Releases releases, const json::Log& log, StopSignals& stop)
       : options_(options), uplink_(std::move(uplink)), releases_(std::move(releases)), log_(log), stop_(stop) {}
 
   Result<bool> run() {
@@ -102,7 +102,7 @@ Result<bool> run(const Options& options, const wrapper::Host& host, const json::
   if (!lock) return fail("another node may be using " + options.data.string(), lock.error());
   const auto should_stop = [&] { return stop.wait(); };
   Uplink uplink = TRY(Uplink::open(options, host, log, should_stop));
-  return Node(options, std::move(uplink), Releases(options.data, host, should_stop), log, stop).run();
+  return Daemon(options, std::move(uplink), Releases(options.data, host, should_stop), log, stop).run();
 }
 
 }  // namespace tfkeep::node

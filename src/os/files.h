@@ -17,7 +17,7 @@ namespace tfkeep {
 
 using Path = std::filesystem::path;
 
-// Above the largest state, with room for sealing and armour.
+// Above the largest state, with room for encryption and armour.
 inline constexpr std::size_t kMaxFileSize = std::size_t{3} << 29;
 
 // Owns a file descriptor.

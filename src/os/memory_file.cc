@@ -5,7 +5,7 @@
 
 #include <format>
 
-namespace tfkeep::wrapper {
+namespace tfkeep::os {
 namespace {
 
 Path target_of(const Path& link) {
@@ -54,4 +54,4 @@ void MemoryFile::unlink() {
   link_.clear();
 }
 
-}  // namespace tfkeep::wrapper
+}  // namespace tfkeep::os

@@ -5,7 +5,7 @@
 
 #include "os/files.h"
 
-namespace tfkeep::wrapper {
+namespace tfkeep::os {
 
 // A short path by which this process's children reach what `fd` is open on, without inheriting it.
 Path path_for_children(const Fd& fd);
@@ -40,4 +40,4 @@ class MemoryFile {
   Path link_target_;
 };
 
-}  // namespace tfkeep::wrapper
+}  // namespace tfkeep::os

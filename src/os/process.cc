@@ -10,7 +10,7 @@
 #include "base/handle.h"
 #include "base/text.h"
 
-namespace tfkeep::engine {
+namespace tfkeep::os {
 namespace {
 
 // Strings in the form that exec takes.
@@ -99,4 +99,4 @@ Result<Captured> capture(Command command) {
   return Captured{.exit_code = exit_code(status), .output = std::move(text)};
 }
 
-}  // namespace tfkeep::engine
+}  // namespace tfkeep::os

@@ -11,7 +11,7 @@
 #include "os/environment.h"
 #include "os/files.h"
 
-namespace tfkeep::engine {
+namespace tfkeep::os {
 
 struct Command {
   Path program;
@@ -43,4 +43,4 @@ struct Captured {
 };
 Result<Captured> capture(Command command);
 
-}  // namespace tfkeep::engine
+}  // namespace tfkeep::os

@@ -11,27 +11,27 @@
 namespace tfkeep::review {
 namespace {
 
-using Kind = Node::Kind;
+using Kind = Value::Kind;
 
 constexpr std::string_view kUnchanged = "(unchanged)";
 
 // The words that stand for `node`, if it cannot be shown.
-std::optional<std::string_view> stand_in(const Node& node) {
+std::optional<std::string_view> stand_in(const Value& node) {
   if (node.is(Kind::kUnknown)) return kUnknownText;
   if (node.is(Kind::kHidden)) return kUnchanged;
   return node.secret ? std::optional(kSensitiveText) : std::nullopt;
 }
 
-std::string_view key_of(const Node& node) { return node.has_secret_key ? kSensitiveText : node.key; }
+std::string_view key_of(const Value& node) { return node.has_secret_key ? kSensitiveText : node.key; }
 
 bool is_identifier(std::string_view text) {
   static constexpr secrets::Characters kInIdentifier = secrets::kAlphanumeric.with("_-");
   return !text.empty() && !secrets::kDigit(text.front()) && kInIdentifier.covers(text);
 }
 
-std::string as_json(const Node& node);
+std::string as_json(const Value& node);
 
-void write_json(const Node& node, json::Writer& out) {
+void write_json(const Value& node, json::Writer& out) {
   if (const auto words = stand_in(node)) {
     out.string(*words);
   } else if (node.is(Kind::kString)) {
@@ -40,25 +40,25 @@ void write_json(const Node& node, json::Writer& out) {
   } else if (node.is(Kind::kMap) || node.is(Kind::kList)) {
     const json::Kind container = node.is(Kind::kMap) ? json::Kind::kObject : json::Kind::kArray;
     out.open(container);
-    for (const Node& child : node.children) write_json(child, node.is(Kind::kMap) ? out.key(key_of(child)) : out);
+    for (const Value& child : node.children) write_json(child, node.is(Kind::kMap) ? out.key(key_of(child)) : out);
     out.close(container);
   } else {
     out.raw(node.is(Kind::kNull) ? "null" : node.text);
   }
 }
 
-std::string as_json(const Node& node) {
+std::string as_json(const Value& node) {
   json::Writer out(json::Writer::Style::kCompact);
   write_json(node, out);
   return std::move(out).finish();
 }
 
-void write_text(const Node& node, bool exact, std::string& out);
+void write_text(const Value& node, bool exact, std::string& out);
 
-void write_members(const Node& map, bool exact, std::string& out) {
+void write_members(const Value& map, bool exact, std::string& out) {
   std::string_view separator;
   out += '{';
-  for (const Node& child : map.children) {
+  for (const Value& child : map.children) {
     if (!exact && child.is_blank() && child.text.empty()) continue;
     out += std::exchange(separator, ", ");
     out += is_identifier(key_of(child)) ? std::string(key_of(child)) : json::quote(key_of(child));
@@ -71,7 +71,7 @@ void write_members(const Node& map, bool exact, std::string& out) {
   out += '}';
 }
 
-void write_text(const Node& node, bool exact, std::string& out) {
+void write_text(const Value& node, bool exact, std::string& out) {
   if (const auto words = stand_in(node)) {
     out += *words;
   } else if (node.document && (!exact || node.is_canonical || node.holds_secret)) {
@@ -84,7 +84,7 @@ void write_text(const Node& node, bool exact, std::string& out) {
     write_members(node, exact, out);
   } else if (node.is(Kind::kList)) {
     out += '[';
-    for (std::string_view separator; const Node& child : node.children) {
+    for (std::string_view separator; const Value& child : node.children) {
       out += std::exchange(separator, ", ");
       write_text(child, exact, out);
     }
@@ -94,7 +94,7 @@ void write_text(const Node& node, bool exact, std::string& out) {
   }
 }
 
-std::string as_text(const Node& node, bool exact) {
+std::string as_text(const Value& node, bool exact) {
   std::string text;
   write_text(node, exact, text);
   return text;
@@ -104,7 +104,7 @@ std::string label_of(const Step& step) {
   static constexpr secrets::Characters kBare = secrets::kAlphanumeric.with("_-./:@*");
   if (step.identity.empty()) return std::format("[{}]", step.after == kNowhere ? step.before : step.after);
   std::vector<std::string> parts;
-  for (const Node* const member : step.identity) {
+  for (const Value* const member : step.identity) {
     const bool is_bare = !member->holds_secret && kBare.covers(member->text);
     std::string value(kSensitiveText);
     if (!step.node->secret) value = is_bare ? std::string(member->text) : as_text(*member, false);
@@ -114,7 +114,7 @@ std::string label_of(const Step& step) {
 }
 
 // What is secret on one side is secret on the other: the old password is one too.
-std::optional<Shown> show(const Node* node, const Node* other, bool exact) {
+std::optional<Shown> show(const Value* node, const Value* other, bool exact) {
   if (node == nullptr) return std::nullopt;
   const bool says_nothing = node->is(Kind::kNull) || node->is(Kind::kUnknown);
   if (!says_nothing && other != nullptr && other->secret)
@@ -123,7 +123,7 @@ std::optional<Shown> show(const Node* node, const Node* other, bool exact) {
 }
 
 std::vector<std::string> lines_of(const Edit& edit, bool exact) {
-  const auto is_plain_text = [&](const Node* node) {
+  const auto is_plain_text = [&](const Value* node) {
     return node == nullptr || node->is(Kind::kNull) ||
            (node->is(Kind::kString) && !node->holds_secret && (exact || !node->document));
   };

@@ -23,7 +23,7 @@ constexpr std::string_view kRotate = "Rotate the secret if this plan's text has 
 
 std::string fix_for(const Subject& subject) {
   if (subject.type.empty()) return std::format("Set sensitive = true on the output. {}", kRotate);
-  if (subject.after.is(Node::Kind::kNull))
+  if (subject.after.is(Value::Kind::kNull))
     return std::format("It prints from state, so keep it out of logs. {}", kRotate);
   return std::format("Wrap the value in sensitive(), or pass only its hash. {}", kRotate);
 }
@@ -101,7 +101,7 @@ class Reviewer {
 
   Diff changes_of(const Subject& subject) const {
     if (subject.action == Action::kForget) return {};
-    if (subject.before.is(Node::Kind::kNull) && subject.action != Action::kUpdate) {
+    if (subject.before.is(Value::Kind::kNull) && subject.action != Action::kUpdate) {
       return diff_whole(subject.after, ChangeKind::kAdd, options_);
     }
     if (subject.action == Action::kDelete) return diff_whole(subject.before, ChangeKind::kRemove, options_);

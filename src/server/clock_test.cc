@@ -43,11 +43,11 @@ TEST_F(SteppingClock, LeavesTheAuditChainWholeAndLaterEntriesAtTheRightTime) {
 TEST_F(SteppingClock, EndsNoRunThatIsWaitingOrAtWork) {
   const Workspace workspace = must(services.workspaces.create({}, {.organization = "org", .name = "app"}));
   const auto statuses = [&] {
-    const Queue queue = must(services.queues.change(workspace, [](Queue&, const Facts&) { return Result<>{}; }));
+    const Queue queue = must(services.run_store.change(workspace, [](Queue&, const Facts&) { return Result<>{}; }));
     return queue.runs | std::views::transform(&server::Run::status) | std::ranges::to<std::vector>();
   };
   clock.sleep(2h);
-  must(services.queues.change(workspace, [](Queue& queue, const Facts& facts) -> Result<> {
+  must(services.run_store.change(workspace, [](Queue& queue, const Facts& facts) -> Result<> {
     queue.runs = {{.id = "a", .status = Status::kApplying, .changed = facts.now, .attempt = {.seen = facts.now}},
                   {.id = "b", .status = Status::kPending, .changed = facts.now}};
     return {};

@@ -27,13 +27,12 @@ Result<std::unique_ptr<EmbeddedAgent>> EmbeddedAgent::start(Services& services, 
   Tokens::Issued issued = TRY(services.tokens.issue(
       the_server_itself(), token_for(TRY(embedded_pool(services)), "server --agent"), Tokens::kLongestLife));
   environment.set("TFKEEP_AGENT_TOKEN", std::string(issued.text.expose()));
-  engine::Command command{
-      .program = engine::this_program(),
-      .arguments = {"agent", "--address", url, "--name", "embedded", "--data", data, "--with-parent"},
-      .environment = std::move(environment),
-      .has_own_session = true};
+  os::Command command{.program = os::this_program(),
+                      .arguments = {"agent", "--address", url, "--name", "embedded", "--data", data, "--with-parent"},
+                      .environment = std::move(environment),
+                      .has_own_session = true};
   if (!ca_file.empty()) command.arguments.append_range(std::vector<std::string>{"--ca-file", ca_file});
-  return std::make_unique<EmbeddedAgent>(services, std::move(issued.token), TRY(engine::spawn(command)));
+  return std::make_unique<EmbeddedAgent>(services, std::move(issued.token), TRY(os::spawn(command)));
 }
 
 EmbeddedAgent::~EmbeddedAgent() {

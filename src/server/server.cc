@@ -42,12 +42,12 @@ Result<> publish_file(const Path& file, std::string_view text, const json::Log& 
 
 Result<std::unique_ptr<Root>> open_root(const Path& data, const state::Context& context,
                                         const Root::KeySpecs& key_specs, const json::Log& log) {
-  const std::optional<std::string> pin =
-      TRY(read_file_if_present(data / kPinFile)).transform([](const std::string& text) {
+  const std::optional<std::string> fingerprint =
+      TRY(read_file_if_present(data / kFingerprintFile)).transform([](const std::string& text) {
         return std::string(trim(text));
       });
-  std::unique_ptr<Root> root = TRY(Root::open(context, pin, key_specs));
-  if (!pin) TRY(write_file(data / kPinFile, root->keyring().pin() + '\n', {.mode = kPublic}));
+  std::unique_ptr<Root> root = TRY(Root::open(context, fingerprint, key_specs));
+  if (!fingerprint) TRY(write_file(data / kFingerprintFile, root->keyring().fingerprint() + '\n', {.mode = kPublic}));
   TRY(publish_file(data / kAuthorityFile, root->authority().certificate, log));
   return root;
 }
@@ -152,7 +152,7 @@ Result<> run(const Options& options, const state::Context& context, const Root::
   agent.reset();
   router.begin_to_stop();
   clock.sleep(options.stop_delay);
-  services.lobby.close();
+  services.idle_agents.close();
   dispatcher.reset();
   if (!server->drain(60s)) log.write(json::Log::Level::kWarn, "cutting off requests that have not finished");
   server.reset();

@@ -81,11 +81,11 @@ TEST_P(FailingCall, PruningKeepsWhatItWasToKeepAndIsFinishedByTheNext) {
 
 TEST_P(FailingCall, NarrowingTheViewNeverLeavesAWiderOneBehind) {
   commit(1);
-  at_every_call([&] { must(state.set_view_mode(ViewMode::kRedacted)); },
-                [](State& setter) { return setter.set_view_mode(ViewMode::kOutline); },
+  at_every_call([&] { must(state.set_view_mode(tfstate::ViewMode::kRedacted)); },
+                [](State& setter) { return setter.set_view_mode(tfstate::ViewMode::kOutline); },
                 [&](const Result<>&) {
                   if (const std::optional<std::string> view = must(read_view(store, "app"))) {
-                    EXPECT_EQ(read_view_heading(*view)->mode, must(state.head()).view);
+                    EXPECT_EQ(tfstate::read_view_heading(*view)->mode, must(state.head()).view);
                   }
                   break_lock();
                 });
@@ -110,7 +110,8 @@ TEST_F(LostReply, AStateThatWasCreatedIsOurs) {
     proceed();
     return call == "records.put" ? fail(Code::kOutcomeUnknown, "injected") : Result<>{};
   });
-  EXPECT_THAT(State::create(context(lossy), "new", ViewMode::kNone, {identity.recipient().to_string()}), Succeeds());
+  EXPECT_THAT(State::create(context(lossy), "new", tfstate::ViewMode::kNone, {identity.recipient().to_string()}),
+              Succeeds());
 }
 
 class Tampering : public StateTest {
@@ -179,7 +180,7 @@ TEST_F(Tampering, NoMemberOfTheHeadCanBeChanged) {
 TEST_F(Tampering, AMachineThatSawALaterHeadRefusesAnOldOneAndAFork) {
   const TempDir folder;
   Context remembering = context(store);
-  remembering.memory = Memory(folder.path());
+  remembering.guard = RollbackGuard(folder.path());
   must(must(State::open(remembering, "app")).head());
 
   overwrite("heads/app", old_head);
@@ -188,7 +189,7 @@ TEST_F(Tampering, AMachineThatSawALaterHeadRefusesAnOldOneAndAFork) {
   commit(3);  // By a machine with no memory.
   expect_refused(Code::kCorrupt, remembering);
 
-  must(remembering.memory.forget(state.keyring().pin()));
+  must(remembering.guard.forget(state.keyring().fingerprint()));
   EXPECT_EQ(must(must(State::open(remembering, "app")).history()).size(), 2);
 }
 

@@ -12,8 +12,8 @@ namespace tfkeep::state {
 namespace {
 
 // By key. One that is damaged is passed over, because a head that has not been restored needs none.
-Result<std::map<std::string, SealedKeyring>> read_copies(const store::Store& store, std::string_view state_name) {
-  std::map<std::string, SealedKeyring> copies;
+Result<std::map<std::string, EncryptedKeyring>> read_copies(const store::Store& store, std::string_view state_name) {
+  std::map<std::string, EncryptedKeyring> copies;
   for (const std::string& key : TRY(store.blobs->list(naming::folder(state_name)))) {
     if (!key.starts_with(naming::keyring_copies(state_name))) continue;
     if (auto copy = decode_keyring(TRY(store.blobs->get(key)).value_or(""))) copies[key] = *std::move(copy);
@@ -23,17 +23,17 @@ Result<std::map<std::string, SealedKeyring>> read_copies(const store::Store& sto
 
 }  // namespace
 
-Result<Keyring> KeyringCopies::open(const SealedKeyring& sealed) const {
-  Result<Keyring> keyring = Keyring::open(sealed, keychain, state_name);
+Result<Keyring> KeyringCopies::open(const EncryptedKeyring& encrypted) const {
+  Result<Keyring> keyring = Keyring::open(encrypted, keychain, state_name);
   if (keyring || failed_with(keyring, Code::kCorrupt)) return keyring;
   const auto copies = read_copies(store, state_name);
   if (!copies) return keyring;
   for (const auto& [key, copy] : *copies) {
-    if (copy.wraps == sealed.wraps) continue;
+    if (copy.wraps == encrypted.wraps) continue;
     const Result<Keyring> later = Keyring::open(copy, keychain, state_name);
-    Result<Keyring> opened = later.and_then([&](const Keyring& one) { return one.open_relative(sealed); });
+    Result<Keyring> opened = later.and_then([&](const Keyring& one) { return one.open_relative(encrypted); });
     // A copy of the very same identity is one that a killed `keys sync` left, for a key that it dropped.
-    if (!opened || later->is_for_current_identity(sealed.contents)) continue;
+    if (!opened || later->is_for_current_identity(encrypted.contents)) continue;
     opened->learn_identities_of(*later);
     return opened;
   }
@@ -49,17 +49,17 @@ Result<> KeyringCopies::add_identities_to(Keyring& keyring) const {
   return {};
 }
 
-Result<std::string> KeyringCopies::add(const SealedKeyring& sealed) const {
-  const std::string text = encode(sealed);
+Result<std::string> KeyringCopies::add(const EncryptedKeyring& encrypted) const {
+  const std::string text = encode(encrypted);
   std::string key =
       std::format("{}{}.json", naming::keyring_copies(state_name), crypto::sha256_hex(text).substr(0, 16));
   TRY(store.blobs->put(key, text));
   return key;
 }
 
-Result<> KeyringCopies::replace_with(const Keyring& keyring, const SealedKeyring& sealed) const {
-  const std::map<std::string, SealedKeyring> earlier = TRY(read_copies(store, state_name));
-  const std::string ours = TRY(add(sealed));
+Result<> KeyringCopies::replace_with(const Keyring& keyring, const EncryptedKeyring& encrypted) const {
+  const std::map<std::string, EncryptedKeyring> earlier = TRY(read_copies(store, state_name));
+  const std::string ours = TRY(add(encrypted));
   for (const auto& [key, copy] : earlier) {
     const Result<Keyring> other = keyring.open_relative(copy);
     if (key != ours && other && keyring.has_identities_of(*other)) TRY(store.blobs->remove(key));

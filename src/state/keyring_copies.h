@@ -15,15 +15,15 @@ struct KeyringCopies {
   std::string_view state_name;
 
   // Opens a head's keyring. If none of its own keys is at hand, a later copy that has its identity serves instead.
-  Result<Keyring> open(const SealedKeyring& sealed) const;
+  Result<Keyring> open(const EncryptedKeyring& encrypted) const;
 
   // Gives `keyring` the identities of every copy that can be opened here.
   Result<> add_identities_to(Keyring& keyring) const;
 
   // Gives the new copy's key.
-  Result<std::string> add(const SealedKeyring& sealed) const;
-  // Stores `sealed`, which is `keyring` as the head has it, and removes the copies that it makes needless.
-  Result<> replace_with(const Keyring& keyring, const SealedKeyring& sealed) const;
+  Result<std::string> add(const EncryptedKeyring& encrypted) const;
+  // Stores `encrypted`, which is `keyring` as the head has it, and removes the copies that it makes needless.
+  Result<> replace_with(const Keyring& keyring, const EncryptedKeyring& encrypted) const;
 };
 
 }  // namespace tfkeep::state

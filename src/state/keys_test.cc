@@ -1,6 +1,6 @@
 // Changing a state's keys, and its store.
+#include "state/format/encrypted_file.h"
 #include "state/format/naming.h"
-#include "state/format/parcel.h"
 #include "state/relocate.h"
 #include "state/state_testing.h"
 
@@ -22,7 +22,7 @@ class Rekeying : public StateTest {
     return State::open({.store = through,
                         .keychain = &keychains.emplace_back(Environment{{"TFKEEP_AGE_KEY", file}}, console),
                         .clock = &clock,
-                        .memory = Memory(machine.path())},
+                        .guard = RollbackGuard(machine.path())},
                        "app");
   }
   State with_both() { return must(open_with({&identity, &next}, store)); }
@@ -46,13 +46,13 @@ TEST_F(Rekeying, SyncChangesWhoOpensTheStateAndNothingElse) {
   must(with_both().sync_keys({next_spec}));
   EXPECT_THAT(open_with({&identity}, store), FailsWith(Code::kWrongKey));
   State reopened = must(open_with({&next}, store));
-  EXPECT_EQ(reopened.keyring().pin(), state.keyring().pin());
+  EXPECT_EQ(reopened.keyring().fingerprint(), state.keyring().fingerprint());
   EXPECT_THAT(reopened.keyring().keys().dropped, ElementsAre(first_spec));
   expect_all_versions(std::move(reopened));
 }
 
 TEST_F(Rekeying, NeitherCommandLocksItsUserOutOrDropsTheLastKey) {
-  const SealedKeyring before = must(state.head()).keyring;
+  const EncryptedKeyring before = must(state.head()).keyring;
   EXPECT_THAT(state.sync_keys({next_spec}), FailsSaying("locked out"));
   EXPECT_THAT(rotate(state), FailsSaying("locked out"));
   EXPECT_THAT(state.sync_keys({}), FailsSaying("no key"));
@@ -69,8 +69,8 @@ TEST_F(Rekeying, BothWaitForAnEnginesLock) {
 }
 
 TEST_F(Rekeying, AfterARotationAKeptIdentityOpensNothingStoredButOldPlansStillOpen) {
-  const std::string plan = seal_parcel(state.keyring(), {}, "a plan");
-  must(store.blobs->put(naming::folder("app") + naming::new_body_name(4, 4, state.keyring().pin()),
+  const std::string plan = encrypt_file(state.keyring(), {}, "a plan");
+  must(store.blobs->put(naming::folder("app") + naming::new_body_name(4, 4, state.keyring().fingerprint()),
                         state.keyring().encrypt("unfinished")));
   State both = with_both();
   must(rotate(both));
@@ -79,10 +79,10 @@ TEST_F(Rekeying, AfterARotationAKeptIdentityOpensNothingStoredButOldPlansStillOp
     EXPECT_THAT(state.keyring().decrypt(*must(store.blobs->get(key))), FailsWith(Code::kWrongKey)) << key;
   }
   EXPECT_THAT(both.keyring().keys().retired, ElementsAre(first_spec));
-  EXPECT_THAT(open_parcel(must(open_with({&next}, store)).keyring(), ParcelKind::kPlan, plan), Succeeds());
+  EXPECT_THAT(decrypt_file(must(open_with({&next}, store)).keyring(), FileKind::kPlan, plan), Succeeds());
 }
 
-TEST_F(Rekeying, AWriterThatOpenedBeforeARotationSealsToTheNewIdentity) {
+TEST_F(Rekeying, AWriterThatOpenedBeforeARotationEncryptsToTheNewIdentity) {
   State writer = with_both();
   State rotator = with_both();
   must(rotate(rotator));
@@ -106,7 +106,7 @@ TEST_F(Rekeying, ARotationKilledAtAnyCallLosesNothingAndIsCarriedOn) {
     expect_all_versions(with_both());
 
     State resumer = with_both();
-    const bool was_cut_short = resumer.keyring().keys().is_resealing;
+    const bool was_cut_short = resumer.keyring().keys().is_reencrypting;
     const std::vector<keys::Wrap> wraps = must(resumer.head()).keyring.wraps;
     must(rotate(resumer));
     EXPECT_EQ(must(resumer.head()).keyring.wraps == wraps, was_cut_short);
@@ -191,7 +191,7 @@ TEST_F(Relocating, ALockedStateOrATakenNameStopsItWithNothingChanged) {
   must(state.try_lock({.id = "apply"}));
   EXPECT_THAT(relocate(store, target, "app", clock.now()), FailsWith(Code::kLocked));
   must(state.unlock("apply"));
-  must(State::create(context(target), "app", ViewMode::kNone, {first_spec}));
+  must(State::create(context(target), "app", tfstate::ViewMode::kNone, {first_spec}));
   EXPECT_THAT(relocate(store, target, "app", clock.now()), FailsSaying("already has"));
   EXPECT_FALSE(lock());
 }

@@ -26,7 +26,7 @@ store::Store snapshot_of(const store::Store& from) {
 class WrapperModel final : public Model {
  public:
   explicit WrapperModel(unsigned seed) : Model(seed) {
-    must(State::create(context_for(live_), kApp, ViewMode::kNone, some_keys()));
+    must(State::create(context_for(live_), kApp, tfstate::ViewMode::kNone, some_keys()));
     for (Machine& machine : machines_) machine.store = live_;
     const auto step = [this](auto take) { return std::bind_front(take, this); };
     steps = {{"write", 10, 9, step(&WrapperModel::write)},     {"lock", 1, 5, step(&WrapperModel::lock)},
@@ -39,7 +39,7 @@ class WrapperModel final : public Model {
 
  private:
   struct Machine {
-    TempDir memory;
+    TempDir guard;
     store::Store store;  // As it is configured there, which may be out of date.
     std::string lock_id;
     EngineState engine;
@@ -59,7 +59,7 @@ class WrapperModel final : public Model {
   Result<State> open(int client, bool sees_departed = false) {
     Machine& machine = machine_of(client);
     Context context = context_for(reached_by(client, machine.store));
-    context.memory = Memory(machine.memory.path());
+    context.guard = RollbackGuard(machine.guard.path());
     context.sees_departed = sees_departed;
     Result<State> state = State::open(context, kApp);
     if (failed_with(state, Code::kGone)) machine.store = live();

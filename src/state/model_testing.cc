@@ -28,7 +28,7 @@ std::string fact_of(std::uint64_t number, std::string_view bytes) { return std::
 }  // namespace
 
 EngineState EngineState::parse(std::string_view bytes) {
-  EngineState state{.serial = read_stamp(bytes).serial.value_or(0)};
+  EngineState state{.serial = tfstate::read_stamp(bytes).serial.value_or(0)};
   for (const std::string_view word : split(bytes, '"')) {
     if (word.starts_with("made_")) state.resources.emplace(word);
   }

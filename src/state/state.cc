@@ -16,11 +16,12 @@ constexpr int kMaxLostReplies = 8;
 
 }  // namespace
 
-Result<State> State::create(Context context, std::string name, ViewMode view, std::vector<std::string> key_specs) {
+Result<State> State::create(Context context, std::string name, tfstate::ViewMode view,
+                            std::vector<std::string> key_specs) {
   return create_with(std::move(context), std::move(name), view, Keyring::generate(std::move(key_specs)));
 }
 
-Result<State> State::create_with(Context context, std::string name, ViewMode view, Keyring keyring) {
+Result<State> State::create_with(Context context, std::string name, tfstate::ViewMode view, Keyring keyring) {
   TRY(naming::check_name(name));
   Head head{.name = name, .view = view, .generation = 1};
   head.keyring = TRY(keyring.close(*context.keychain, name));
@@ -59,7 +60,7 @@ std::unexpected<Error> State::fail_damaged(std::string_view what) const {
 }
 
 // Others may have written so much since a restore that the generation alone looks like progress.
-Result<bool> State::follows(const Head& head, const Memory::Sighting& seen) {
+Result<bool> State::follows(const Head& head, const RollbackGuard::Seen& seen) {
   if (head.generation <= seen.generation) return head.mac == seen.mac;
   const VersionId& version = seen.version;
   if (version.number > head.version()) return false;
@@ -71,7 +72,7 @@ Result<bool> State::follows(const Head& head, const Memory::Sighting& seen) {
 
 Result<StoredHead> State::load() {
   // Recalled first: a sighting made after our read could be of a later head, and look like a rollback.
-  const std::optional<Memory::Sighting> seen = context_.memory.recall(keyring_.pin());
+  const std::optional<RollbackGuard::Seen> seen = context_.guard.recall(keyring_.fingerprint());
   std::optional<StoredHead> stored = TRY(peek_head(context_.store, name_));
   if (!stored) return fail_missing(context_.store, name_);
   const Head& head = stored->head;
@@ -92,7 +93,7 @@ Result<StoredHead> State::load() {
         "If the store was restored on purpose, accept it: tfkeep trust");
   }
   if (head.keyring != last_.keyring) keyring_ = TRY(keyring_copies().open(head.keyring));
-  if (!seen || head.generation > seen->generation) context_.memory.remember(keyring_.pin(), head);
+  if (!seen || head.generation > seen->generation) context_.guard.remember(keyring_.fingerprint(), head);
   last_ = head;
   return *std::move(stored);
 }
@@ -102,12 +103,12 @@ Result<Head> State::head() { return TRY(load()).head; }
 Result<> State::accept_restored_head() {
   if (const Result<Head> now = head(); !failed_with(now, Code::kCorrupt)) return now.transform([](const Head&) {});
   // What was seen is forgotten only once the head is known to be authentic.
-  const Memory memory = std::exchange(context_.memory, {});
+  const RollbackGuard guard = std::exchange(context_.guard, {});
   const Result<Head> authentic = head();
-  context_.memory = memory;
+  context_.guard = guard;
   TRY(authentic);
   best_effort(note_restore(context_.store, name_));  // A reader may not write.
-  TRY(memory.forget(keyring_.pin()));
+  TRY(guard.forget(keyring_.fingerprint()));
   TRY(head());
   return {};
 }
@@ -121,7 +122,7 @@ Result<Head> State::update(const Change& change) {
 
     const Result<> put = context_.store.records->put(naming::head(name_), encode(head), revision);
     if (put) {
-      if (head.generation > last_.generation) context_.memory.remember(keyring_.pin(), head);
+      if (head.generation > last_.generation) context_.guard.remember(keyring_.fingerprint(), head);
       return last_ = head;
     }
     if (failed_with(put, Code::kConflict)) {
@@ -166,34 +167,34 @@ Result<> State::unlock(std::string_view lock_id) {
 
 Result<> State::while_locked(std::string_view operation, const std::function<Result<>(const Lock&)>& work) {
   const Lock lock = Lock::ours(operation, context_.clock->now());
-  const Memory& memory = context_.memory;
-  const Fd is_alive = memory.note_holder(lock.id);
+  const RollbackGuard& guard = context_.guard;
+  const Fd is_alive = guard.note_holder(lock.id);
   std::string dead_holder;
   const Result<Head> locked = update([&](Head& head) -> Result<bool> {
     // The history of an ejected state must still follow a change of keys, and nobody else can be writing to it.
     if (head.lock && (head.lock->id == lock.id || head.lock->operation == kEjected)) return false;
-    if (head.lock && !memory.has_holder_died(head.lock->id)) return fail_locked(name_, *head.lock);
+    if (head.lock && !guard.has_holder_died(head.lock->id)) return fail_locked(name_, *head.lock);
     if (head.lock) dead_holder = head.lock->id;
     head.lock = lock;
     return true;
   });
-  if (failed_with(locked, Code::kLocked) || (locked && locked->has_left())) memory.forget_holder(lock.id);
+  if (failed_with(locked, Code::kLocked) || (locked && locked->has_left())) guard.forget_holder(lock.id);
   if (TRY(locked).has_left()) return work(*locked->lock);
-  memory.forget_holder(dead_holder);
+  guard.forget_holder(dead_holder);
 
   const Result<> done = work(lock);
   const Result<> unlocked = unlock(lock.id);
-  if (unlocked) memory.forget_holder(lock.id);
+  if (unlocked) guard.forget_holder(lock.id);
   return done ? unlocked : done;
 }
 
 Result<> State::publish_view(std::string_view bytes, std::uint64_t number, const Censor& censor) {
   for (;;) {
-    const ViewMode mode = last_.view;
+    const tfstate::ViewMode mode = last_.view;
     store::Blobs& blobs = *context_.store.blobs;
-    const auto render = [&](const Sink& sink) { render_view(bytes, mode, number, sink); };
+    const auto render = [&](const Sink& sink) { tfstate::render_view(bytes, mode, number, sink); };
     const std::string key = naming::view(name_);
-    if (mode == ViewMode::kNone) {
+    if (mode == tfstate::ViewMode::kNone) {
       TRY(blobs.remove(key));
     } else {
       TRY(censor ? blobs.put(key, TRY(censor(gathered(render)))) : blobs.put_pieces(key, render));
@@ -203,7 +204,7 @@ Result<> State::publish_view(std::string_view bytes, std::uint64_t number, const
   }
 }
 
-Result<> State::set_view_mode(ViewMode mode) {
+Result<> State::set_view_mode(tfstate::ViewMode mode) {
   return while_locked("view --set", [&](const Lock& lock) -> Result<> {
     context_.store.blobs->sweep(naming::folder(name_));
     TRY(context_.store.blobs->remove(naming::view(name_)));  // First, so that no crash leaves more than `mode` shows.

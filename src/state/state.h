@@ -11,7 +11,7 @@
 #include "state/catalog.h"
 #include "state/format/head.h"
 #include "state/keyring_copies.h"
-#include "state/memory.h"
+#include "state/rollback_guard.h"
 #include "store/store.h"
 
 namespace tfkeep::state {
@@ -21,7 +21,7 @@ struct Context {
   store::Store store;
   keys::Keychain* keychain;
   Clock* clock;
-  Memory memory;
+  RollbackGuard guard;
   // A state that has left the store is kGone to every operation. With this it can be read, and is merely locked.
   bool sees_departed = false;
 };
@@ -75,13 +75,14 @@ struct Outside {
 class State {
  public:
   // kConflict if the name is taken.
-  static Result<State> create(Context context, std::string name, ViewMode view, std::vector<std::string> key_specs);
+  static Result<State> create(Context context, std::string name, tfstate::ViewMode view,
+                              std::vector<std::string> key_specs);
   // kNotFound if there is no such state. Operations fail on a head older than this machine has seen.
   static Result<State> open(Context context, std::string name);
 
-  // The same for a workspace. It needs no pin of its own, because only a holder of `parent` can make it.
+  // The same for a workspace. It needs no fingerprint of its own, because only a holder of `parent` can make it.
   // A deleted one does not open. Created again, it is empty, and has its old history.
-  static Result<State> create_child(Context context, const Keyring& parent, std::string name, ViewMode view,
+  static Result<State> create_child(Context context, const Keyring& parent, std::string name, tfstate::ViewMode view,
                                     std::vector<std::string> key_specs);
   static Result<State> open_child(Context context, const Keyring& parent, std::string name);
   // kLocked if it is; kConflict unless `base` is still the current version.
@@ -123,7 +124,7 @@ class State {
   // `censor`, if given, gets the text of the view and takes more out of it.
   using Censor = std::function<Result<std::string>(std::string_view)>;
   Result<> publish_view(std::string_view bytes, std::uint64_t number, const Censor& censor = {});
-  Result<> set_view_mode(ViewMode mode);
+  Result<> set_view_mode(tfstate::ViewMode mode);
 
   // Removes the versions that `retention` does not keep, and the orphans that nobody was told are saved. In a full
   // store it works even while the state is locked, because a lock cannot be released there either.
@@ -140,11 +141,11 @@ class State {
 
   // Told of each version that is done. A failure stops the work.
   using Progress = std::function<Result<>(std::size_t done, std::size_t total)>;
-  // The same with a new identity, to which every version is then resealed. An unfinished rotation to the same keys is
-  // carried on instead. `begun` is recorded in the keyring.
-  // `reseal_the_rest` is for a state whose keyring seals more than its versions.
+  // The same with a new identity, to which every version is then re-encrypted. An unfinished rotation to the same keys
+  // is carried on instead. `begun` is recorded in the keyring. `reencrypt_the_rest` is for a state whose keyring
+  // encrypts more than its versions.
   Result<> rotate_keys(std::vector<std::string> key_specs, Time begun, const Progress& progress,
-                       const SeenKeys& seen = {}, const std::function<Result<>()>& reseal_the_rest = {});
+                       const SeenKeys& seen = {}, const std::function<Result<>()>& reencrypt_the_rest = {});
 
  private:
   // Edits a freshly read head, and answers whether it did. It is called again after a lost race or a lost reply.
@@ -153,12 +154,12 @@ class State {
   State(Context context, std::string name, Keyring keyring, Head head)
       : context_(std::move(context)), name_(std::move(name)), keyring_(std::move(keyring)), last_(std::move(head)) {}
 
-  static Result<State> create_with(Context context, std::string name, ViewMode view, Keyring keyring);
+  static Result<State> create_with(Context context, std::string name, tfstate::ViewMode view, Keyring keyring);
   static Result<State> open_vouched(Context context, const Keyring& parent, std::string name);
 
   Result<StoredHead> load();
   Result<Head> update(const Change& change);
-  Result<bool> follows(const Head& head, const Memory::Sighting& seen);
+  Result<bool> follows(const Head& head, const RollbackGuard::Seen& seen);
   Result<> check_lock(const Head& head, std::string_view lock_id) const;
   Result<> check_not_deleted(const Head& head) const;
   std::unexpected<Error> fail_damaged(std::string_view what) const;
@@ -178,8 +179,8 @@ class State {
 
   Result<> check_keys_are(const SeenKeys& seen) const;
   Result<> replace_keyring(Keyring next, bool rewrap, const Lock& lock);
-  Result<> reseal(const Version& version);
-  Result<> reseal_or_remove_orphans();
+  Result<> reencrypt(const Version& version);
+  Result<> reencrypt_or_remove_orphans();
 
   Context context_;
   std::string name_;

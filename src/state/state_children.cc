@@ -30,7 +30,7 @@ Result<State> State::open_child(Context context, const Keyring& parent, std::str
   return state;
 }
 
-Result<State> State::create_child(Context context, const Keyring& parent, std::string name, ViewMode view,
+Result<State> State::create_child(Context context, const Keyring& parent, std::string name, tfstate::ViewMode view,
                                   std::vector<std::string> key_specs) {
   Result<State> created = create_with(context, name, view, parent.generate_child(name, std::move(key_specs)));
   if (!failed_with(created, Code::kConflict)) return created;

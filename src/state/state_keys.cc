@@ -8,9 +8,9 @@
 namespace tfkeep::state {
 
 Result<> State::replace_keyring(Keyring next, bool rewrap, const Lock& lock) {
-  const SealedKeyring before = last_.keyring;
+  const EncryptedKeyring before = last_.keyring;
   if (rewrap) TRY(keyring_copies().add_identities_to(next));
-  SealedKeyring after{.wraps = before.wraps, .contents = next.sealed_contents()};
+  EncryptedKeyring after{.wraps = before.wraps, .contents = next.encrypted_contents()};
   if (rewrap) {
     TRY(context_.keychain->check_same_passphrase(before.wraps, next.keys().present, name_));
     after = TRY(next.close(*context_.keychain, name_));
@@ -38,7 +38,7 @@ Result<> State::sync_keys(std::vector<std::string> key_specs, const SeenKeys& se
     TRY(check_keys_are(seen));
     Keyring next = keyring_.clone();
     // Carrying on with that identity would wrongly count a key that is dropped now as having never seen it.
-    if (next.keys().is_resealing &&
+    if (next.keys().is_reencrypting &&
         (key_specs != next.keys().present || context_.keychain->changes_passphrase(last_.keyring.wraps))) {
       return fail(Code::kConflict, std::format("a rotation of state \"{}\" is not finished", name_),
                   "Run: tfkeep keys rotate");
@@ -52,21 +52,21 @@ Result<> State::sync_keys(std::vector<std::string> key_specs, const SeenKeys& se
 }
 
 // In place, because a version's record names its body. The plaintext, and so every MAC, stays the same.
-Result<> State::reseal(const Version& version) {
+Result<> State::reencrypt(const Version& version) {
   store::Blobs& blobs = *context_.store.blobs;
   const std::string key = naming::folder(name_) + version.blob;
   if (keyring_.is_for_current_identity(TRY(blobs.get(key)).value_or(""))) return {};
   return blobs.put(key, keyring_.encrypt(compress(TRY(read_body(version)).bytes)));
 }
 
-// An orphan is still sealed to an old identity, like any other body.
-Result<> State::reseal_or_remove_orphans() {
+// An orphan is still encrypted to an old identity, like any other body.
+Result<> State::reencrypt_or_remove_orphans() {
   store::Blobs& blobs = *context_.store.blobs;
   const std::string folder = naming::folder(name_);
   blobs.sweep(folder);
   const Orphans found = TRY(orphans());
   for (const std::string& name : found.names) {
-    if (!found.may_be_lost_writes && naming::generation_of_body(name, keyring_.pin()) < last_.generation) {
+    if (!found.may_be_lost_writes && naming::generation_of_body(name, keyring_.fingerprint()) < last_.generation) {
       TRY(blobs.remove(folder + name));
     } else if (const Result<std::string> frame = keyring_.decrypt(TRY(blobs.get(folder + name)).value_or(""))) {
       TRY(blobs.put(folder + name, keyring_.encrypt(*frame)));
@@ -76,13 +76,13 @@ Result<> State::reseal_or_remove_orphans() {
 }
 
 Result<> State::rotate_keys(std::vector<std::string> key_specs, Time begun, const Progress& progress,
-                            const SeenKeys& seen, const std::function<Result<>()>& reseal_the_rest) {
+                            const SeenKeys& seen, const std::function<Result<>()>& reencrypt_the_rest) {
   return while_locked("keys rotate", [&](const Lock& lock) -> Result<> {
     TRY(check_keys_are(seen));
     if (TRY(shows_restore(TRY(context_.store.blobs->list(naming::folder(name_)))))) {
       TRY(note_restore(context_.store, name_));
     }
-    if (!keyring_.keys().is_resealing || key_specs != keyring_.keys().present ||
+    if (!keyring_.keys().is_reencrypting || key_specs != keyring_.keys().present ||
         context_.keychain->changes_passphrase(last_.keyring.wraps)) {
       Keyring next = keyring_.clone();
       next.set_keys(key_specs, *context_.keychain, name_);
@@ -94,15 +94,15 @@ Result<> State::rotate_keys(std::vector<std::string> key_specs, Time begun, cons
     const std::vector<Version> versions = TRY(history());
     for (std::size_t done = 1; done <= versions.size(); ++done) {
       TRY(check_lock(TRY(head()), lock.id));
-      TRY(reseal(versions[versions.size() - done]));
+      TRY(reencrypt(versions[versions.size() - done]));
       TRY(progress(done, versions.size()));
     }
-    TRY(reseal_or_remove_orphans());
-    if (reseal_the_rest) TRY(reseal_the_rest());
+    TRY(reencrypt_or_remove_orphans());
+    if (reencrypt_the_rest) TRY(reencrypt_the_rest());
     TRY(check_lock(last_, lock.id));
 
     Keyring finished = keyring_.clone();
-    finished.finish_rotation(/*has_resealed_all=*/reseal_the_rest != nullptr);
+    finished.finish_rotation(/*has_reencrypted_all=*/reencrypt_the_rest != nullptr);
     return replace_keyring(std::move(finished), /*rewrap=*/false, lock);
   });
 }

@@ -20,8 +20,8 @@ Result<> check_buries_nothing(const Head& head, const Snapshot& current, const O
   const std::string_view hint =
       "If that copy is out of date, remove it.\n"
       "To store it on top anyway, keeping both in the history: tfkeep migrate --force";
-  const Stamp ours = read_stamp(current.bytes);
-  const Stamp theirs = read_stamp(copy.bytes);
+  const tfstate::Stamp ours = tfstate::read_stamp(current.bytes);
+  const tfstate::Stamp theirs = tfstate::read_stamp(copy.bytes);
   if (ours.lineage != theirs.lineage) {
     return fail(
         Code::kConflict,

@@ -12,28 +12,29 @@ namespace tfkeep::state {
 // Whether the blobs in `keys` are ahead of the head. That shows only until the head catches up.
 Result<bool> State::shows_restore(const std::vector<std::string>& keys) {
   const std::size_t folder_size = naming::folder(name_).size();
-  const std::string pin = keyring_.pin();
+  const std::string fingerprint = keyring_.fingerprint();
   std::uint64_t newest = 0;
   for (const std::string_view key : keys) {
-    newest = std::max(newest, naming::generation_of_body(key.substr(folder_size), pin).value_or(0));
+    newest = std::max(newest, naming::generation_of_body(key.substr(folder_size), fingerprint).value_or(0));
   }
   if (newest < last_.generation) return false;
   // A killed write leaves a body of the head's own generation too, but never a view.
-  const std::optional<ViewHeading> view = TRY(read_view(context_.store, name_)).and_then(read_view_heading);
+  const std::optional<tfstate::ViewHeading> view =
+      TRY(read_view(context_.store, name_)).and_then(tfstate::read_view_heading);
   const Head now = TRY(head());
   return newest > now.generation || (newest == now.generation && view && view->version > now.version());
 }
 
 Result<Orphans> State::orphans_among(const std::vector<std::string>& keys, const Head& head) {
   const std::string folder = naming::folder(name_);
-  const std::string pin = keyring_.pin();
+  const std::string fingerprint = keyring_.fingerprint();
   std::set<std::string> in_use;
   for (const Version& version : TRY(history_of(head))) in_use.insert(version.blob);
   Orphans found{.may_be_lost_writes =
                     context_.store.has_blobs_apart || std::ranges::contains(keys, naming::restore_notice(name_))};
   for (const std::string& key : keys) {
     std::string name = key.substr(folder.size());
-    if (naming::generation_of_body(name, pin) && !in_use.contains(name)) found.names.push_back(std::move(name));
+    if (naming::generation_of_body(name, fingerprint) && !in_use.contains(name)) found.names.push_back(std::move(name));
   }
   return found;
 }
@@ -50,7 +51,7 @@ Result<std::string> State::read_orphan(const std::string& name) {
     return fail(Code::kNotFound, std::format(R"(state "{}" has no orphan "{}")", name_, name),
                 "To list its orphans: tfkeep doctor");
   }
-  return open_body(TRY(context_.store.blobs->get(naming::folder(name_) + name)).value_or(""), kMaxStateSize);
+  return open_body(TRY(context_.store.blobs->get(naming::folder(name_) + name)).value_or(""), tfstate::kMaxStateSize);
 }
 
 Result<std::uint64_t> State::oldest_to_keep(const Head& head, const Retention& retention) {

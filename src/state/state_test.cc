@@ -7,8 +7,8 @@
 
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
+#include "state/format/encrypted_file.h"
 #include "state/format/naming.h"
-#include "state/format/parcel.h"
 #include "state/state_testing.h"
 #include "store/local/local.h"
 
@@ -24,7 +24,7 @@ using Versions = StateTest;
 TEST_F(Versions, ANewStateHasNoneAndAMissingStateIsAnError) {
   EXPECT_FALSE(must(state.read_current()));
   EXPECT_THAT(State::open(context(store), "other"), FailsWith(Code::kNotFound));
-  EXPECT_THAT(State::create(context(store), "app", ViewMode::kNone, {identity.recipient().to_string()}),
+  EXPECT_THAT(State::create(context(store), "app", tfstate::ViewMode::kNone, {identity.recipient().to_string()}),
               FailsWith(Code::kConflict));
 }
 
@@ -120,7 +120,7 @@ TEST_F(Locking, OfSixteenFirstWritersOneCreatesAndOneHoldsTheLock) {
     keys::Keychain own_keys(environment, console);
     const Context own{.store = store::local_store(folder.path()), .keychain = &own_keys, .clock = &clock};
     start.arrive_and_wait();
-    if (State::create(own, "new", ViewMode::kOutline, {identity.recipient().to_string()})) ++created;
+    if (State::create(own, "new", tfstate::ViewMode::kOutline, {identity.recipient().to_string()})) ++created;
     State opened = must(State::open(own, "new"));
     const std::string id = std::to_string(number);
     const bool holds = must(opened.try_lock({.id = id})).lock->id == id;
@@ -139,9 +139,9 @@ using Views = StateTest;
 
 TEST_F(Views, TheModeIsKeptInTheHeadAndChangesTheStoredView) {
   commit(1);
-  must(state.set_view_mode(ViewMode::kRedacted));
-  EXPECT_EQ(read_view_heading(must(read_view(store, "app")).value())->mode, ViewMode::kRedacted);
-  must(state.set_view_mode(ViewMode::kNone));
+  must(state.set_view_mode(tfstate::ViewMode::kRedacted));
+  EXPECT_EQ(tfstate::read_view_heading(must(read_view(store, "app")).value())->mode, tfstate::ViewMode::kRedacted);
+  must(state.set_view_mode(tfstate::ViewMode::kNone));
   State other = open(store);
   must(other.publish_view(state_file(2), must(other.commit(state_file(2), {})).number));
   EXPECT_FALSE(must(read_view(store, "app")));
@@ -150,7 +150,7 @@ TEST_F(Views, TheModeIsKeptInTheHeadAndChangesTheStoredView) {
 
 TEST_F(Views, AWriterWithoutTheLockCannotPublishPastANewMode) {
   commit(1);
-  must(open(store).set_view_mode(ViewMode::kNone));
+  must(open(store).set_view_mode(tfstate::ViewMode::kNone));
   must(state.publish_view(state_file(1), 1));
   EXPECT_FALSE(must(read_view(store, "app")));
 }
@@ -190,7 +190,8 @@ TEST_F(Pruning, AtAnyPointOfAWriteItTakesNothingThatTheWriteNeeds) {
 TEST_F(Pruning, ItKeepsWhatARestoredHeadHasLostThoughNobodySawTheRestore) {
   for (const int lost : {1, 3}) {
     const std::string name = std::format("lost-{}", lost);
-    State writer = must(State::create(context(store), name, ViewMode::kOutline, {identity.recipient().to_string()}));
+    State writer =
+        must(State::create(context(store), name, tfstate::ViewMode::kOutline, {identity.recipient().to_string()}));
     must(writer.commit(state_file(1), {}));
     const std::string old_head = must(store.records->get(naming::head(name))).value().value;
     for (int serial = 2; serial <= 1 + lost; ++serial) {
@@ -199,7 +200,7 @@ TEST_F(Pruning, ItKeepsWhatARestoredHeadHasLostThoughNobodySawTheRestore) {
     must(store::overwrite(*store.records, naming::head(name), old_head));
 
     Context fresh_machine = context(store);
-    fresh_machine.memory = {};
+    fresh_machine.guard = {};
     State pruner = must(State::open(fresh_machine, name));
     EXPECT_TRUE(must(pruner.orphans()).may_be_lost_writes);
     for (int count = 0; count < 5; ++count) EXPECT_EQ(must(pruner.prune({})).orphans_kept, lost);
@@ -209,7 +210,8 @@ TEST_F(Pruning, ItKeepsWhatARestoredHeadHasLostThoughNobodySawTheRestore) {
 
 TEST_F(Pruning, ItSparesANamesakeThatSharesThePlaceForBlobs) {
   const store::Store other{.records = store::memory_store().records, .blobs = store.blobs};
-  State namesake = must(State::create(context(other), "app", ViewMode::kNone, {identity.recipient().to_string()}));
+  State namesake =
+      must(State::create(context(other), "app", tfstate::ViewMode::kNone, {identity.recipient().to_string()}));
   must(namesake.commit(state_file(9), {}));
   commit(1);
   commit(2);
@@ -217,22 +219,22 @@ TEST_F(Pruning, ItSparesANamesakeThatSharesThePlaceForBlobs) {
   EXPECT_EQ(must(namesake.read(1)).bytes, state_file(9));
 }
 
-using Parcels = StateTest;
+using EncryptedFiles = StateTest;
 
-TEST_F(Parcels, OpenOnlyForTheirOwnStateAndKind) {
-  const std::string file = seal_parcel(state.keyring(), {.state_name = "app", .base = {7, "mac"}}, "the plan");
-  const Parcel parcel = must(open_parcel(state.keyring(), ParcelKind::kPlan, file));
-  EXPECT_EQ(parcel.bytes, "the plan");
-  EXPECT_EQ(parcel.label.base.number, 7);
-  EXPECT_EQ(parcel.label.base.mac, "mac");
-  EXPECT_THAT(open_parcel(state.keyring(), ParcelKind::kState, file), FailsSaying("sealed plan, not a state"));
-  EXPECT_THAT(open_parcel(create("other").keyring(), ParcelKind::kPlan, file), FailsWith(Code::kWrongKey));
+TEST_F(EncryptedFiles, OpenOnlyForTheirOwnStateAndKind) {
+  const std::string file = encrypt_file(state.keyring(), {.state_name = "app", .base = {7, "mac"}}, "the plan");
+  const DecryptedFile labelled = must(decrypt_file(state.keyring(), FileKind::kPlan, file));
+  EXPECT_EQ(labelled.bytes, "the plan");
+  EXPECT_EQ(labelled.label.base.number, 7);
+  EXPECT_EQ(labelled.label.base.mac, "mac");
+  EXPECT_THAT(decrypt_file(state.keyring(), FileKind::kState, file), FailsSaying("encrypted plan, not a state"));
+  EXPECT_THAT(decrypt_file(create("other").keyring(), FileKind::kPlan, file), FailsWith(Code::kWrongKey));
 }
 
-TEST_F(Parcels, ALabelCannotBeChangedByKnowingTheRecipient) {
-  std::string frames = must(state.keyring().decrypt(seal_parcel(state.keyring(), {.base = {7}}, "the plan")));
+TEST_F(EncryptedFiles, ALabelCannotBeChangedByKnowingTheRecipient) {
+  std::string frames = must(state.keyring().decrypt(encrypt_file(state.keyring(), {.base = {7}}, "the plan")));
   frames.replace(frames.find(R"("base":7)"), 8, R"("base":8)");
-  EXPECT_THAT(open_parcel(state.keyring(), ParcelKind::kPlan, state.keyring().encrypt(frames)),
+  EXPECT_THAT(decrypt_file(state.keyring(), FileKind::kPlan, state.keyring().encrypt(frames)),
               FailsWith(Code::kCorrupt));
 }
 

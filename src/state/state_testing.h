@@ -20,7 +20,7 @@ class StateTest : public testing::Test {
  protected:
   Context context(const store::Store& through) { return {.store = through, .keychain = &keychain, .clock = &clock}; }
   State create(const std::string& name) {
-    return must(State::create(context(store), name, ViewMode::kOutline, {identity.recipient().to_string()}));
+    return must(State::create(context(store), name, tfstate::ViewMode::kOutline, {identity.recipient().to_string()}));
   }
   State open(const store::Store& through) { return must(State::open(context(through), "app")); }
 

@@ -87,11 +87,11 @@ Result<Snapshot> State::read(std::uint64_t number) { return read_body(TRY(find_v
 // Writes the body of the version that would follow `head`, and completes its record.
 Result<Version> State::store_body(std::string_view bytes, const Head& head, Version version) {
   version.number = head.version() + 1;
-  version.blob = naming::new_body_name(version.number, head.generation, keyring_.pin());
+  version.blob = naming::new_body_name(version.number, head.generation, keyring_.fingerprint());
   version.previous = head.current ? head.current->mac : "";
   version.mac = expected_mac(keyring_, name_, version);
   // A rotation may have stopped before it stored the copy.
-  if (keyring_.keys().is_resealing) TRY(keyring_copies().add(head.keyring));
+  if (keyring_.keys().is_reencrypting) TRY(keyring_copies().add(head.keyring));
   TRY(context_.store.blobs->put(naming::folder(name_) + version.blob, keyring_.encrypt(compress(bytes))));
   return version;
 }
@@ -113,13 +113,13 @@ Result<bool> State::check_is_new(const Head& head, const Write& write, const Ver
 
 Result<Version> State::commit(std::string_view bytes, const Write& write) {
   if (bytes.empty()) return fail(Code::kInvalid, "an empty file cannot be stored: engines take it for no state");
-  if (bytes.size() > kMaxStateSize) return fail(Code::kInvalid, "the state is larger than the limit of 1 GiB");
+  if (bytes.size() > tfstate::kMaxStateSize) return fail(Code::kInvalid, "the state is larger than the limit of 1 GiB");
   Version version{.size = bytes.size(),
                   .created = context_.clock->now(),
                   .who = json::as_stored(write.who),
                   .operation = json::as_stored(write.operation),
                   .lock_id = json::as_stored(write.lock_id),
-                  .serial = read_stamp(bytes).serial,
+                  .serial = tfstate::read_stamp(bytes).serial,
                   .digest = keyed_digest(keyring_, bytes)};
   std::uint64_t stored_for_generation = 0;
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "json/writer.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 namespace {
 
 using json::Kind;
@@ -121,4 +121,4 @@ std::optional<json::Value> Object::values() const {
 
 Contents contents_of(const json::Document& state) { return Collector().collect(state.root()); }
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

@@ -8,7 +8,7 @@
 #include "json/reader.h"
 #include "tfstate/layout.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 
 // A resource instance or an output.
 struct Object {
@@ -38,4 +38,4 @@ struct Contents {
 // `state` comes from parse_state. Both lists are in its order.
 Contents contents_of(const json::Document& state);
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

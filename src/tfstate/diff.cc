@@ -9,7 +9,7 @@
 #include "tfstate/masked_writer.h"
 #include "tfstate/sensitivity.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 namespace {
 
 using json::Kind;
@@ -119,9 +119,9 @@ class Differ {
   }
 
   void report(Sides<Side> value, const std::string& path) {
-    const bool sealed = is_secret(value);
+    const bool hidden = is_secret(value);
     const auto text = [&](json::Value side) {
-      if (sealed && !side.is(Kind::kNull)) return json::quote(kSealed);
+      if (hidden && !side.is(Kind::kNull)) return json::quote(kHidden);
       json::Writer out(json::Writer::Style::kCompact);
       MaskedWriter(out, mask_).write(side, Part::kData);
       return std::move(out).finish();
@@ -166,4 +166,4 @@ Result<std::vector<ObjectChange>> diff_states(std::string_view before, std::stri
   return changes;
 }
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

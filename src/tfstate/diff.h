@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 
 enum class ChangeKind : std::uint8_t { kAdd, kRemove, kChange };
 
@@ -37,4 +37,4 @@ struct ObjectChange {
 // and what is a secret in one state is hidden in both. kInvalid if either cannot be interpreted.
 Result<std::vector<ObjectChange>> diff_states(std::string_view before, std::string_view after);
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

@@ -9,7 +9,7 @@
 #include "tfstate/contents.h"
 #include "tfstate/layout.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 namespace {
 
 using json::Kind;
@@ -173,4 +173,4 @@ Result<std::string> outputs_only(std::string_view state) {
   return std::move(out).finish();
 }
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

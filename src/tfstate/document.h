@@ -9,7 +9,7 @@
 #include "base/result.h"
 
 // The little that tfkeep reads from the inside of a state file in order to store and serve it.
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 
 inline constexpr std::size_t kMaxStateSize = std::size_t{1} << 30;
 
@@ -44,4 +44,4 @@ bool lacks_any_of(std::string_view state, std::string_view other);
 // A valid version 4 state with the outputs of `state`, their text unchanged, and no resources.
 Result<std::string> outputs_only(std::string_view state);
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

@@ -2,7 +2,7 @@
 
 #include "base/base_testing.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 namespace {
 
 using ::testing::HasSubstr;
@@ -84,4 +84,4 @@ TEST(OutputsOnly, FailsRatherThanServeNoOutputs) {
 }
 
 }  // namespace
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

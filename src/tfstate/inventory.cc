@@ -5,7 +5,7 @@
 #include "tfstate/mask.h"
 #include "tfstate/sensitivity.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 namespace {
 
 using json::Kind;
@@ -80,4 +80,4 @@ Result<std::vector<SecretLocation>> list_secrets(std::string_view state) {
   return std::move(inventory).finish();
 }
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

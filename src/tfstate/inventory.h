@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 
 // No member holds a secret: a key that is one reads "(sealed)".
 struct SecretLocation {
@@ -23,4 +23,4 @@ struct SecretLocation {
 // kInvalid if the state cannot be interpreted.
 Result<std::vector<SecretLocation>> list_secrets(std::string_view state);
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

@@ -6,7 +6,7 @@
 #include <ranges>
 #include <span>
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 namespace {
 
 using json::Kind;
@@ -185,4 +185,4 @@ std::optional<json::Value> dynamic_value(json::Value value) {
   return type && is_type(*type) ? value.find("value") : std::nullopt;
 }
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

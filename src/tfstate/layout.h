@@ -9,7 +9,7 @@
 #include "json/reader.h"
 
 // What is where in a state file of versions 1 to 4.
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 
 inline constexpr std::uint64_t kCurrentFormat = 4;
 
@@ -59,4 +59,4 @@ std::string module_prefix(json::Value legacy_module);
 // An attribute of no fixed type is stored as {"value": …, "type": …}. Returns that value, if `value` is such a pair.
 std::optional<json::Value> dynamic_value(json::Value value);
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

@@ -8,7 +8,7 @@
 #include "secrets/characters.h"
 #include "secrets/harmless.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 namespace {
 
 using json::Kind;
@@ -97,13 +97,13 @@ std::string Mask::address(std::string_view address) const {
     const std::string_view key = take_quoted(address);
     const bool visible = opens_provider_source(before) ||
                          (allows(key) && !finder_.why(key) && !finder_.why(without_template_escapes(key)));
-    shown.append(before).append("\"").append(visible ? key : kSealed).append("\"");
+    shown.append(before).append("\"").append(visible ? key : kHidden).append("\"");
   }
   return shown.append(address);
 }
 
 std::string Mask::member_path(const std::string& path, std::string_view key) {
-  if (!shows_key(key)) key = kSealed;
+  if (!shows_key(key)) key = kHidden;
   if (!is_identifier(key)) return std::format("{}[{}]", path, json::quote(key));
   return std::format("{}{}{}", path, path.empty() ? "" : ".", key);
 }
@@ -114,4 +114,4 @@ bool Mask::is_secret_key(std::string_view key) {
   return secret_keys_.get(key, [&] { return finder_.why(key).has_value(); });
 }
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

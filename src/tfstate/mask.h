@@ -8,9 +8,9 @@
 #include "secrets/memo.h"
 #include "tfstate/view.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 
-inline constexpr std::string_view kSealed = "(sealed)";
+inline constexpr std::string_view kHidden = "(sealed)";
 
 // Whether `text` could be a name in a configuration.
 bool is_identifier(std::string_view text);
@@ -53,4 +53,4 @@ class Mask {
   secrets::KeyMemo<bool> shown_attribute_names_;
 };
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

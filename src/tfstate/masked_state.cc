@@ -4,7 +4,7 @@
 #include "tfstate/masked_writer.h"
 #include "tfstate/sensitivity.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 namespace {
 
 // A member of an indented object, as it would be written alone.
@@ -72,4 +72,4 @@ std::string MaskedState::masked(json::Value value, Part part) {
   return std::string(trim(std::move(out).finish()));
 }
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

@@ -8,7 +8,7 @@
 #include "tfstate/contents.h"
 #include "tfstate/mask.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 
 // A state as a person may be shown it, piece by piece: without what a redacted view would hide.
 // For one thread at a time.
@@ -46,4 +46,4 @@ class MaskedState {
   Mask mask_{finder_, ViewMode::kRedacted};
 };
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

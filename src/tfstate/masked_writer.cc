@@ -6,15 +6,15 @@
 #include "base/text.h"
 #include "secrets/characters.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 namespace {
 
 using json::Kind;
 
-constexpr std::string_view kQuotedSealed = "\"(sealed)\"";
-constexpr std::string_view kSealedKeyPrefix = "(sealed ";
+constexpr std::string_view kQuotedHidden = "\"(sealed)\"";
+constexpr std::string_view kHiddenKeyPrefix = "(sealed ";
 
-std::string sealed_key(std::size_t position) { return std::string(kSealedKeyPrefix) + std::to_string(position) + ")"; }
+std::string hidden_key(std::size_t position) { return std::string(kHiddenKeyPrefix) + std::to_string(position) + ")"; }
 
 // Names, versions, numbers and addresses outside their quotes use no other ASCII characters.
 bool is_notation(std::string_view text) {
@@ -43,7 +43,7 @@ void MaskedWriter::write(json::Value value, Part part) {
   } else if (part == Part::kAddress && is_address(value.text())) {
     out_.string(mask_.address(value.text()));
   } else {
-    out_.raw(kQuotedSealed);
+    out_.raw(kQuotedHidden);
   }
 }
 
@@ -74,7 +74,7 @@ void MaskedWriter::write_record(json::Value record, Part part) {
 // For an array, `keys` describes the objects in it.
 void MaskedWriter::write_data(json::Value value, Keys keys) {
   if (!mask_.shows(value)) {
-    out_.raw(kQuotedSealed);
+    out_.raw(kQuotedHidden);
   } else if (!value.is_container()) {
     out_.raw(value.raw());
   } else if (value.is(Kind::kArray)) {
@@ -131,7 +131,7 @@ void MaskedWriter::write_labels(json::Value value, bool in_first_step) {
     if (is_name || mask_.shows_key(value.text())) {
       out_.raw(value.raw());
     } else {
-      out_.raw(kQuotedSealed);
+      out_.raw(kQuotedHidden);
     }
     return;
   }
@@ -146,10 +146,10 @@ void MaskedWriter::write_labels(json::Value value, bool in_first_step) {
 }
 
 void MaskedWriter::write_key(json::Value member, std::size_t position, bool visible) {
-  if (visible && !member.key().starts_with(kSealedKeyPrefix)) {
+  if (visible && !member.key().starts_with(kHiddenKeyPrefix)) {
     out_.key_of(member);
   } else {
-    out_.key(sealed_key(position));
+    out_.key(hidden_key(position));
   }
 }
 
@@ -172,21 +172,21 @@ bool MaskedWriter::hides_keys(json::Value value) const {
 // A set's index is a hash of its element, so an index counts as a value.
 std::string MaskedWriter::flat_key(std::string_view key, std::size_t position) {
   const auto next_step = [&] { return key.substr(0, key.find('.')); };
-  if (!is_identifier(next_step())) return sealed_key(position);
+  if (!is_identifier(next_step())) return hidden_key(position);
   std::string shown(next_step());
   key.remove_prefix(shown.size());
-  if (key.size() > 1 && mask_.is_secret_key(key.substr(1))) return shown + "." + sealed_key(position);
+  if (key.size() > 1 && mask_.is_secret_key(key.substr(1))) return shown + "." + hidden_key(position);
 
   for (bool after_index = false; take(key, ".");) {
     const bool is_index = parse_unsigned(next_step()).has_value();
     const std::string_view step = is_index || after_index ? next_step() : key;
     const bool visible =
         step == "#" || step == "%" || (after_index ? mask_.shows_block_key(step) : mask_.shows_key(step));
-    shown.append(".").append(visible && !step.starts_with(kSealedKeyPrefix) ? std::string(step) : sealed_key(position));
+    shown.append(".").append(visible && !step.starts_with(kHiddenKeyPrefix) ? std::string(step) : hidden_key(position));
     key.remove_prefix(step.size());
     after_index = is_index;
   }
   return shown;
 }
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

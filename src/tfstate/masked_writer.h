@@ -9,7 +9,7 @@
 #include "tfstate/layout.h"
 #include "tfstate/mask.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 
 // Copies parts of a state, with "(sealed)" for each value that a mask hides, and "(sealed N)" for the Nth key of an
 // object, so that keys stay distinct.
@@ -46,4 +46,4 @@ class MaskedWriter {
   Mask& mask_;
 };
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

@@ -13,7 +13,7 @@
 #include "tfstate/inventory.h"
 #include "tfstate/view.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 
 // NOLINTBEGIN(misc-use-anonymous-namespace): gtest finds these only in their arguments' own namespace.
 static void PrintTo(const SecretLocation& at, std::ostream* out) {
@@ -34,7 +34,7 @@ using ::testing::IsEmpty;
 using ::testing::Not;
 using enum ChangeKind;
 
-constexpr const char* kSealedJson = R"j("(sealed)")j";
+constexpr const char* kHiddenJson = R"j("(sealed)")j";
 constexpr std::string_view kTofuEnvelope =
     R"({"serial":1,"lineage":"l","encrypted_data":"AAAA","encryption_version":"v0"})";
 
@@ -61,7 +61,7 @@ std::string view(std::string_view state, ViewMode mode) {
   EXPECT_THAT(json::Document::parse(text), Succeeds());
   std::string line;
   for (const std::string_view piece : lines(text)) line += piece;
-  for (const auto& [from, to] : {std::pair<std::string, std::string>{"\": ", "\":"}, {kSealedJson, "#"}}) {
+  for (const auto& [from, to] : {std::pair<std::string, std::string>{"\": ", "\":"}, {kHiddenJson, "#"}}) {
     for (std::size_t at = 0; (at = line.find(from, at)) != std::string::npos;) line.replace(at, from.size(), to);
   }
   return line;
@@ -70,7 +70,7 @@ std::string outline(std::string_view state) { return view(state, ViewMode::kOutl
 std::string redacted(std::string_view state) { return view(state, ViewMode::kRedacted); }
 
 std::size_t readable_values(json::Value value) {
-  if (!value.is_container()) return value.raw() == kSealedJson || value.key().starts_with("tfkeep_") ? 0 : 1;
+  if (!value.is_container()) return value.raw() == kHiddenJson || value.key().starts_with("tfkeep_") ? 0 : 1;
   std::size_t count = 0;
   for (const json::Value child : value) count += readable_values(child);
   return count;
@@ -309,7 +309,7 @@ TEST(Diff, IgnoresSpellingAndOrder) {
 TEST(Diff, ReportsAChangedSecretWithoutEitherValue) {
   EXPECT_THAT(changes(with_attributes(R"({"s":"hunter2","t":"same"})", label("s") + "," + label("t")),
                       with_attributes(R"({"s":"sesame","t":"same","u":["was hunter2",1]})")),
-              ElementsAre(FieldsAre(kChange, "s", kSealedJson, kSealedJson),
+              ElementsAre(FieldsAre(kChange, "s", kHiddenJson, kHiddenJson),
                           FieldsAre(kAdd, "u", std::nullopt, R"j(["(sealed)",1])j")));
 }
 
@@ -342,4 +342,4 @@ TEST(Diff, NeverHoldsASecret) {
 }
 
 }  // namespace
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

@@ -8,7 +8,7 @@
 #include "secrets/declared.h"
 #include "secrets/harmless.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 namespace {
 
 using json::Kind;
@@ -202,4 +202,4 @@ void find_secrets(const Contents& contents, Finder& finder) {
   for (const json::Value value : contents.other_data) finder.search(value, value.key());
 }
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

@@ -3,9 +3,9 @@
 #include "secrets/finder.h"
 #include "tfstate/contents.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 
 // Tells `finder` what the state and its providers say is secret, and has it search the rest.
 void find_secrets(const Contents& contents, secrets::Finder& finder);
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

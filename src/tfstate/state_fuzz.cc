@@ -15,7 +15,7 @@
 #include "tfstate/masked_state.h"
 #include "tfstate/view.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 namespace {
 
 using json::Kind;
@@ -138,4 +138,4 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   return 0;
 }
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

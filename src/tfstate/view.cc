@@ -8,7 +8,7 @@
 #include "tfstate/masked_writer.h"
 #include "tfstate/sensitivity.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 namespace {
 
 constexpr std::uint64_t kViewFormat = 1;
@@ -76,4 +76,4 @@ std::optional<ViewHeading> read_view_heading(std::string_view view) {
   return ViewHeading{.mode = *mode, .version = *version};
 }
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

@@ -7,7 +7,7 @@
 
 #include "base/sink.h"
 
-namespace tfkeep::state {
+namespace tfkeep::tfstate {
 
 // How much of a state may be read without a key.
 enum class ViewMode : std::uint8_t {
@@ -20,7 +20,7 @@ std::string_view to_string(ViewMode mode);
 // Letter case does not matter.
 std::optional<ViewMode> parse_view_mode(std::string_view text);
 
-// The readable twin of `state`: the same JSON, indented, with what `mode` hides replaced by "(sealed)".
+// The view of `state`: the same JSON, indented, with what `mode` hides replaced by "(sealed)".
 // A state that cannot be interpreted gives a view with nothing in it but its own heading. `mode` is not kNone.
 std::string render_view(std::string_view state, ViewMode mode, std::uint64_t version);
 void render_view(std::string_view state, ViewMode mode, std::uint64_t version, const Sink& sink);
@@ -32,4 +32,4 @@ struct ViewHeading {
 // What a stored view says it shows. Nothing vouches for it.
 std::optional<ViewHeading> read_view_heading(std::string_view view);
 
-}  // namespace tfkeep::state
+}  // namespace tfkeep::tfstate

@@ -90,7 +90,7 @@ def test_an_unsealed_or_damaged_plan_is_not_applied(machine, stack):
     machine.stack("plain").bare("plan", "-out=../app/unsealed")
     stack.run("plan", "-out=saved")
     (stack / "truncated").write_bytes((stack / "saved").read_bytes()[:-1])
-    stack.refuses("apply", "unsealed", saying=["not a plan that tfkeep sealed"])
+    stack.refuses("apply", "unsealed", saying=["not a plan that tfkeep encrypted"])
     stack.refuses("apply", "truncated", saying=["is not a plan for state"])
     assert stack.versions() == []
 

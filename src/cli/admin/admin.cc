@@ -72,11 +72,11 @@ std::string cell_of(const Message& value) {
 Result<Admin> Admin::connect(const Invocation& invocation) {
   const Environment& environment = invocation.host.environment;
   api::Access access = TRY(access_of(invocation));
-  std::optional<wrapper::MemoryFile> trusted;
+  std::optional<os::MemoryFile> trusted;
   // The server may have a certificate from elsewhere, or the variable may be meant for other servers.
   if (const std::optional<std::string> also = environment.get("SSL_CERT_FILE"); also && !access.ca_file.empty()) {
     const std::string own = TRY(read_file(access.ca_file));
-    trusted = TRY(wrapper::MemoryFile::create(own + TRY(read_file(*also))));
+    trusted = TRY(os::MemoryFile::create(own + TRY(read_file(*also))));
     access.ca_file = trusted->path();
   }
   return Admin{invocation, api::Client(std::move(access), invocation.host.transport()),

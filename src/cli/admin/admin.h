@@ -14,7 +14,7 @@ struct Admin {
   const Invocation& invocation;
   api::Client server;
   std::string organization;
-  std::optional<wrapper::MemoryFile> trusted;  // Read by `server`.
+  std::optional<os::MemoryFile> trusted;  // Read by `server`.
 
   static Result<Admin> connect(const Invocation& invocation);
 

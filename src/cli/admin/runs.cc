@@ -105,7 +105,7 @@ std::vector<Command> run_commands() {
       admin_command<cancel>("run cancel", "Interrupt a run", {run, {"--force", "do not wait for its agent"}}),
       admin_command<recover>(
           "run recover", "Save a state that a run could not",
-          {operand("RUN_OR_FILE", "a run whose state was set aside, or an agent's log or sealed file"),
+          {operand("RUN_OR_FILE", "a run whose state was set aside, or an agent's log or encrypted file"),
            {"--force", "even on top of a newer version"}}),
   };
 }

@@ -14,27 +14,27 @@ bool knows_hosts(const Observation& seen) { return seen.hosts && seen.hosts->con
 class Decision {
  public:
   Decision(const Observation& seen, const Suspicions& suspicions, const Policy& policy)
-      : seen_(seen), charter_(*seen.charter), view_(seen.peers.view), suspicions_(suspicions), policy_(policy) {}
+      : seen_(seen), record_(*seen.record), view_(seen.peers.view), suspicions_(suspicions), policy_(policy) {}
 
   Action make() const {
-    if (seen_.data && *seen_.data < charter_.epoch) {
-      if (*seen_.data == charter_.opened) return {kSalvage, "a restore was asked for"};
+    if (seen_.data && *seen_.data < record_.epoch) {
+      if (*seen_.data == record_.opened) return {kSalvage, "a restore was asked for"};
       return {kLeave, "our cluster has been replaced"};
     }
-    if (!charter_.to_fence.empty()) return fence();
+    if (!record_.to_fence.empty()) return fence();
     if (view_) return seen_.data ? as_member() : as_newcomer();
-    if (!charter_.is_open() && knows_hosts(seen_)) {
-      if (charter_.epoch == 0 && (seen_.peers.has_strangers || !seen_.peers.answering.empty() || seen_.data)) {
+    if (!record_.is_open() && knows_hosts(seen_)) {
+      if (record_.epoch == 0 && (seen_.peers.has_strangers || !seen_.peers.answering.empty() || seen_.data)) {
         return {kWait, "the store knows no cluster, yet a host runs one; check `store`"};
       }
-      if (charter_.founder.empty()) return {kFound, "the store names no founder"};
-      if (has_lasted(suspicions_.stalled, charter_.epoch, patience_with_founding())) {
+      if (record_.founder.empty()) return {kFound, "the store names no founder"};
+      if (has_lasted(suspicions_.stalled, record_.epoch, patience_with_founding())) {
         return {kFound, "the last founding stalled before it was opened to clients"};
       }
     }
     if (seen_.data && !seen_.is_running) return {kStart, "we have data"};
-    if (charter_.is_open()) return {kWait, "no quorum answers; if it is lost for good, see `tfkeep cluster restore`"};
-    return {kWait, charter_.founder.empty() ? "we are not among the hosts" : "waiting for the founder"};
+    if (record_.is_open()) return {kWait, "no quorum answers; if it is lost for good, see `tfkeep cluster restore`"};
+    return {kWait, record_.founder.empty() ? "we are not among the hosts" : "waiting for the founder"};
   }
 
  private:
@@ -48,15 +48,15 @@ class Decision {
 
   // It doubles with each attempt, so that even a slow founder is left to finish in the end.
   Duration patience_with_founding() const {
-    const std::uint64_t first = charter_.opened == 0 ? 1 : charter_.opened + 2;
-    return patience_with_start() * (1 << std::min<std::uint64_t>(charter_.epoch - first, 5));
+    const std::uint64_t first = record_.opened == 0 ? 1 : record_.opened + 2;
+    return patience_with_start() * (1 << std::min<std::uint64_t>(record_.epoch - first, 5));
   }
 
   bool answers(const Member& member) const { return seen_.peers.answering.contains(member.host); }
 
   Action fence() const {
-    if (charter_.to_fence.contains(seen_.self)) return {kFenced, "we serve no earlier cluster", seen_.self};
-    for (const std::string& host : charter_.to_fence) {
+    if (record_.to_fence.contains(seen_.self)) return {kFenced, "we serve no earlier cluster", seen_.self};
+    for (const std::string& host : record_.to_fence) {
       if (has_lasted(suspicions_.gone, host, policy_.grace)) return {kFenced, "the host is gone", host};
     }
     return {kWait, "waiting for the other hosts to stop their etcd"};
@@ -84,16 +84,16 @@ class Decision {
     }
     if (!seen_.is_running) return {kStart, "we have data"};
     for (const Member& member : view_->members) {
-      if (std::optional<Action> action = tend(member)) return *std::move(action);
+      if (std::optional<Action> action = reconcile(member)) return *std::move(action);
     }
     const auto silent = std::ranges::find_if_not(view_->members, [&](const Member& member) { return answers(member); });
     if (silent != view_->members.end()) return {kWait, "a member is silent", silent->host};
-    if (charter_.is_open()) return {kRest, "the cluster is well"};
+    if (record_.is_open()) return {kRest, "the cluster is well"};
     if (view_->voters() >= policy_.size) return {kOpen, "the cluster has formed"};
     return {kWait, "waiting for more hosts before opening to clients"};
   }
 
-  std::optional<Action> tend(const Member& member) const {
+  std::optional<Action> reconcile(const Member& member) const {
     const auto act = [&](Action::Kind kind, const char* reason) {
       return Action{kind, reason, member.host, member.id};
     };
@@ -119,7 +119,7 @@ class Decision {
   }
 
   const Observation& seen_;
-  const Charter& charter_;
+  const ClusterRecord& record_;
   const std::optional<View>& view_;
   const Suspicions& suspicions_;
   const Policy& policy_;
@@ -129,21 +129,21 @@ class Decision {
 
 Suspicions Suspicions::after(const Observation& seen) const {
   Suspicions next;
-  if (!seen.charter) return next;
+  if (!seen.record) return next;
   const auto note = [&](auto which, const auto& key) {
     (next.*which)[key] = (this->*which).contains(key) ? (this->*which).at(key) : seen.now;
   };
   const auto is_silent = [&](const std::string& host) { return !seen.peers.answering.contains(host); };
 
-  Hosts expected = seen.charter->to_fence;
+  Hosts expected = seen.record->to_fence;
   if (const std::optional<View>& view = seen.peers.view) {
     for (const Member& member : view->members) {
       expected.insert(member.host);
       if (is_silent(member.host)) note(&Suspicions::silent, member.id);
     }
     if (seen.data && is_silent(seen.self)) next.failing = failing.value_or(seen.now);
-  } else if (!seen.charter->is_open()) {
-    note(&Suspicions::stalled, seen.charter->epoch);
+  } else if (!seen.record->is_open()) {
+    note(&Suspicions::stalled, seen.record->epoch);
   }
   for (const std::string& host : expected) {
     if (knows_hosts(seen) && !seen.hosts->contains(host) && is_silent(host)) note(&Suspicions::gone, host);
@@ -152,7 +152,7 @@ Suspicions Suspicions::after(const Observation& seen) const {
 }
 
 Action decide(const Observation& seen, const Suspicions& suspicions, const Policy& policy) {
-  if (seen.charter) return Decision(seen, suspicions, policy).make();
+  if (seen.record) return Decision(seen, suspicions, policy).make();
   // A cluster must come back from a power cut even while AWS is away.
   if (seen.data && !seen.is_running) return {kStart, "we have data"};
   return {kWait, "the store does not answer"};

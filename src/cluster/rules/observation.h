@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "cluster/rules/charter.h"
+#include "cluster/rules/cluster_record.h"
 
 // What one supervisor can see. A host is named by its address.
 namespace tfkeep::cluster {
@@ -31,7 +31,7 @@ struct View {
 };
 
 struct Peers {
-  std::optional<View> view;    // Only ever of the charter's epoch.
+  std::optional<View> view;    // Only ever of the cluster record's epoch.
   Hosts answering;             // Their etcd runs, whether or not it has a quorum.
   bool has_strangers = false;  // Something listens that does not share our certificate authority.
 };
@@ -39,10 +39,10 @@ struct Peers {
 struct Observation {
   SteadyTime now;
   std::string self;
-  std::optional<std::uint64_t> data;  // The epoch of the data on our disk.
-  bool is_running = false;            // Our etcd.
-  std::optional<Charter> charter;     // None if the store did not answer.
-  std::optional<Hosts> hosts;         // None if AWS did not answer.
+  std::optional<std::uint64_t> data;    // The epoch of the data on our disk.
+  bool is_running = false;              // Our etcd.
+  std::optional<ClusterRecord> record;  // None if the store did not answer.
+  std::optional<Hosts> hosts;           // None if AWS did not answer.
   Peers peers;
 };
 

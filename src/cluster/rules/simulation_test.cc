@@ -33,7 +33,7 @@ struct Machine {
 
   int step = 0;
   Observation seen;
-  std::uint64_t charter_version = 0;
+  std::uint64_t record_version = 0;
   Suspicions suspicions;
   Action action;
 };
@@ -84,12 +84,12 @@ class World {
   }
 
   bool is_beyond_help() const {
-    return charter_.is_open() && !is_quorum(charter_.epoch, [](const Machine&) { return true; });
+    return record_.is_open() && !is_quorum(record_.epoch, [](const Machine&) { return true; });
   }
 
   void restore() {
-    if (!charter_.is_open()) return;
-    amend(charter_.fencing(listing()));
+    if (!record_.is_open()) return;
+    amend(record_.fencing(listing()));
     ++restores_;
   }
 
@@ -182,24 +182,24 @@ class World {
 
   bool is_whole() const {
     const auto votes = [&](const Machine& machine) {
-      return machine.runs_etcd && machine.is_trusted && machine.data->epoch == charter_.epoch;
+      return machine.runs_etcd && machine.is_trusted && machine.data->epoch == record_.epoch;
     };
-    if (!charter_.is_open() || !std::ranges::all_of(machines_, votes)) return false;
-    const View& cluster = clusters_.at(charter_.epoch);
+    if (!record_.is_open() || !std::ranges::all_of(machines_, votes)) return false;
+    const View& cluster = clusters_.at(record_.epoch);
     return cluster.voters() == machines_.size() &&
            std::ranges::all_of(cluster.members, [&](const Member& member) { return holder_of(member) != nullptr; });
   }
 
   // A supervisor.
 
-  void amend(Charter next) {
-    charter_ = std::move(next);
-    ++charter_version_;
+  void amend(ClusterRecord next) {
+    record_ = std::move(next);
+    ++record_version_;
   }
 
   // Answers whether the supervisor learns that it has won. Its write may also be lost, or its reply.
-  bool compare_and_set(const Machine& machine, Charter next) {
-    if (!machine.reaches_aws || machine.charter_version != charter_version_ || chance(fault_rate_)) return false;
+  bool compare_and_set(const Machine& machine, ClusterRecord next) {
+    if (!machine.reaches_aws || machine.record_version != record_version_ || chance(fault_rate_)) return false;
     amend(std::move(next));
     return !chance(fault_rate_);
   }
@@ -212,9 +212,9 @@ class World {
         seen = {.self = machine.address, .is_running = machine.runs_etcd};
         if (machine.data) seen.data = machine.data->epoch;
         if (!machine.reaches_aws) break;
-        seen.charter = charter_;
-        machine.charter_version = charter_version_;
-        machine.is_trusted = charter_.is_open() && seen.data == charter_.epoch;
+        seen.record = record_;
+        machine.record_version = record_version_;
+        machine.is_trusted = record_.is_open() && seen.data == record_.epoch;
         break;
       case 1:
         if (!machine.reaches_aws || chance(fault_rate_)) break;
@@ -222,7 +222,7 @@ class World {
         std::erase_if(*seen.hosts, [&](const std::string&) { return chance(fault_rate_); });
         break;
       case 2:
-        if (seen.charter) survey(machine);
+        if (seen.record) survey(machine);
         break;
       case 3:
         seen.now = now_;
@@ -242,7 +242,7 @@ class World {
     for (const Machine& other : machines_) {
       if (other.runs_etcd && other.side == machine.side && !chance(fault_rate_)) peers.answering.insert(other.address);
     }
-    const std::uint64_t epoch = machine.seen.charter->epoch;
+    const std::uint64_t epoch = machine.seen.record->epoch;
     if (has_quorum(epoch, machine.side) && !chance(fault_rate_)) peers.view = clusters_[epoch];
   }
 
@@ -261,21 +261,21 @@ class World {
 
   void act(Machine& machine) {
     const Action& action = machine.action;
-    const std::optional<Charter>& charter = machine.seen.charter;
+    const std::optional<ClusterRecord>& record = machine.seen.record;
     if (action.kind == kStart) machine.runs_etcd = machine.data.has_value();
     if (action.kind == kLeave || action.kind == kSalvage) {
       const bool was_beyond_help = is_beyond_help();
       set_aside(machine);
       require(was_beyond_help || !is_beyond_help(), "leaving has cost the quorum");
     }
-    if (action.kind == kFenced) compare_and_set(machine, charter->having_fenced(action.host));
-    if (action.kind == kOpen) compare_and_set(machine, charter->opened_to_clients());
-    if (action.kind == kFound && compare_and_set(machine, charter->claimed_by(machine.address, ""))) {
+    if (action.kind == kFenced) compare_and_set(machine, record->having_fenced(action.host));
+    if (action.kind == kOpen) compare_and_set(machine, record->opened_to_clients());
+    if (action.kind == kFound && compare_and_set(machine, record->claimed_by(machine.address, ""))) {
       set_aside(machine);
-      start_as(machine, charter_.epoch, false);
+      start_as(machine, record_.epoch, false);
     }
     if (action.kind == kJoin || action.kind == kPromote || action.kind == kRemove)
-      change_members(machine, charter->epoch);
+      change_members(machine, record->epoch);
   }
 
   void change_members(Machine& machine, std::uint64_t epoch) {
@@ -305,8 +305,8 @@ class World {
   SteadyTime now_;
   int serial_ = 0;
   std::vector<Machine> machines_;
-  Charter charter_;
-  std::uint64_t charter_version_ = 0;
+  ClusterRecord record_;
+  std::uint64_t record_version_ = 0;
   std::map<std::uint64_t, View> clusters_;
   std::set<std::uint64_t> served_;
   std::size_t restores_ = 0;

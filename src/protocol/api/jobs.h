@@ -78,7 +78,7 @@ struct Job {
   Offer offer;
   std::string token;         // For the agent's calls about this job.
   std::string engine_token;  // For the engine. It can only read, and only what the workspace has been granted.
-  std::string recipient;     // To seal a state to while the server is away.
+  std::string recipient;     // To encrypt a state to while the server is away.
   std::int64_t heartbeat_milliseconds = 0;
   std::string organization;
   std::string workspace;

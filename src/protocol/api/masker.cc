@@ -155,7 +155,7 @@ void Masker::add(const Variable& variable) {
   // The engine and the review take JSON apart in order to show it.
   add_strings_in(variable.value);
   std::vector<std::string_view> tokens;
-  for (engine::HclTokens all(variable.hcl ? variable.value : std::string_view()); const auto token = all.next();)
+  for (hcl::Tokens all(variable.hcl ? variable.value : std::string_view()); const auto token = all.next();)
     tokens.push_back(*token);
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     const bool is_key = at + 1 < tokens.size() && (tokens[at + 1] == "=" || tokens[at + 1] == ":");
@@ -172,10 +172,10 @@ void Masker::add_strings_in(std::string_view document) {
 }
 
 void Masker::add_from_state(std::string_view state) {
-  const Result<json::Document> document = state::parse_state(state);
+  const Result<json::Document> document = tfstate::parse_state(state);
   if (!document) return;
   secrets::Finder finder;
-  find_secrets(state::contents_of(*document), finder);
+  find_secrets(tfstate::contents_of(*document), finder);
   collect(document->root(), finder, /*is_secret=*/false, *this);
 }
 

@@ -137,13 +137,13 @@ std::string what_shows(const Masker& masker, std::string_view text, std::uint64_
 TEST(Masker, AnySecretInAnyOfOurEncodingsAndAnyColouringIsMasked) {
   using Encoding = std::function<std::string(std::string_view)>;
   const std::vector<Encoding> encodings = {[](std::string_view text) { return std::string(text); },
-                                           engine::hcl_string,
+                                           hcl::quote,
                                            json::quote,
                                            printable,
                                            shell_quote,
                                            [](std::string_view text) { return json::to_ascii_text(text); },
                                            [](std::string_view text) { return json::quote(json::quote(text)); },
-                                           [](std::string_view text) { return json::quote(engine::hcl_string(text)); },
+                                           [](std::string_view text) { return json::quote(hcl::quote(text)); },
                                            [](std::string_view text) { return percent_encode(text); },
                                            crypto::to_hex,
                                            crypto::to_base64,

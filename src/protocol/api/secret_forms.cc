@@ -59,7 +59,7 @@ SecretForms forms_of(std::string_view secret) {
   const std::string stored = json::as_stored(secret);
   for (const std::string& once :
        {in_json(stored), in_go_json(stored), unquoted(json::to_ascii_text(stored)), in_go_quotes(stored),
-        replaced(in_go_quotes(stored), {{"${", "$${"}, {"%{", "%%{"}}), unquoted(engine::hcl_string(stored))}) {
+        replaced(in_go_quotes(stored), {{"${", "$${"}, {"%{", "%%{"}}), unquoted(hcl::quote(stored))}) {
     forms.whole.append_range(std::array{once, in_json(once), in_go_json(once)});
   }
   forms.whole.append_range(

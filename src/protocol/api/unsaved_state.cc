@@ -10,7 +10,7 @@ namespace tfkeep::api {
 
 constexpr std::string_view kHeading = "tfkeep-unsaved-1 ";
 
-std::string UnsavedState::seal(const crypto::Recipient& recipient) const {
+std::string UnsavedState::encrypt(const crypto::Recipient& recipient) const {
   return crypto::encrypt(compress(std::format("{}{}\n{}", kHeading, token, bytes)), {&recipient, 1});
 }
 
@@ -18,7 +18,7 @@ Result<UnsavedState> UnsavedState::parse(std::string_view plaintext) {
   const std::string text = decompress(plaintext, kMaxFileSize).value_or("");
   const std::size_t end = text.find('\n');
   if (!text.starts_with(kHeading) || end == std::string::npos) {
-    return fail(Code::kInvalid, "that is not a state that an agent of this release has sealed");
+    return fail(Code::kInvalid, "that is not a state that an agent of this release has encrypted");
   }
   return UnsavedState{.token = text.substr(kHeading.size(), end - kHeading.size()), .bytes = text.substr(end + 1)};
 }

@@ -8,13 +8,14 @@
 
 namespace tfkeep::api {
 
-// A state that an agent could not hand over, sealed so that only the server can read it. docs/format.md specifies it.
+// A state that an agent could not hand over, encrypted so that only the server can read it. docs/format.md specifies
+// it.
 struct UnsavedState {
-  std::string token;  // The job's. Anyone can seal to a recipient, so this is what proves where the state is from.
+  std::string token;  // The job's. Anyone can encrypt to a recipient, so this is what proves where the state is from.
   std::string bytes;
 
-  std::string seal(const crypto::Recipient& recipient) const;
-  // `plaintext` is what a sealed one decrypts to.
+  std::string encrypt(const crypto::Recipient& recipient) const;
+  // `plaintext` is what an encrypted one decrypts to.
   static Result<UnsavedState> parse(std::string_view plaintext);
 };
 

@@ -30,7 +30,7 @@ Result<json::Message> data_of(std::string_view body);
 // The announcement of a state. Its plaintext outputs are never looked at.
 struct NewVersion {
   std::string md5;
-  state::Stamp stamp;
+  tfstate::Stamp stamp;
   bool force = false;
   std::optional<std::string> state;  // If the client sends it along, and not to the upload URL.
 };

@@ -5,15 +5,15 @@
 namespace tfkeep::review {
 namespace {
 
-using Kind = Node::Kind;
+using Kind = Value::Kind;
 
-bool is_unset(const Node* node) { return node == nullptr || node->is(Kind::kNull); }
+bool is_unset(const Value* node) { return node == nullptr || node->is(Kind::kNull); }
 
 class Differ {
  public:
   explicit Differ(DiffOptions options) : options_(options) {}
 
-  Diff run(const Node& before, const Node& after) && {
+  Diff run(const Value& before, const Value& after) && {
     compare(&before, &after, Place::kFixed);
     return std::move(diff_);
   }
@@ -22,7 +22,7 @@ class Differ {
   // A provider fills a block's unset attributes from whatever had its slot before. Nothing does that in a document.
   enum class Place : std::uint8_t { kFixed, kShifted, kInDocument };
 
-  void compare(const Node* before, const Node* after, Place place) {
+  void compare(const Value* before, const Value* after, Place place) {
     if (before == nullptr || after == nullptr || before->kind != after->kind) {
       compare_unlike(before, after, place);
     } else if (same(*before, *after)) {
@@ -38,10 +38,10 @@ class Differ {
     }
   }
 
-  void compare_unlike(const Node* before, const Node* after, Place place) {
+  void compare_unlike(const Value* before, const Value* after, Place place) {
     const bool is_member = !trail_.empty() && trail_.back().into == Step::Into::kMember;
-    const auto is_null = [&](const Node* node) { return node == nullptr ? options_.partial : node->is(Kind::kNull); };
-    const auto is_blank = [](const Node* node) { return node != nullptr && node->is_blank(); };
+    const auto is_null = [&](const Value* node) { return node == nullptr ? options_.partial : node->is(Kind::kNull); };
+    const auto is_blank = [](const Value* node) { return node != nullptr && node->is_blank(); };
     if (options_.partial && is_unset(before) && is_unset(after)) return;
     if (is_member && place == Place::kShifted && !options_.exact &&
         ((is_null(before) && is_blank(after)) || (is_blank(before) && is_null(after)))) {
@@ -55,7 +55,7 @@ class Differ {
     }
   }
 
-  void compare_scalars(const Node& before, const Node& after) {
+  void compare_scalars(const Value& before, const Value& after) {
     const bool layout_matters = options_.exact && !(before.is_canonical && after.is_canonical);
     if (!before.document || !after.document || layout_matters) {
       add(ChangeKind::kChange, &before, &after);
@@ -68,15 +68,15 @@ class Differ {
       add(ChangeKind::kChange, &before, &after).is_only_formatting = true;
   }
 
-  void compare_maps(const Node& before, const Node& after, Place place) {
+  void compare_maps(const Value& before, const Value& after, Place place) {
     auto left = before.children.begin();
     auto right = after.children.begin();
     while (left != before.children.end() || right != after.children.end()) {
       const bool has_left = left != before.children.end() && (right == after.children.end() || left->key <= right->key);
       const bool has_right = !has_left || (right != after.children.end() && left->key == right->key);
-      const Node* const earlier = has_left ? &*left++ : nullptr;
-      const Node* const later = has_right ? &*right++ : nullptr;
-      const Node* const either = has_right ? later : earlier;
+      const Value* const earlier = has_left ? &*left++ : nullptr;
+      const Value* const later = has_right ? &*right++ : nullptr;
+      const Value* const either = has_right ? later : earlier;
       if ((!has_left && before.has_hidden_members) || (!has_right && after.has_hidden_members)) {
         diff_.uncompared += either->is_blank() ? 0 : 1;
       } else {
@@ -85,14 +85,14 @@ class Differ {
     }
   }
 
-  void compare_lists(const Node& before, const Node& after, Place place) {
+  void compare_lists(const Value& before, const Value& after, Place place) {
     const Matching matching = match(before, after);
     const bool is_alone = before.children.size() <= 1 && after.children.size() <= 1;
     std::vector<Step> moved;
     for (const Matching::Row& row : matching.rows) {
-      const Node* const earlier = row.before == kNowhere ? nullptr : &before.children[row.before];
-      const Node* const later = row.after == kNowhere ? nullptr : &after.children[row.after];
-      const Node& either = later == nullptr ? *earlier : *later;
+      const Value* const earlier = row.before == kNowhere ? nullptr : &before.children[row.before];
+      const Value* const later = row.after == kNowhere ? nullptr : &after.children[row.after];
+      const Value& either = later == nullptr ? *earlier : *later;
       Step step = step_into(after, either, matching.key, is_alone);
       step.before = row.before;
       step.after = row.after;
@@ -107,13 +107,13 @@ class Differ {
     if (!moved.empty()) add(ChangeKind::kMove, nullptr, nullptr).moved = std::move(moved);
   }
 
-  void descend(Step step, const Node* before, const Node* after, Place place) {
+  void descend(Step step, const Value* before, const Value* after, Place place) {
     trail_.push_back(std::move(step));
     compare(before, after, place);
     trail_.pop_back();
   }
 
-  Edit& add(ChangeKind kind, const Node* before, const Node* after) {
+  Edit& add(ChangeKind kind, const Value* before, const Value* after) {
     return diff_.edits.emplace_back(kind, trail_, before, after);
   }
 
@@ -124,11 +124,11 @@ class Differ {
 
 }  // namespace
 
-Diff diff(const Node& before, const Node& after, DiffOptions options) { return Differ(options).run(before, after); }
+Diff diff(const Value& before, const Value& after, DiffOptions options) { return Differ(options).run(before, after); }
 
-Diff diff_whole(const Node& object, ChangeKind kind, DiffOptions options) {
+Diff diff_whole(const Value& object, ChangeKind kind, DiffOptions options) {
   Diff whole;
-  const auto add = [&](Trail trail, const Node& value) {
+  const auto add = [&](Trail trail, const Value& value) {
     const bool is_new = kind == ChangeKind::kAdd;
     whole.edits.emplace_back(kind, std::move(trail), is_new ? nullptr : &value, is_new ? &value : nullptr);
   };
@@ -136,7 +136,7 @@ Diff diff_whole(const Node& object, ChangeKind kind, DiffOptions options) {
     if (!object.is(Kind::kNull)) add({}, object);
     return whole;
   }
-  for (const Node& attribute : object.children) {
+  for (const Value& attribute : object.children) {
     if (options.exact || !attribute.is_blank() || attribute.is_scalar()) add({{.node = &attribute}}, attribute);
   }
   return whole;

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "review/plan/node.h"
+#include "review/plan/value.h"
 #include "review/report.h"
 
 namespace tfkeep::review {
@@ -11,9 +11,9 @@ namespace tfkeep::review {
 // One difference between two trees, which must outlive it.
 struct Edit {
   ChangeKind kind = ChangeKind::kChange;
-  Trail trail;                   // To the value; for a move, to its list.
-  const Node* before = nullptr;  // Null if it was not there.
-  const Node* after = nullptr;
+  Trail trail;                    // To the value; for a move, to its list.
+  const Value* before = nullptr;  // Null if it was not there.
+  const Value* after = nullptr;
   std::vector<Step> moved;  // All that changed order in this list.
   bool is_only_formatting = false;
 };
@@ -30,9 +30,9 @@ struct Diff {
 };
 
 // With `exact`, applying the edits to `before` gives `after`. No trail leads into a secret.
-Diff diff(const Node& before, const Node& after, DiffOptions options);
+Diff diff(const Value& before, const Value& after, DiffOptions options);
 
 // The attributes of an object that is created (`kind` is kAdd) or destroyed (kRemove), one edit each.
-Diff diff_whole(const Node& object, ChangeKind kind, DiffOptions options);
+Diff diff_whole(const Value& object, ChangeKind kind, DiffOptions options);
 
 }  // namespace tfkeep::review

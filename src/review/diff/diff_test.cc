@@ -229,13 +229,13 @@ class Generator {
 
 using Sorted = nlohmann::json;
 
-Sorted value_of(const Node& node) {
-  if (node.is(Node::Kind::kString)) return node.text;
+Sorted value_of(const Value& node) {
+  if (node.is(Value::Kind::kString)) return node.text;
   if (node.is_scalar()) return Sorted::parse(node.text);
   Sorted value;
-  if (node.is(Node::Kind::kMap)) value = Sorted::object();
-  if (node.is(Node::Kind::kList)) value = Sorted::array();
-  for (const Node& child : node.children) {
+  if (node.is(Value::Kind::kMap)) value = Sorted::object();
+  if (node.is(Value::Kind::kList)) value = Sorted::array();
+  for (const Value& child : node.children) {
     (value.is_object() ? value[child.key] : value.emplace_back()) = value_of(child);
   }
   return value;

@@ -9,7 +9,7 @@
 namespace tfkeep::review {
 namespace {
 
-using Kind = Node::Kind;
+using Kind = Value::Kind;
 
 // In lower case, best first. An id comes late: providers often leave it in its slot while the content shifts past.
 // Priorities and rule numbers are absent, because they are renumbered.
@@ -34,26 +34,26 @@ std::size_t rank_of(std::string_view name) {
   return ends_well ? rank_of("id") - 1 : kNowhere;
 }
 
-auto shown(const Node& list) {
-  return list.children | std::views::filter([](const Node& element) { return !element.is(Kind::kHidden); });
+auto shown(const Value& list) {
+  return list.children | std::views::filter([](const Value& element) { return !element.is(Kind::kHidden); });
 }
 
-bool has_usable(const Node& element, std::string_view name) {
-  const Node* const value = element.find(name);
+bool has_usable(const Value& element, std::string_view name) {
+  const Value* const value = element.find(name);
   return value != nullptr && value->is_scalar() && !value->text.empty() && value->text.size() <= kLongestValue;
 }
 
-Key candidates_in(const Node& before, const Node& after) {
+Key candidates_in(const Value& before, const Value& after) {
   Key names;
   auto sample = shown(after.children.empty() ? before : after);
   if (sample.empty()) return names;
-  for (const Node& member : sample.front().children) {
+  for (const Value& member : sample.front().children) {
     if (rank_of(member.key) != kNowhere) names.push_back(member.key);
   }
   std::ranges::stable_sort(names, {}, rank_of);
   names.resize(std::min(names.size(), kMostCandidates));
   std::erase_if(names, [&](std::string_view name) {
-    const auto has_it = [&](const Node& element) { return has_usable(element, name); };
+    const auto has_it = [&](const Value& element) { return has_usable(element, name); };
     return !std::ranges::all_of(shown(before), has_it) || !std::ranges::all_of(shown(after), has_it);
   });
   return names;
@@ -64,12 +64,12 @@ struct Fit {
   bool pairs_any = false;
 };
 
-Fit fit_of(const Key& key, const Node& before, const Node& after) {
+Fit fit_of(const Key& key, const Value& before, const Value& after) {
   Fit fit;
-  const auto distinct = [&](const Node& list) {
+  const auto distinct = [&](const Value& list) {
     std::vector<std::uint64_t> hashes;
     hashes.reserve(list.children.size());
-    for (const Node& element : shown(list)) hashes.push_back(hash_key(element, key));
+    for (const Value& element : shown(list)) hashes.push_back(hash_key(element, key));
     std::ranges::sort(hashes);
     const auto repeats = std::ranges::unique(hashes);
     fit.clashes += repeats.size();
@@ -84,7 +84,7 @@ Fit fit_of(const Key& key, const Node& before, const Node& after) {
 
 }  // namespace
 
-Key infer_key(const Node& before, const Node& after) {
+Key infer_key(const Value& before, const Value& after) {
   const Key candidates = candidates_in(before, after);
   Key fallback;  // Unique, but it finds every element replaced.
   for (const std::string_view name : candidates) {
@@ -110,14 +110,14 @@ Key infer_key(const Node& before, const Node& after) {
   return {};
 }
 
-std::uint64_t hash_key(const Node& element, const Key& key) {
+std::uint64_t hash_key(const Value& element, const Key& key) {
   if (element.is(Kind::kHidden)) return element.hash;
   std::uint64_t hash = 0;
   for (const std::string_view name : key) hash = combine(hash, element.find(name)->hash);
   return hash;
 }
 
-Step step_into(const Node& list, const Node& element, const Key& key, bool is_alone) {
+Step step_into(const Value& list, const Value& element, const Key& key, bool is_alone) {
   Step step{.into = Step::Into::kElement, .node = &element, .is_only_block = is_alone && element.is(Kind::kMap)};
   // A lone block is a part of its parent, such as metadata, unless it is one of a kind that has names.
   const bool is_part =

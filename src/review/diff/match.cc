@@ -11,7 +11,7 @@
 namespace tfkeep::review {
 namespace {
 
-using Kind = Node::Kind;
+using Kind = Value::Kind;
 using Hashes = std::vector<std::uint64_t>;
 
 // Two elements are similar if this share of their facts is common to both.
@@ -21,16 +21,16 @@ constexpr std::size_t kCommonplace = 32;
 constexpr std::size_t kMostSuitors = 8;
 
 // One hash for each known value that is not blank, of the value and where it is.
-void add_facts(const Node& node, std::uint64_t place, Hashes& facts) {
+void add_facts(const Value& node, std::uint64_t place, Hashes& facts) {
   if (node.document) {
     add_facts(*node.document, place, facts);
   } else if (node.is_scalar() && !node.is_blank()) {
     facts.push_back(combine(place, node.hash));
   }
-  for (const Node& child : node.children) add_facts(child, combine(place, quick_hash(child.key)), facts);
+  for (const Value& child : node.children) add_facts(child, combine(place, quick_hash(child.key)), facts);
 }
 
-Hashes facts_of(const Node& node) {
+Hashes facts_of(const Value& node) {
   Hashes facts;
   add_facts(node, 0, facts);
   std::ranges::sort(facts);
@@ -48,20 +48,20 @@ std::size_t distance(Pair pair) { return std::max(pair.before, pair.after) - std
 
 class Matcher {
  public:
-  Matcher(const Node& before, const Node& after)
+  Matcher(const Value& before, const Value& after)
       : before_(before.children),
         after_(after.children),
         later_(before_.size(), kNowhere),
         earlier_(after_.size(), kNowhere) {}
 
   void pair_by_key(const Key& key) {
-    const auto hash = [&](const Node& element) { return hash_key(element, key); };
+    const auto hash = [&](const Value& element) { return hash_key(element, key); };
     for (const Pair pair : pair_copies(hashes(before_, hash), hashes(after_, hash))) link(pair);
   }
 
   void pair_equals() {
-    Hashes before = hashes(before_, &Node::hash);
-    Hashes after = hashes(after_, &Node::hash);
+    Hashes before = hashes(before_, &Value::hash);
+    Hashes after = hashes(after_, &Value::hash);
     for (const Pair pair : common_subsequence(before, after)) {
       link(pair);
       before[pair.before] = 0;  // Out of the next round.
@@ -121,7 +121,7 @@ class Matcher {
  private:
   using Positions = std::vector<std::size_t>;
 
-  static Hashes hashes(const std::vector<Node>& nodes, auto hash) {
+  static Hashes hashes(const std::vector<Value>& nodes, auto hash) {
     return nodes | std::views::transform(hash) | std::ranges::to<Hashes>();
   }
 
@@ -140,9 +140,9 @@ class Matcher {
 
   // The pairs that have not moved. Elements that plan text hides are among them, so what passes one has moved.
   std::vector<Pair> anchors() const {
-    const auto hidden_before = [](const std::vector<Node>& nodes) {
+    const auto hidden_before = [](const std::vector<Value>& nodes) {
       Positions counts = {0};
-      for (const Node& node : nodes) counts.push_back(counts.back() + (node.is(Kind::kHidden) ? 1 : 0));
+      for (const Value& node : nodes) counts.push_back(counts.back() + (node.is(Kind::kHidden) ? 1 : 0));
       return counts;
     };
     const Positions earlier = hidden_before(before_);
@@ -171,15 +171,15 @@ class Matcher {
     }
   }
 
-  const std::vector<Node>& before_;
-  const std::vector<Node>& after_;
+  const std::vector<Value>& before_;
+  const std::vector<Value>& after_;
   Positions later_;  // Each element's partner.
   Positions earlier_;
 };
 
 }  // namespace
 
-Matching match(const Node& before, const Node& after) {
+Matching match(const Value& before, const Value& after) {
   Key key = infer_key(before, after);
   Matcher matcher(before, after);
   if (before.children.size() == 1 && after.children.size() == 1) {

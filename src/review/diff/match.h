@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "review/diff/identity.h"
-#include "review/plan/node.h"
+#include "review/plan/value.h"
 
 namespace tfkeep::review {
 
@@ -21,6 +21,6 @@ struct Matching {
 };
 
 // By key; if there is none, by equal content, then by similarity, then by place.
-Matching match(const Node& before, const Node& after);
+Matching match(const Value& before, const Value& after);
 
 }  // namespace tfkeep::review

@@ -8,17 +8,17 @@ namespace tfkeep::review {
 namespace {
 
 // As far as `path` can be followed.
-Trail follow(const Node& root, const Node& path) {
+Trail follow(const Value& root, const Value& path) {
   Trail trail;
-  const Node* at = &root;
-  for (const Node& name : path.children) {
+  const Value* at = &root;
+  for (const Value& name : path.children) {
     if (at->secret) break;
     const std::size_t index = parse_unsigned(name.text).value_or(kNowhere);
-    if (at->is(Node::Kind::kList) && index < at->children.size()) {
-      const bool is_only_block = at->children.size() == 1 && at->children[0].is(Node::Kind::kMap);
+    if (at->is(Value::Kind::kList) && index < at->children.size()) {
+      const bool is_only_block = at->children.size() == 1 && at->children[0].is(Value::Kind::kMap);
       trail.push_back(
           {.into = Step::Into::kElement, .node = &at->children[index], .after = index, .is_only_block = is_only_block});
-    } else if (const Node* const member = at->find(name.text)) {
+    } else if (const Value* const member = at->find(name.text)) {
       trail.push_back({.node = member});
     } else {
       break;
@@ -31,7 +31,7 @@ Trail follow(const Node& root, const Node& path) {
 }  // namespace
 
 Replacement::Replacement(const Subject& subject) {
-  for (const Node& path : subject.replace_paths.children) {
+  for (const Value& path : subject.replace_paths.children) {
     Trail trail = std::ranges::max(follow(subject.after, path), follow(subject.before, path), {}, &Trail::size);
     if (trail.empty()) continue;
     paths_.insert(plain_path(trail) + ".");

@@ -4,7 +4,7 @@
 
 namespace tfkeep::review {
 
-void walk(const Node& node, Trail& trail, const std::function<bool(const Node&)>& visit) {
+void walk(const Value& node, Trail& trail, const std::function<bool(const Value&)>& visit) {
   if (!visit(node)) return;
   const auto descend = [&](Step step) {
     trail.push_back(std::move(step));
@@ -12,18 +12,18 @@ void walk(const Node& node, Trail& trail, const std::function<bool(const Node&)>
     trail.pop_back();
   };
   if (node.document) descend({.into = Step::Into::kDocument, .node = node.document.get()});
-  if (node.is(Node::Kind::kList)) {
+  if (node.is(Value::Kind::kList)) {
     for (Step& step : steps_into(node)) descend(std::move(step));
   } else {
-    for (const Node& child : node.children) descend({.node = &child});
+    for (const Value& child : node.children) descend({.node = &child});
   }
 }
 
-std::vector<Step> steps_into(const Node& list) {
-  const Key key = infer_key(Node(), list);
+std::vector<Step> steps_into(const Value& list) {
+  const Key key = infer_key(Value(), list);
   std::vector<Step> steps;
   steps.reserve(list.children.size());
-  for (const Node& element : list.children) {
+  for (const Value& element : list.children) {
     steps.push_back(step_into(list, element, key, list.children.size() == 1));
     steps.back().after = steps.size() - 1;
   }

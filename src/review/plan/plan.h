@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "review/plan/node.h"
 #include "review/plan/sensitivity.h"
+#include "review/plan/value.h"
 #include "review/report.h"
 
 namespace tfkeep::review {
@@ -27,11 +27,11 @@ struct Subject {
   std::optional<std::string_view> import_id;  // Empty for an import by identity.
   bool is_relevant = false;                   // Drift that the engine prints.
 
-  Node before;
-  Node after;
-  Node replace_paths;
-  Node type_before;  // An output's, if the plan gives them.
-  Node type_after;
+  Value before;
+  Value after;
+  Value replace_paths;
+  Value type_before;  // An output's, if the plan gives them.
+  Value type_after;
   bool becomes_sensitive = false;
 };
 

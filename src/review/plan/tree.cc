@@ -30,11 +30,11 @@ bool is_schema_key(std::string_view key, Level level) {
 
 bool has_unknown(Field mirror) { return mirror && (mirror->is_true() || std::ranges::any_of(*mirror, has_unknown)); }
 
-void add_members(Node& map, json::Value value, Field unknown, Level level, Sensitivity& sensitivity) {
+void add_members(Value& map, json::Value value, Field unknown, Level level, Sensitivity& sensitivity) {
   const Members known(value);
   const Members unknowns(unknown);
   const auto add = [&](std::string_view key, Field inner, Field mirror) {
-    Node& child = map.children.emplace_back(build_tree(inner, mirror, Level::kValue, sensitivity));
+    Value& child = map.children.emplace_back(build_tree(inner, mirror, Level::kValue, sensitivity));
     child.key = key;
     child.has_secret_key = !is_schema_key(key, level) && sensitivity.why(key);
   };
@@ -49,10 +49,10 @@ void add_members(Node& map, json::Value value, Field unknown, Level level, Sensi
   for (const json::Value mirror : unknowns) {
     if (!known.find(mirror.key()) && has_unknown(mirror)) add(mirror.key(), {}, mirror);
   }
-  std::ranges::inplace_merge(map.children, map.children.begin() + known_count, {}, &Node::key);
+  std::ranges::inplace_merge(map.children, map.children.begin() + known_count, {}, &Value::key);
 }
 
-void add_elements(Node& list, json::Value value, Field unknown, Sensitivity& sensitivity) {
+void add_elements(Value& list, json::Value value, Field unknown, Sensitivity& sensitivity) {
   const std::vector<json::Value> known = elements(value);
   const std::vector<json::Value> unknowns = elements(unknown);
   const auto at = [](const auto& values, std::size_t i) { return i < values.size() ? values[i] : Field(); };
@@ -69,8 +69,8 @@ bool is_worth_warning(Reason reason, std::string_view text) {
 }
 
 // A document is shown with its own secrets masked, unless the secret is the whole or cannot be placed.
-void add_document(Node& string, json::Value document, Sensitivity& sensitivity) {
-  string.document = std::make_unique<Node>(build_tree(document, {}, Level::kValue, sensitivity));
+void add_document(Value& string, json::Value document, Sensitivity& sensitivity) {
+  string.document = std::make_unique<Value>(build_tree(document, {}, Level::kValue, sensitivity));
   string.is_canonical = document.raw() == string.text && is_canonical(document);
   if (string.is_withheld || string.secret == Reason::kNamed) return;
   const std::optional<Reason> original = sensitivity.original_of(string.text);
@@ -84,37 +84,37 @@ void add_document(Node& string, json::Value document, Sensitivity& sensitivity) 
                       is_worth_warning(*string.secret, string.text);
 }
 
-Node::Kind kind_of(json::Value value) {
+Value::Kind kind_of(json::Value value) {
   switch (value.kind()) {
-    case json::Kind::kNull: return Node::Kind::kNull;
-    case json::Kind::kBoolean: return Node::Kind::kBoolean;
-    case json::Kind::kNumber: return Node::Kind::kNumber;
-    case json::Kind::kString: return value.text().starts_with(kHidden) ? Node::Kind::kHidden : Node::Kind::kString;
-    case json::Kind::kArray: return Node::Kind::kList;
-    case json::Kind::kObject: return Node::Kind::kMap;
+    case json::Kind::kNull: return Value::Kind::kNull;
+    case json::Kind::kBoolean: return Value::Kind::kBoolean;
+    case json::Kind::kNumber: return Value::Kind::kNumber;
+    case json::Kind::kString: return value.text().starts_with(kHidden) ? Value::Kind::kHidden : Value::Kind::kString;
+    case json::Kind::kArray: return Value::Kind::kList;
+    case json::Kind::kObject: return Value::Kind::kMap;
   }
   std::unreachable();
 }
 
 }  // namespace
 
-Node build_tree(Field value, Field unknown, Level level, Sensitivity& sensitivity) {
-  Node node;
+Value build_tree(Field value, Field unknown, Level level, Sensitivity& sensitivity) {
+  Value node;
   if (unknown.is_true() || (!value && has_unknown(unknown))) {
-    node.kind = Node::Kind::kUnknown;
+    node.kind = Value::Kind::kUnknown;
   } else if (value) {
     node.kind = kind_of(*value);
     node.text = value->text();
-    if (!node.is(Node::Kind::kHidden)) node.secret = sensitivity.why(*value);
+    if (!node.is(Value::Kind::kHidden)) node.secret = sensitivity.why(*value);
     node.is_withheld = node.secret == Reason::kLabelled || node.secret == Reason::kDeclared;
     node.would_leak = node.secret && node.is_scalar() && is_worth_warning(*node.secret, node.text);
-    if (node.is(Node::Kind::kMap)) add_members(node, *value, unknown, level, sensitivity);
-    if (node.is(Node::Kind::kList)) add_elements(node, *value, unknown, sensitivity);
+    if (node.is(Value::Kind::kMap)) add_members(node, *value, unknown, level, sensitivity);
+    if (node.is(Value::Kind::kList)) add_elements(node, *value, unknown, sensitivity);
     if (const Field document = sensitivity.embedded(*value)) add_document(node, *document, sensitivity);
   }
   node.holds_secret =
       node.secret || (node.document && node.document->holds_secret) ||
-      std::ranges::any_of(node.children, [](const Node& child) { return child.holds_secret || child.has_secret_key; });
+      std::ranges::any_of(node.children, [](const Value& child) { return child.holds_secret || child.has_secret_key; });
   node.hash = hash_of(node);
   return node;
 }

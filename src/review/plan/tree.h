@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "review/plan/members.h"
-#include "review/plan/node.h"
 #include "review/plan/sensitivity.h"
+#include "review/plan/value.h"
 
 namespace tfkeep::review {
 
@@ -12,6 +12,6 @@ namespace tfkeep::review {
 enum class Level : std::uint8_t { kResource, kElement, kValue };
 
 // Joins `value` with its mirror in `after_unknown` and with what is secret. An absent value is null.
-Node build_tree(json::Field value, json::Field unknown, Level level, Sensitivity& sensitivity);
+Value build_tree(json::Field value, json::Field unknown, Level level, Sensitivity& sensitivity);
 
 }  // namespace tfkeep::review

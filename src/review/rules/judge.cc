@@ -10,7 +10,7 @@
 namespace tfkeep::review {
 namespace {
 
-using Kind = Node::Kind;
+using Kind = Value::Kind;
 using Rules = std::vector<const Rule*>;
 
 void raise(Judgement& judgement, Verdict verdict, std::string_view reason) {
@@ -20,18 +20,18 @@ void raise(Judgement& judgement, Verdict verdict, std::string_view reason) {
 }
 
 // The scalars at a dotted path, through any lists.
-void collect(const Node& node, std::string_view path, std::vector<std::string_view>& texts) {
+void collect(const Value& node, std::string_view path, std::vector<std::string_view>& texts) {
   if (node.is(Kind::kList)) {
-    for (const Node& element : node.children) collect(element, path, texts);
+    for (const Value& element : node.children) collect(element, path, texts);
   } else if (path.empty()) {
     texts.push_back(node.text);
-  } else if (const Node* const inner = node.find(path.substr(0, path.find('.')))) {
+  } else if (const Value* const inner = node.find(path.substr(0, path.find('.')))) {
     collect(*inner, path.substr(std::min(path.size(), inner->key.size() + 1)), texts);
   }
 }
 
 // Each condition is put to the nearest object around the trail's end that has its member. If none has, it sees "".
-bool meets_conditions(const Rule& rule, const Node& root, const Trail& trail) {
+bool meets_conditions(const Rule& rule, const Value& root, const Trail& trail) {
   return std::ranges::all_of(rule.where, [&](const auto& condition) {
     std::vector<std::string_view> texts;
     for (auto step = trail.rbegin(); step != trail.rend() && texts.empty(); ++step) {
@@ -56,11 +56,11 @@ const Rule* apply(const Rules& rules, const Trail& trail, Judgement& judgement, 
 
 // No text, no elements: unlike false and 0, that hardly ever means something other than null.
 bool is_cosmetic(const Edit& edit) {
-  const auto is_empty = [](const Node* node) { return node != nullptr && node->is_blank() && node->text.empty(); };
+  const auto is_empty = [](const Value* node) { return node != nullptr && node->is_blank() && node->text.empty(); };
   return edit.is_only_formatting || (is_empty(edit.before) && is_empty(edit.after));
 }
 
-Judgement judge_edits(const Rules& rules, const Node& root, std::span<const Edit> edits, Judgement& whole) {
+Judgement judge_edits(const Rules& rules, const Value& root, std::span<const Edit> edits, Judgement& whole) {
   Judgement judgement;
   for (const Edit& edit : edits) {
     const std::string path = plain_path(edit.trail);
@@ -83,9 +83,9 @@ Judgement judge_edits(const Rules& rules, const Node& root, std::span<const Edit
 // A value is the same one as before if the block around it is.
 using Sighting = std::tuple<const Rule*, std::string, std::string_view, std::uint64_t>;
 
-void for_each_sighting(const Rules& rules, const Node& root, auto visit) {
+void for_each_sighting(const Rules& rules, const Value& root, auto visit) {
   Trail trail;
-  walk(root, trail, [&](const Node& node) {
+  walk(root, trail, [&](const Value& node) {
     if (!node.is_scalar()) return true;
     const std::string path = plain_path(trail);
     for (const Rule* const rule : rules) {
@@ -129,26 +129,26 @@ void drop_echoed_risks(Judgement& judgement) {
 }
 
 // Whether code written for a value of type `before` may fail on one of type `after`.
-bool breaks(const Node& before, const Node& after) {
+bool breaks(const Value& before, const Value& after) {
   if (before.children.size() != 2 || after.children.size() != 2) return !same(before, after);
   const std::string_view constructor = before.children[0].text;
   if (constructor != after.children[0].text) return true;
-  const Node& earlier = before.children[1];
-  const Node& later = after.children[1];
+  const Value& earlier = before.children[1];
+  const Value& later = after.children[1];
   if (constructor == "tuple") {
     return std::ranges::any_of(std::views::zip(earlier.children, later.children),
                                [](const auto& both) { return breaks(std::get<0>(both), std::get<1>(both)); });
   }
   if (constructor != "object") return breaks(earlier, later);
-  return std::ranges::any_of(earlier.children, [&](const Node& attribute) {
-    const Node* const kept = later.find(attribute.key);
+  return std::ranges::any_of(earlier.children, [&](const Value& attribute) {
+    const Value* const kept = later.find(attribute.key);
     return kept == nullptr || breaks(attribute, *kept);
   });
 }
 
 // For a plan that gives no types.
-bool changes_shape(const Node& before, const Node& after) {
-  const auto is_telling = [](const Node& node) {
+bool changes_shape(const Value& before, const Value& after) {
+  const auto is_telling = [](const Value& node) {
     return node.is_scalar() || node.is(Kind::kList) || node.is(Kind::kMap);
   };
   if (!is_telling(before) || !is_telling(after)) return false;
@@ -156,8 +156,8 @@ bool changes_shape(const Node& before, const Node& after) {
   if (before.is(Kind::kList)) {
     return !before.children.empty() && !after.children.empty() && changes_shape(before.children[0], after.children[0]);
   }
-  return std::ranges::any_of(before.children, [&](const Node& member) {
-    const Node* const kept = after.find(member.key);
+  return std::ranges::any_of(before.children, [&](const Value& member) {
+    const Value* const kept = after.find(member.key);
     return kept != nullptr && changes_shape(member, *kept);
   });
 }
@@ -169,7 +169,7 @@ Judgement judge_resource(const Subject& resource, std::span<const Edit> edits, s
   for (const Rule& rule : rules) {
     if (!rule.standard && rule.applies_to(resource.type, resource.action)) fitting.push_back(&rule);
   }
-  const Node& root = resource.after.is(Kind::kNull) ? resource.before : resource.after;
+  const Value& root = resource.after.is(Kind::kNull) ? resource.before : resource.after;
 
   Judgement judgement;
   const Rule* const decisive =

@@ -8,7 +8,7 @@
 namespace tfkeep::review {
 namespace {
 
-using Kind = Node::Kind;
+using Kind = Value::Kind;
 
 // The engine prints these attributes whether or not they change.
 constexpr auto kAlwaysPrinted = std::to_array<std::string_view>({"id", "name", "tags"});
@@ -18,8 +18,8 @@ class Printer {
  public:
   std::vector<Leak> leaks() && { return std::move(leaks_); }
 
-  void print(const Node& value) {
-    walk(value, trail_, [this](const Node& node) {
+  void print(const Value& value) {
+    walk(value, trail_, [this](const Value& node) {
       if (node.has_secret_key) leaks_.push_back({trail_, secrets::Reason::kCopy});
       if (node.is_withheld) return false;
       if (node.would_leak) leaks_.push_back({trail_, *node.secret});
@@ -27,14 +27,14 @@ class Printer {
     });
   }
 
-  void print_labels(const Node& object) {
+  void print_labels(const Value& object) {
     if (object.is_withheld) return;
     for (const std::string_view name : kAlwaysPrinted) {
-      if (const Node* const label = object.find(name)) print_at({.node = label});
+      if (const Value* const label = object.find(name)) print_at({.node = label});
     }
   }
 
-  void print_difference(const Node& before, const Node& after) {
+  void print_difference(const Value& before, const Value& after) {
     if (before.is_withheld || after.is_withheld || (!before.holds_secret && !after.holds_secret)) return;
     if (same(before, after)) return;
     if (before.is(Kind::kMap) && after.is(Kind::kMap)) {
@@ -56,18 +56,18 @@ class Printer {
     trail_.pop_back();
   }
 
-  void print_difference_at(Step step, const Node& before) {
+  void print_difference_at(Step step, const Value& before) {
     trail_.push_back(std::move(step));
     print_difference(before, *trail_.back().node);
     trail_.pop_back();
   }
 
-  void print_members(const Node& before, const Node& after) {
-    for (const Node& earlier : before.children) {
+  void print_members(const Value& before, const Value& after) {
+    for (const Value& earlier : before.children) {
       if (after.find(earlier.key) == nullptr) print_at({.node = &earlier});
     }
-    for (const Node& later : after.children) {
-      if (const Node* const earlier = before.find(later.key)) {
+    for (const Value& later : after.children) {
+      if (const Value* const earlier = before.find(later.key)) {
         print_difference_at({.node = &later}, *earlier);
       } else {
         print_at({.node = &later});
@@ -75,10 +75,10 @@ class Printer {
     }
   }
 
-  void print_elements(const Node& before, const Node& after) {
+  void print_elements(const Value& before, const Value& after) {
     const std::vector<Step> earlier = steps_into(before);
     const std::vector<Step> later = steps_into(after);
-    const auto same_identity = [](const Node* one, const Node* other) { return same(*one, *other); };
+    const auto same_identity = [](const Value* one, const Value* other) { return same(*one, *other); };
     for (std::size_t i = 0; i < std::max(earlier.size(), later.size()); ++i) {
       if (i < earlier.size() && i < later.size() &&
           std::ranges::equal(earlier[i].identity, later[i].identity, same_identity)) {

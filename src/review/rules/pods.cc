@@ -30,7 +30,7 @@ std::string api_name(std::string_view name) {
 // A resource's value as the API server would be sent it, as far as the checks can tell.
 class Manifest {
  public:
-  Manifest(const Node& value, bool has_blocks) {
+  Manifest(const Value& value, bool has_blocks) {
     write(value, has_blocks, false);
     text = std::move(out_).finish();
   }
@@ -40,41 +40,41 @@ class Manifest {
   bool is_incomplete = false;  // A setting that seems to be missing may only be unknown.
 
  private:
-  static bool is_unknown(const Node& node) { return node.is(Node::Kind::kUnknown) || node.is(Node::Kind::kHidden); }
-  static bool has_unknown(const Node& node) {
+  static bool is_unknown(const Value& node) { return node.is(Value::Kind::kUnknown) || node.is(Value::Kind::kHidden); }
+  static bool has_unknown(const Value& node) {
     return is_unknown(node) || std::ranges::any_of(node.children, has_unknown);
   }
   // Plan text leaves out what is null.
-  static bool lacks(const Node& block, std::string_view name) {
-    const Node* const member = block.find(name);
-    return member == nullptr ? !block.has_hidden_members : member->is(Node::Kind::kNull);
+  static bool lacks(const Value& block, std::string_view name) {
+    const Value* const member = block.find(name);
+    return member == nullptr ? !block.has_hidden_members : member->is(Value::Kind::kNull);
   }
-  static bool is_unset(const Node& node) {
-    return node.is(Node::Kind::kNull) || is_unknown(node) ||
-           (node.is_blank() && !node.is(Node::Kind::kMap) && node.text.empty());
+  static bool is_unset(const Value& node) {
+    return node.is(Value::Kind::kNull) || is_unknown(node) ||
+           (node.is_blank() && !node.is(Value::Kind::kMap) && node.text.empty());
   }
 
-  void write(const Node& node, bool has_blocks, bool is_secret, bool is_context_block = false) {
+  void write(const Value& node, bool has_blocks, bool is_secret, bool is_context_block = false) {
     is_secret = is_secret || node.secret;
     is_incomplete = is_incomplete || node.has_hidden_members;
     if (node.is_scalar()) {
       if (is_secret) secrets.insert(node.text);
       out_.string(node.text);
-    } else if (node.is(Node::Kind::kList)) {
+    } else if (node.is(Value::Kind::kList)) {
       out_.open(json::Kind::kArray);
-      for (const Node& element : node.children) {
+      for (const Value& element : node.children) {
         if (!is_unset(element)) write(element, has_blocks, is_secret);
       }
       out_.close(json::Kind::kArray);
     } else {
       out_.open(json::Kind::kObject);
-      for (const Node& member : node.children) write_member(member, has_blocks, is_secret);
+      for (const Value& member : node.children) write_member(member, has_blocks, is_secret);
       if (is_context_block && lacks(node, "run_as_non_root")) out_.key("runAsNonRoot").raw("false");
       out_.close(json::Kind::kObject);
     }
   }
 
-  void write_member(const Node& member, bool has_blocks, bool is_secret) {
+  void write_member(const Value& member, bool has_blocks, bool is_secret) {
     if (is_secret || member.has_secret_key) secrets.insert(member.key);
     if ((member.key == "security_context" || member.key == "securityContext") && has_unknown(member))
       is_incomplete = true;
@@ -84,9 +84,9 @@ class Manifest {
       write(member, false, is_secret);
       return;
     }
-    const bool is_repeated = member.is(Node::Kind::kList) && repeated_name(member.key);
+    const bool is_repeated = member.is(Value::Kind::kList) && repeated_name(member.key);
     out_.key(is_repeated ? *repeated_name(member.key) : api_name(member.key));
-    const bool is_block = member.is(Node::Kind::kList) && !is_repeated && !member.children[0].is_scalar() &&
+    const bool is_block = member.is(Value::Kind::kList) && !is_repeated && !member.children[0].is_scalar() &&
                           !is_unknown(member.children[0]);
     // The provider sends run_as_non_root as false if the block leaves it out, which overrides what the pod says.
     write(is_block ? member.children[0] : member, true, is_secret || member.secret, member.key == "security_context");
@@ -107,8 +107,8 @@ std::vector<compliance::Violation> violations_in(const Manifest& manifest, const
 std::vector<compliance::Violation> new_violations(const Subject& resource, Sensitivity& sensitivity) {
   const compliance::Kind* const kind = compliance::kind_of_resource_type(resource.type);
   if (resource.is_data || (kind == nullptr ? resource.type != "kubernetes_manifest" : !kind->pod)) return {};
-  const auto manifest_of = [&](const Node& side) {
-    const Node* const inner = kind == nullptr ? side.find("manifest") : nullptr;
+  const auto manifest_of = [&](const Value& side) {
+    const Value* const inner = kind == nullptr ? side.find("manifest") : nullptr;
     return Manifest(inner == nullptr ? side : *inner, kind != nullptr);
   };
   const Manifest after = manifest_of(resource.after);

@@ -92,7 +92,7 @@ void follow(Audit::Chain& chain, const Stretches& stretches) {
 Audit::Audit(Documents& documents, Clock& clock, const json::Log& log)
     : documents_(documents), clock_(clock), log_(log), process_(crypto::random_hex(8)) {}
 
-Result<> Audit::require(const Caller& caller, Event event) {
+Result<> Audit::require(const Caller& caller, AuditEvent event) {
   if (json::to_text(event.detail).size() > kMaxDetail) event.detail = {{"cut", true}};
   std::unique_lock lock(mutex_);
   // A small correction of the clock is waited out, so that the entries stay in order of time.
@@ -114,7 +114,7 @@ Result<> Audit::require(const Caller& caller, Event event) {
   return store_through(last_sequence_, lock);
 }
 
-void Audit::record(const Caller& caller, Event event) {
+void Audit::record(const Caller& caller, AuditEvent event) {
   log_.check("storing the audit log", require(caller, std::move(event)));
 }
 

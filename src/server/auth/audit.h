@@ -12,7 +12,7 @@
 
 namespace tfkeep::server {
 
-struct Event {
+struct AuditEvent {
   std::string action;  // "state.read".
   std::string organization;
   std::string workspace;
@@ -26,9 +26,9 @@ class Audit {
   Audit(Documents& documents, Clock& clock, const json::Log& log);
 
   // For what is about to happen, and must not if this fails. Success means durable.
-  Result<> require(const Caller& caller, Event event);
+  Result<> require(const Caller& caller, AuditEvent event);
   // For what has happened. If the store fails, the entry is in the server's log, and is stored with the next.
-  void record(const Caller& caller, Event event);
+  void record(const Caller& caller, AuditEvent event);
   Result<> flush();
 
   // The hours that have entries, as 2026-01-02T03, oldest first.

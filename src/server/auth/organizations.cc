@@ -138,7 +138,8 @@ Result<Organization> Organizations::create(const Caller& caller, const std::stri
   return Organization{.name = name};
 }
 
-Result<> Organizations::change(const Caller& caller, Event event, const std::function<Result<>(Organization&)>& edit) {
+Result<> Organizations::change(const Caller& caller, AuditEvent event,
+                               const std::function<Result<>(Organization&)>& edit) {
   TRY(documents_.update_as<Organization>(organization_key(event.organization),
                                          [&](std::optional<Organization>& stored) { return edit(stored.value()); }));
   audit_.record(caller, std::move(event));

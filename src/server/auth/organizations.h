@@ -85,7 +85,7 @@ class Organizations {
   Result<> remove_ci_rule(const Caller& caller, const std::string& organization, const std::string& name);
 
  private:
-  Result<> change(const Caller& caller, Event event, const std::function<Result<>(Organization&)>& edit);
+  Result<> change(const Caller& caller, AuditEvent event, const std::function<Result<>(Organization&)>& edit);
 
   Documents& documents_;
   Audit& audit_;

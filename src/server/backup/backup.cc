@@ -95,7 +95,7 @@ class Backup {
     return writer_.add_record(naming::head(head.name), encode(head));
   }
 
-  // Starts again if a prune has taken a version away meanwhile, or a rotation has sealed a body to an identity that
+  // Starts again if a prune has taken a version away meanwhile, or a rotation has encrypted a body to an identity that
   // `head` does not have.
   Result<> copy_state(state::Head head) {
     constexpr int kMaxAttempts = 10;

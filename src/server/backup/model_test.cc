@@ -4,8 +4,8 @@
 
 #include "server/backup/backup.h"
 #include "server/backup/backup_place.h"
+#include "server/backup/reencrypt.h"
 #include "server/backup/relocate.h"
-#include "server/backup/reseal.h"
 #include "server/backup/restore.h"
 #include "server/storage/folders.h"
 #include "server/web/services.h"
@@ -47,7 +47,7 @@ class ServerModel final : public state::Model {
   struct Job {
     store::Store store;  // As it is configured there, which may be out of date.
     std::unique_ptr<Server> server;
-    Visit visit;
+    WorkspaceAccess access;
     std::string lock_id;
     EngineState engine;
   };
@@ -73,7 +73,7 @@ class ServerModel final : public state::Model {
       job.server = std::make_unique<Server>(TRY(Root::open(context, std::nullopt, [&] { return some_keys(); })), log_);
     }
     const std::string token = has_one_token_ ? "token" : std::format("token {}", client);
-    job.visit = {
+    job.access = {
         .caller = {.identity = {.name = token}, .token_id = token}, .workspace = workspace_, .role = Role::kAdmin};
     return job.server.get();
   }
@@ -83,10 +83,10 @@ class ServerModel final : public state::Model {
     job.store = live_;
   }
 
-  Result<GuardedState> open(int client) { return TRY(server_of(client))->services.state_of(job_of(client).visit); }
+  Result<GuardedState> open(int client) { return TRY(server_of(client))->services.state_of(job_of(client).access); }
 
   Result<> lock_in(GuardedState& state, Job& job) {
-    const state::Lock wanted{.id = std::format("run {}", ++locks_), .token = job.visit.caller.token_id};
+    const state::Lock wanted{.id = std::format("run {}", ++locks_), .token = job.access.caller.token_id};
     if (const state::Lock held = TRY(state.lock(wanted)); held.id != wanted.id) return fail_locked("app", held);
     const state::Head head = TRY(state.head());
     job.engine = EngineState::parse(head.current ? TRY(state.read(*head.current)).bytes : "");
@@ -143,7 +143,7 @@ class ServerModel final : public state::Model {
   Result<> set_variable(int client) {
     Services& services = TRY(server_of(client))->services;
     const std::string key = std::format("v{}", ++variables_);
-    TRY(services.variables.set(job_of(client).visit, "", {{"key", key}}));
+    TRY(services.variables.set(job_of(client).access, "", {{"key", key}}));
     promised.insert("variable " + key);
     return {};
   }
@@ -167,8 +167,9 @@ class ServerModel final : public state::Model {
   Result<> rotate(int client) {
     return change_keys(client, [&](State& state, std::vector<std::string> keys) {
       const State::Progress quietly = [](auto, auto) { return Result<>{}; };
-      return state.rotate_keys(std::move(keys), clock.now(), quietly, {},
-                               [&] { return state.name() == Root::kName ? reseal_data(state, quietly) : Result<>{}; });
+      return state.rotate_keys(std::move(keys), clock.now(), quietly, {}, [&] {
+        return state.name() == Root::kName ? reencrypt_data(state, quietly) : Result<>{};
+      });
     });
   }
 
@@ -228,7 +229,7 @@ class ServerModel final : public state::Model {
       Documents documents(store, root->keyring(), clock);
       Artifacts artifacts(*root, documents);
       SetAsideStates set_aside(documents, artifacts);
-      for (const json::Message& one : TRY(SealedLists(*root, documents).get("variables/" + workspace_.key)))
+      for (const json::Message& one : TRY(EncryptedLists(*root, documents).get("variables/" + workspace_.key)))
         found.insert("variable " + one.value("key", ""));
       for (const SetAsideState& one : TRY(set_aside.list(workspace_)))
         found.insert("set aside " + TRY(set_aside.read(one.id)));

@@ -9,7 +9,7 @@
 
 namespace tfkeep::server {
 
-// A collector's record. Its ledger is a sealed file, which is replaced whenever it changes.
+// A collector's record. Its ledger is an encrypted file, which is replaced whenever it changes.
 struct Collector {
   std::string cluster;
   std::string node;  // Empty for the collector of the cluster itself.

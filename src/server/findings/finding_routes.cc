@@ -48,7 +48,7 @@ Result<Response> forget_collector(Call& call) {
 
 std::vector<Route> finding_routes() {
   return {
-      {"POST", api::kReportsPath, {Need::Scope::kCollector}, take_report, api::kMaxReport},
+      {"POST", api::kReportsPath, {AccessRule::Scope::kCollector}, take_report, api::kMaxReport},
       {"GET", "/api/tfkeep/v1/organizations/{org}/findings", kMember, answer_query<query_findings>},
       {"GET", "/api/tfkeep/v1/organizations/{org}/inventory", kMember, answer_query<query_inventory>},
       {"GET", "/api/tfkeep/v1/organizations/{org}/collectors", kMember, list_collectors},

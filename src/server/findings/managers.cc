@@ -5,23 +5,23 @@
 
 namespace tfkeep::server {
 
-Managers::Managers(const AllClaims& claims, std::span<const compliance::Item> inventory) {
+Managers::Managers(const AllManagedObjects& objects, std::span<const compliance::Item> inventory) {
   std::set<std::string_view> uids;
   for (const compliance::Item& item : inventory) uids.insert({item.uid, item.owner_uid});
   uids.erase("");
-  const auto is_here = [&](const Claim& claim) { return uids.contains(claim.uid); };
-  const auto would_be_listed = [](const Claim& claim) {
-    return !claim.uid.empty() && compliance::kind_called(claim.object.kind) != nullptr;
+  const auto is_here = [&](const ManagedObject& managed) { return uids.contains(managed.uid); };
+  const auto would_be_listed = [](const ManagedObject& managed) {
+    return !managed.uid.empty() && compliance::kind_called(managed.object.kind) != nullptr;
   };
-  for (const auto& [workspace, list] : claims) {
+  for (const auto& [workspace, list] : objects) {
     const bool is_proven = std::ranges::any_of(list, is_here);
     const bool is_for_another_cluster = !is_proven && std::ranges::any_of(list, would_be_listed);
-    for (const Claim& claim : list) {
-      const Candidate candidate{&workspace, &claim, is_proven};
-      if (!claim.uid.empty()) {
-        by_uid_.emplace(claim.uid, candidate);
+    for (const ManagedObject& managed : list) {
+      const Candidate candidate{&workspace, &managed, is_proven};
+      if (!managed.uid.empty()) {
+        by_uid_.emplace(managed.uid, candidate);
       } else if (!is_for_another_cluster) {
-        Candidate& best = by_name_.emplace(claim.object, candidate).first->second;
+        Candidate& best = by_name_.emplace(managed.object, candidate).first->second;
         if (is_proven && !best.is_proven) best = candidate;
       }
     }
@@ -30,7 +30,7 @@ Managers::Managers(const AllClaims& claims, std::span<const compliance::Item> in
 
 json::Message Managers::of(const compliance::Object& object, std::string_view uid) const {
   const auto describe = [](const Candidate& found, std::string_view how) -> json::Message {
-    return {{"workspace", *found.workspace}, {"address", found.claim->address}, {"matched_by", how}};
+    return {{"workspace", *found.workspace}, {"address", found.managed->address}, {"matched_by", how}};
   };
   if (const auto found = by_uid_.find(uid); found != by_uid_.end()) return describe(found->second, "uid");
   // An owner may be one that has no namespace.

@@ -6,18 +6,18 @@
 #include <vector>
 
 #include "compliance/survey.h"
-#include "server/findings/claims.h"
+#include "server/findings/managed_objects.h"
 
 namespace tfkeep::server {
 
 // By the name of the workspace.
-using AllClaims = std::map<std::string, std::vector<Claim>>;
+using AllManagedObjects = std::map<std::string, std::vector<ManagedObject>>;
 
 // Says which resource manages each object of one cluster.
 class Managers {
  public:
-  // `claims` must outlive this.
-  Managers(const AllClaims& claims, std::span<const compliance::Item> inventory);
+  // `objects` must outlive this.
+  Managers(const AllManagedObjects& objects, std::span<const compliance::Item> inventory);
 
   // Null, or {workspace, address, matched_by}.
   json::Message of(const compliance::Item& item) const;
@@ -25,7 +25,7 @@ class Managers {
  private:
   struct Candidate {
     const std::string* workspace;
-    const Claim* claim;
+    const ManagedObject* managed;
     bool is_proven;  // Its workspace has the uid of something in this cluster.
   };
 

@@ -15,14 +15,14 @@ using json::Message;
 // Gives the cluster, silence and manager of an object; null if it is not to be listed.
 using Place = std::function<Message(const compliance::Object&)>;
 
-Result<AllClaims> claims_of(Services& services, const std::string& organization) {
-  AllClaims all;
+Result<AllManagedObjects> managed_objects_of(Services& services, const std::string& organization) {
+  AllManagedObjects all;
   for (const Catalog::Listing listing = TRY(services.catalog.list(organization)); const auto& workspace : *listing) {
-    std::vector<Claim> claims = TRY(services.claims.of(*workspace));
-    if (claims.empty()) continue;
+    std::vector<ManagedObject> objects = TRY(services.managed_objects.of(*workspace));
+    if (objects.empty()) continue;
     const SharedMasker masker = TRY(services.variables.masker(*workspace));
-    for (Claim& claim : claims) claim.address = masker->mask(claim.address);
-    all[workspace->name] = std::move(claims);
+    for (ManagedObject& managed : objects) managed.address = masker->mask(managed.address);
+    all[workspace->name] = std::move(objects);
   }
   return all;
 }
@@ -42,15 +42,15 @@ Result<> for_each_ledger(Services& services, const std::string& organization, co
                          const std::function<void(const Ledger&, const Place&)>& visit) {
   const Collectors collectors(services, organization);
   const bool wants_unmanaged = filters["unmanaged"] == "true";
-  const AllClaims none;
-  std::optional<AllClaims> claims;
+  const AllManagedObjects none;
+  std::optional<AllManagedObjects> objects;
   for (const Collector& collector : TRY(collectors_of(collectors, filters["cluster"], rights))) {
     const bool is_node = !collector.node.empty();
     if (is_node && (collector.tracked == 0 || wants_unmanaged)) continue;
-    if (!is_node && !claims) claims = TRY(claims_of(services, organization));
+    if (!is_node && !objects) objects = TRY(managed_objects_of(services, organization));
 
     const Ledger ledger = TRY(collectors.ledger_of(collector));
-    const Managers managers(is_node ? none : *claims, ledger.inventory);
+    const Managers managers(is_node ? none : *objects, ledger.inventory);
     std::map<compliance::Object, const compliance::Item*> items;
     for (const auto* const list : {&ledger.inventory, &ledger.gone}) {
       for (const compliance::Item& item : *list) items.emplace(item.object, &item);

@@ -32,50 +32,52 @@ Dispatcher::Dispatcher(Services& services)
 
 void Dispatcher::dispatch(const std::stop_token& stop) {
   const auto check = [&](std::string_view doing, const Result<>& result) {
-    if (!result && result.error().code != Code::kCorrupt) services_.queues.note_outage();
+    if (!result && result.error().code != Code::kCorrupt) services_.run_store.note_outage();
     return services_.log.check(doing, result);
   };
   for (SteadyTime scan_at; !stop.stop_requested();) {
-    std::set<std::string> keys = services_.changes.wait(kBetweenListens);
+    std::set<std::string> keys = services_.signals.wait(kBetweenListens);
     const SteadyTime now = services_.clock.steady_now();
     if (now >= scan_at) {
-      if (now > scan_at + (2 * kBetweenScans)) services_.queues.note_outage();  // This process has been held up.
+      if (now > scan_at + (2 * kBetweenScans)) services_.run_store.note_outage();  // This process has been held up.
       scan_at = now + kBetweenScans;
-      check("finding runs", services_.queues.busy().transform([&](std::set<std::string> busy) { keys.merge(busy); }));
+      check("finding runs",
+            services_.run_store.busy().transform([&](std::set<std::string> busy) { keys.merge(busy); }));
     }
     for (const auto& [key, due] : offer_again_) {
       if (due <= now) keys.insert(key);
     }
-    for (const std::string& key : keys) check("moving runs on", tend(key));
-    if (!check("talking to other servers", services_.changes.exchange(services_.lobby.count() > 0))) pause(stop, 1s);
+    for (const std::string& key : keys) check("moving runs on", reconcile(key));
+    if (!check("talking to other servers", services_.signals.exchange(services_.idle_agents.count() > 0)))
+      pause(stop, 1s);
   }
 }
 
-Result<> Dispatcher::tend(const std::string& workspace_key) {
+Result<> Dispatcher::reconcile(const std::string& workspace_key) {
   offer_again_.erase(workspace_key);
   const std::optional<Workspace> workspace = TRY(services_.catalog.find_by_key(workspace_key));
   if (!workspace) {
-    services_.lobby.post(workspace_key, {});
-    return services_.queues.forget_queue(workspace_key);
+    services_.idle_agents.post(workspace_key, {});
+    return services_.run_store.forget_queue(workspace_key);
   }
-  const Queue queue = TRY(services_.queues.change(*workspace, [](Queue&, const Facts&) { return Result<>{}; }));
-  std::vector<Lobby::Waiting> jobs;
+  const Queue queue = TRY(services_.run_store.change(*workspace, [](Queue&, const Facts&) { return Result<>{}; }));
+  std::vector<IdleAgents::Waiting> jobs;
   for (const Run& run : queue.runs) {
     if (run.status == Status::kPlanQueued) jobs.push_back({run.pool, {run.id, std::string(api::kPlan)}});
     if (run.status == Status::kApplyQueued) jobs.push_back({run.pool, {run.id, std::string(api::kApply)}});
   }
   if (!jobs.empty()) offer_again_[workspace_key] = services_.clock.steady_now() + kTimeToClaim;
-  services_.lobby.post(workspace_key, std::move(jobs));
-  for (const Run& run : queue.runs) TRY(put_away(*workspace, run));
+  services_.idle_agents.post(workspace_key, std::move(jobs));
+  for (const Run& run : queue.runs) TRY(archive(*workspace, run));
   return {};
 }
 
-Result<> Dispatcher::put_away(const Workspace& workspace, const Run& run) {
+Result<> Dispatcher::archive(const Workspace& workspace, const Run& run) {
   if (run.is_from_later_release()) return {};
   if (run.reported != run.status && !Webhooks::event_of(run).empty()) {
     TRY(services_.webhooks.report(workspace, run));
     if (!run.is_over()) {
-      TRY(services_.queues.change(workspace, run.id, [&](Queue&, Run& one, const Facts&) -> Result<> {
+      TRY(services_.run_store.change(workspace, run.id, [&](Queue&, Run& one, const Facts&) -> Result<> {
         one.reported = run.status;
         return {};
       }));
@@ -88,7 +90,7 @@ Result<> Dispatcher::put_away(const Workspace& workspace, const Run& run) {
       TRY(services_.artifacts.remove(run.id, run.file_of_plan(name)));
     }
   }
-  return services_.queues.archive(workspace, run);
+  return services_.run_store.archive(workspace, run);
 }
 
 void Dispatcher::keep_schedule(const std::stop_token& stop) {
@@ -121,10 +123,10 @@ Result<> end_restored_runs(Services& services, bool is_known_restored) {
   if (is_known_restored) {  // Perhaps only the records were, which `server restore` never does.
     for (const state::Head& head : TRY(state::list_heads(store))) TRY(state::note_restore(store, head.name));
   }
-  for (const std::string& key : TRY(services.queues.all())) {
+  for (const std::string& key : TRY(services.run_store.all())) {
     const std::optional<Workspace> workspace = TRY(services.catalog.find_by_key(key));
     if (!workspace) continue;
-    TRY(services.queues.change(*workspace, [](Queue& queue, const Facts& facts) -> Result<> {
+    TRY(services.run_store.change(*workspace, [](Queue& queue, const Facts& facts) -> Result<> {
       for (Run& run : queue.runs) end_after_restore(run, facts.now);
       return {};
     }));
@@ -137,11 +139,11 @@ Result<> sweep_runs(Services& services) {
   for (const Artifacts::Folder& folder : TRY(services.artifacts.folders())) {
     const Duration age = services.clock.now() - folder.created;
     if (folder.name.starts_with("run-") && age > kRunsKept) {
-      TRY(services.queues.forget(folder.name));
+      TRY(services.run_store.forget(folder.name));
       TRY(services.artifacts.remove_folder(folder.name));
     } else if (folder.name.starts_with("cv-") && age > 24h) {
       const std::string key = workspace_key_in(folder.name);
-      const Queue queue = TRY(services.catalog.find_by_key(key)) ? TRY(services.queues.get(key)) : Queue();
+      const Queue queue = TRY(services.catalog.find_by_key(key)) ? TRY(services.run_store.get(key)) : Queue();
       const bool is_needed = queue.applied.configuration == folder.name ||
                              std::ranges::contains(queue.runs, folder.name, &Run::configuration);
       if (!is_needed) TRY(services.artifacts.remove_folder(folder.name));

@@ -17,8 +17,8 @@ class Dispatcher {
 
  private:
   void dispatch(const std::stop_token& stop);
-  Result<> tend(const std::string& workspace_key);
-  Result<> put_away(const Workspace& workspace, const Run& run);
+  Result<> reconcile(const std::string& workspace_key);
+  Result<> archive(const Workspace& workspace, const Run& run);
 
   void keep_schedule(const std::stop_token& stop);
   Result<> start_drift_checks();

@@ -12,50 +12,50 @@
 namespace tfkeep::server {
 namespace {
 
-std::uint64_t serial_of(std::string_view bytes) { return state::read_stamp(bytes).serial.value_or(0); }
+std::uint64_t serial_of(std::string_view bytes) { return tfstate::read_stamp(bytes).serial.value_or(0); }
 
 }  // namespace
 
-Result<GuardedState::Contents> read_job_state(Services& services, const JobVisit& job) {
-  const Run run = TRY(check_at_work(services, job.pass));
+Result<GuardedState::Contents> read_job_state(Services& services, const JobAccess& job) {
+  const Run run = TRY(check_at_work(services, job.token));
   if (run.base == 0) return GuardedState::Contents();
-  GuardedState state = TRY(services.state_of(job.visit));
+  GuardedState state = TRY(services.state_of(job.access));
   const state::Version version = TRY(state.describe(run.base));
   if (!version.id().is(run.base_id())) return fail(Code::kConflict, "the state has been restored since this run began");
   return state.read(version);
 }
 
-Result<bool> write_job_state(Services& services, const JobVisit& job, std::string_view bytes) {
-  TRY(job.visit.require(Role::kWrite, "writing the state"));
-  GuardedState state = TRY(services.state_of(job.visit));
+Result<bool> write_job_state(Services& services, const JobAccess& job, std::string_view bytes) {
+  TRY(job.access.require(Role::kWrite, "writing the state"));
+  GuardedState state = TRY(services.state_of(job.access));
   const state::Head head = TRY(state.head());
   // A request that was held up may arrive after a later one.
   const auto supersedes = [&](const state::Version& version) {
-    return version.lock_id == job.pass.run && version.serial > serial_of(bytes);
+    return version.lock_id == job.token.run && version.serial > serial_of(bytes);
   };
-  if (head.lock && head.lock->id == job.pass.run && state.owns(*head.lock)) {
+  if (head.lock && head.lock->id == job.token.run && state.owns(*head.lock)) {
     if (head.current && supersedes(*head.current)) return true;
-    const Result<state::Version> written = state.write(bytes, {.lock_id = job.pass.run, .base = head.version_id()});
+    const Result<state::Version> written = state.write(bytes, {.lock_id = job.token.run, .base = head.version_id()});
     if (failed_with(written, Code::kConflict)) return fail(Code::kUnavailable, "two writes of this run have crossed");
     if (!failed_with(written, Code::kLocked)) return written.transform([](const state::Version&) { return true; });
   }
   for (const state::Version& version : TRY(state.history())) {
-    const bool may_be_same = version.lock_id == job.pass.run && version.serial == serial_of(bytes);
+    const bool may_be_same = version.lock_id == job.token.run && version.serial == serial_of(bytes);
     if (supersedes(version) || (may_be_same && TRY(state.read(version)).bytes == bytes)) return true;
   }
-  TRY(state.set_aside({.id = job.pass.run, .reason = "the run no longer held the lock"}, bytes));
+  TRY(state.set_aside({.id = job.token.run, .reason = "the run no longer held the lock"}, bytes));
   return false;
 }
 
 Result<Unsaved> open_unsaved(Services& services, std::string_view file, std::string address) {
-  const Result<std::string> sealed = crypto::is_age_file(file) ? std::string(file) : crypto::find_armored(file);
-  if (!sealed) return fail(Code::kInvalid, sealed.error().message, "Give the log with one armoured block in it.");
-  const Result<std::string> plaintext = TRY(services.root.current_keyring()).decrypt(*sealed);
-  if (!plaintext) return fail(Code::kInvalid, "that state is damaged, or was sealed for another server");
+  const Result<std::string> encrypted = crypto::is_age_file(file) ? std::string(file) : crypto::find_armored(file);
+  if (!encrypted) return fail(Code::kInvalid, encrypted.error().message, "Give the log with one armoured block in it.");
+  const Result<std::string> plaintext = TRY(services.root.current_keyring()).decrypt(*encrypted);
+  if (!plaintext) return fail(Code::kInvalid, "that state is damaged, or was encrypted for another server");
   api::UnsavedState unsaved = TRY(api::UnsavedState::parse(*plaintext));
-  Result<JobPass> pass = JobPass::open(services.tickets, JobPass::kAgentPrefix, unsaved.token);
-  if (!pass) return fail(Code::kInvalid, "that state is not from a job of this server");
-  return Unsaved{TRY(visit_job(services, *std::move(pass), std::move(address))), std::move(unsaved.bytes)};
+  Result<JobToken> token = JobToken::open(services.signed_tokens, JobToken::kAgentPrefix, unsaved.token);
+  if (!token) return fail(Code::kInvalid, "that state is not from a job of this server");
+  return Unsaved{TRY(access_for_job(services, *std::move(token), std::move(address))), std::move(unsaved.bytes)};
 }
 
 Result<bool> hand_over(Services& services, const Unsaved& unsaved) {
@@ -65,20 +65,20 @@ Result<bool> hand_over(Services& services, const Unsaved& unsaved) {
   return is_saved;
 }
 
-Result<state::Version> recover_late_state(Services& services, const Visit& visit, const std::string& run_id,
+Result<state::Version> recover_late_state(Services& services, const WorkspaceAccess& access, const std::string& run_id,
                                           bool force) {
-  TRY(visit.require(Role::kAdmin, "recovering a run's state"));
+  TRY(access.require(Role::kAdmin, "recovering a run's state"));
   std::string bytes = TRY(services.set_aside.read(run_id));
-  GuardedState state = TRY(services.state_of(visit));
+  GuardedState state = TRY(services.state_of(access));
   const state::Head head = TRY(state.head());
-  const Result<Run> run = services.queues.find(run_id);
+  const Result<Run> run = services.run_store.find(run_id);
   if (!force && head.current && head.current->lock_id != run_id && (!run || !run->base_id().is(head.version_id()))) {
     return fail(Code::kConflict,
                 std::format("version {}, written by {}, is newer than this run", head.version(), head.current->who),
                 "To save the run's state on top, keeping both in the history, add --force.");
   }
   state::Version version = TRY(state.reinstate(std::move(bytes), "recover " + run_id, head.version_id())).version;
-  TRY(services.set_aside.remove(visit.workspace, run_id));
+  TRY(services.set_aside.remove(access.workspace, run_id));
   return version;
 }
 

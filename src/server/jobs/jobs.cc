@@ -13,37 +13,37 @@
 namespace tfkeep::server {
 namespace {
 
-std::unexpected<Error> fail_given_up(const JobPass& pass) {
-  return fail(Code::kConflict, std::format("this {} of {} is over, or has been given up on", pass.phase, pass.run));
+std::unexpected<Error> fail_given_up(const JobToken& token) {
+  return fail(Code::kConflict, std::format("this {} of {} is over, or has been given up on", token.phase, token.run));
 }
 
-Result<> release_lock(Services& services, const JobVisit& job) {
-  GuardedState state = TRY(services.state_of(job.visit));
+Result<> release_lock(Services& services, const JobAccess& job) {
+  GuardedState state = TRY(services.state_of(job.access));
   const std::optional<state::Lock> held = TRY(state.head()).lock;
-  return held && held->id == job.pass.run ? state.unlock(*held) : Result<>{};
+  return held && held->id == job.token.run ? state.unlock(*held) : Result<>{};
 }
 
 // The claim comes first and the lock second, so that no lock is left that no run answers for.
-Result<> lock_for_apply(Services& services, const JobVisit& job, const Run& run) {
-  GuardedState state = TRY(services.state_of(job.visit));
+Result<> lock_for_apply(Services& services, const JobAccess& job, const Run& run) {
+  GuardedState state = TRY(services.state_of(job.access));
   const state::Lock wanted{.id = run.id,
                            .operation = "OperationTypeApply",
                            .who = run.confirmer,
                            .created = format_time(services.clock.now())};
   const state::Lock holder = TRY(state.lock(wanted));
   const bool has_lock = holder.id == run.id && state.owns(holder);
-  if (has_lock && run.base_id().is(TRY(state.head()).version_id()) && check_at_work(services, job.pass)) return {};
+  if (has_lock && run.base_id().is(TRY(state.head()).version_id()) && check_at_work(services, job.token)) return {};
 
   // A copy of the claim that was held up must not disturb an apply that has begun.
   const std::optional<state::Version> current = TRY(state.head()).current;
-  if (current && current->lock_id == run.id) return fail_given_up(job.pass);
-  TRY(services.queues.change(job.visit.workspace, run.id, [&](Queue&, Run& now, const Facts& facts) -> Result<> {
-    if (now.is_working() && now.attempt.id != job.pass.attempt) return fail_given_up(job.pass);
+  if (current && current->lock_id == run.id) return fail_given_up(job.token);
+  TRY(services.run_store.change(job.access.workspace, run.id, [&](Queue&, Run& now, const Facts& facts) -> Result<> {
+    if (now.is_working() && now.attempt.id != job.token.attempt) return fail_given_up(job.token);
     if (has_lock) TRY(release_lock(services, job));
     if (now.is_working()) put_back(now, facts.now);
     return {};
   }));
-  return fail(Code::kConflict, std::format("{} is locked, or its state has changed", job.visit.workspace.name));
+  return fail(Code::kConflict, std::format("{} is locked, or its state has changed", job.access.workspace.name));
 }
 
 // Only those that the job could read from its state anyway.
@@ -55,17 +55,17 @@ Result<std::vector<api::Variable>> former_secrets_for(Services& services, const 
   });
 }
 
-Result<api::Job> describe(Services& services, const JobVisit& job, const Run& run) {
-  const Workspace& workspace = job.visit.workspace;
+Result<api::Job> describe(Services& services, const JobAccess& job, const Run& run) {
+  const Workspace& workspace = job.access.workspace;
   const auto keyring = TRY(services.root.current_keyring());
   const std::string request_text = TRY(services.artifacts.get(run.configuration, run.request));
   RunInputs inputs = TRY(fix_inputs(services.artifacts, services.variables, workspace, run));
   api::Job described{
-      .offer = {run.id, job.pass.phase},
-      .token = job.pass.token(services.tickets, JobPass::kAgentPrefix),
-      .engine_token = job.pass.token(services.tickets, JobPass::kEnginePrefix),
+      .offer = {run.id, job.token.phase},
+      .token = job.token.sign(services.signed_tokens, JobToken::kAgentPrefix),
+      .engine_token = job.token.sign(services.signed_tokens, JobToken::kEnginePrefix),
       .recipient = keyring.recipient().to_string(),
-      .heartbeat_milliseconds = std::min<std::int64_t>(services.queues.agent_timeout().count() / 8, 2000),
+      .heartbeat_milliseconds = std::min<std::int64_t>(services.run_store.agent_timeout().count() / 8, 2000),
       .organization = workspace.organization,
       .workspace = workspace.name,
       .working_directory = inputs.working_directory,
@@ -88,12 +88,12 @@ Result<api::Job> describe(Services& services, const JobVisit& job, const Run& ru
 
 }  // namespace
 
-Result<JobVisit> visit_job(Services& services, JobPass pass, std::string address) {
-  std::optional<Workspace> workspace = TRY(services.catalog.find_by_key(workspace_key_in(pass.run)));
+Result<JobAccess> access_for_job(Services& services, JobToken token, std::string address) {
+  std::optional<Workspace> workspace = TRY(services.catalog.find_by_key(workspace_key_in(token.run)));
   if (!workspace) return fail(Code::kNotFound, "the run's workspace has been deleted");
-  const Role role = pass.phase == api::kApply ? Role::kWrite : Role::kRead;
-  Caller caller = pass.caller(*workspace, std::move(address));
-  return JobVisit{.pass = std::move(pass), .visit = {std::move(caller), *std::move(workspace), role}};
+  const Role role = token.phase == api::kApply ? Role::kWrite : Role::kRead;
+  Caller caller = token.caller(*workspace, std::move(address));
+  return JobAccess{.token = std::move(token), .access = {std::move(caller), *std::move(workspace), role}};
 }
 
 Result<api::Job> claim_job(Services& services, const Caller& agent, const api::Claim& claim) {
@@ -102,75 +102,75 @@ Result<api::Job> claim_job(Services& services, const Caller& agent, const api::C
       (phase != api::kPlan && phase != api::kApply)) {
     return fail(Code::kInvalid, "a claim needs a phase, 32 hexadecimal digits for its attempt, and a short name");
   }
-  const Result<Run> offered = services.queues.find(run_id);
+  const Result<Run> offered = services.run_store.find(run_id);
   if (failed_with(offered, Code::kNotFound) || TRY(offered).pool != agent.identity.pool) {
     return fail(Code::kConflict, "this pool has no such job");
   }
-  JobVisit job = TRY(visit_job(services, {run_id, phase, claim.attempt}, agent.address));
-  TRY(services.variables.masker(job.visit.workspace));  // It may be slow to load, so not while the job's time runs.
+  JobAccess job = TRY(access_for_job(services, {run_id, phase, claim.attempt}, agent.address));
+  TRY(services.variables.masker(job.access.workspace));  // It may be slow to load, so not while the job's time runs.
   const std::optional<Pool> pool = TRY(services.pools.find(offered->pool));
-  const bool is_allowed = pool && pool->allows(job.visit.workspace);
-  const Run run =
-      TRY(services.queues.change(job.visit.workspace, run_id, [&](Queue&, Run& one, const Facts& facts) -> Result<> {
+  const bool is_allowed = pool && pool->allows(job.access.workspace);
+  const Run run = TRY(
+      services.run_store.change(job.access.workspace, run_id, [&](Queue&, Run& one, const Facts& facts) -> Result<> {
         if (is_allowed) return server::claim(one, claim, facts);
         if (!one.is_over() && !one.is_working())
           end_in_error(one, "the workspace may no longer use this run's pool", facts.now);
         return {};
       }));
-  if (!is_at_work(run, claim.attempt)) return fail_given_up(job.pass);
+  if (!is_at_work(run, claim.attempt)) return fail_given_up(job.token);
 
   Caller claimant = agent;
-  job.visit.caller.authors = claimant.authors = authors_of(run);
-  job.pass.started_by = claimant.authors.started_by;
-  job.pass.approved_by = claimant.authors.approved_by;
+  job.access.caller.authors = claimant.authors = authors_of(run);
+  job.token.started_by = claimant.authors.started_by;
+  job.token.approved_by = claimant.authors.approved_by;
   if (phase == api::kApply) {
-    TRY(AuthorsOfRuns(services.documents, services.queues, services.clock).keep(claimant.authors));
+    TRY(AuthorsOfRuns(services.documents, services.run_store, services.clock).keep(claimant.authors));
     TRY(lock_for_apply(services, job, run));
   }
   TRY(services.audit.require(
-      claimant, job.visit.event("run.claim", {{"run", run_id}, {"phase", phase}, {"agent", claim.agent}})));
+      claimant, job.access.event("run.claim", {{"run", run_id}, {"phase", phase}, {"agent", claim.agent}})));
   return describe(services, job, run);
 }
 
-Result<Run> check_at_work(Services& services, const JobPass& pass) {
-  Result<Run> run = services.queues.find(pass.run);
-  if (failed_with(run, Code::kNotFound) || (run && !is_at_work(*run, pass.attempt))) return fail_given_up(pass);
+Result<Run> check_at_work(Services& services, const JobToken& token) {
+  Result<Run> run = services.run_store.find(token.run);
+  if (failed_with(run, Code::kNotFound) || (run && !is_at_work(*run, token.attempt))) return fail_given_up(token);
   return run;
 }
 
 // A plan's files are named for its attempt, so that one which was given up on cannot replace those of the next.
-Result<std::string> read_job_file(Services& services, const JobVisit& job, std::string_view name) {
-  const Run run = TRY(check_at_work(services, job.pass));
-  if (job.pass.phase == api::kPlan && name == api::file::kConfiguration)
+Result<std::string> read_job_file(Services& services, const JobAccess& job, std::string_view name) {
+  const Run run = TRY(check_at_work(services, job.token));
+  if (job.token.phase == api::kPlan && name == api::file::kConfiguration)
     return services.artifacts.get(run.configuration, name);
-  if (job.pass.phase == api::kApply && (name == api::file::kFolder || name == api::file::kPlan)) {
+  if (job.token.phase == api::kApply && (name == api::file::kFolder || name == api::file::kPlan)) {
     return services.artifacts.get(run.id, run.file_of_plan(name));
   }
   return fail(Code::kDenied, "this job may not read that file");
 }
 
-Result<> write_job_file(Services& services, const JobVisit& job, std::string_view name, std::string_view bytes) {
+Result<> write_job_file(Services& services, const JobAccess& job, std::string_view name, std::string_view bytes) {
   using namespace api::file;
-  const Run run = TRY(check_at_work(services, job.pass));
+  const Run run = TRY(check_at_work(services, job.token));
   const bool is_known = std::ranges::contains(std::array{kFolder, kPlan, kPlanJson, kPlanToRender, kReview}, name);
-  if (job.pass.phase != api::kPlan || !is_known) return fail(Code::kDenied, "this job may not write that file");
+  if (job.token.phase != api::kPlan || !is_known) return fail(Code::kDenied, "this job may not write that file");
   return services.artifacts.put(run.id, run.file_of_plan(name), bytes);
 }
 
-Result<api::Instruction> note_progress(Services& services, const JobVisit& job, std::uint64_t offset,
+Result<api::Instruction> note_progress(Services& services, const JobAccess& job, std::uint64_t offset,
                                        std::string_view log) {
-  Run run = TRY(check_at_work(services, job.pass));
-  const std::uint64_t stored = run.phase(job.pass.phase).log.back().size;
+  Run run = TRY(check_at_work(services, job.token));
+  const std::uint64_t stored = run.phase(job.token.phase).log.back().size;
   if (offset > stored || offset + log.size() > api::kMaxLog)
     return fail(Code::kInvalid, "the log has a gap, or is too long");
   const bool is_new = !log.empty() && offset == stored;
-  if (is_new) TRY(store_log_chunk(services.artifacts, run.id, job.pass.attempt, offset, log));
-  if (is_new || std::chrono::abs(services.clock.now() - run.attempt.seen) > services.queues.agent_timeout() / 8) {
-    run =
-        TRY(services.queues.change(job.visit.workspace, run.id, [&](Queue&, Run& one, const Facts& facts) -> Result<> {
-          if (!is_at_work(one, job.pass.attempt)) return fail_given_up(job.pass);
+  if (is_new) TRY(store_log_chunk(services.artifacts, run.id, job.token.attempt, offset, log));
+  if (is_new || std::chrono::abs(services.clock.now() - run.attempt.seen) > services.run_store.agent_timeout() / 8) {
+    run = TRY(
+        services.run_store.change(job.access.workspace, run.id, [&](Queue&, Run& one, const Facts& facts) -> Result<> {
+          if (!is_at_work(one, job.token.attempt)) return fail_given_up(job.token);
           one.attempt.seen = facts.now;
-          LogPart& part = one.phase(job.pass.phase).log.back();
+          LogPart& part = one.phase(job.token.phase).log.back();
           if (part.size == offset) part.size += log.size();
           return {};
         }));
@@ -178,15 +178,15 @@ Result<api::Instruction> note_progress(Services& services, const JobVisit& job, 
   return api::Instruction{.interrupt = run.is_cancel_wanted};
 }
 
-Result<> finish_job(Services& services, const JobVisit& job, const api::Outcome& outcome) {
+Result<> finish_job(Services& services, const JobAccess& job, const api::Outcome& outcome) {
   if (json::to_text(outcome).size() > 1024) return fail(Code::kInvalid, "the outcome is too long");
-  const bool is_apply = job.pass.phase == api::kApply;
+  const bool is_apply = job.token.phase == api::kApply;
   // First, so that whoever hears that the run is over finds the workspace free.
   if (is_apply && outcome.ending != api::Ending::kAbandoned) TRY(release_lock(services, job));
-  const bool is_state_set_aside = is_apply && TRY(services.set_aside.has(job.pass.run));
-  const Run run = TRY(services.queues.change(
-      job.visit.workspace, job.pass.run, [&](Queue& queue, Run& one, const Facts& facts) -> Result<> {
-        if (!is_at_work(one, job.pass.attempt)) return {};
+  const bool is_state_set_aside = is_apply && TRY(services.set_aside.has(job.token.run));
+  const Run run = TRY(services.run_store.change(
+      job.access.workspace, job.token.run, [&](Queue& queue, Run& one, const Facts& facts) -> Result<> {
+        if (!is_at_work(one, job.token.attempt)) return {};
         if (!is_state_set_aside) finish(queue, one, outcome, facts);
         if (is_state_set_aside) {
           end_in_error(one, "this run's lock was broken, so its state is set aside: tfkeep admin run recover " + one.id,
@@ -194,9 +194,9 @@ Result<> finish_job(Services& services, const JobVisit& job, const api::Outcome&
         }
         return {};
       }));
-  services.changes.announce(job.visit.workspace.key);  // Runs may have been waiting for the lock.
-  services.audit.record(job.visit.caller,
-                        job.visit.event("run.finish", {{"phase", job.pass.phase}, {"status", run.status}}));
+  services.signals.announce(job.access.workspace.key);  // Runs may have been waiting for the lock.
+  services.audit.record(job.access.caller,
+                        job.access.event("run.finish", {{"phase", job.token.phase}, {"status", run.status}}));
   return {};
 }
 

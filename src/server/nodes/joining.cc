@@ -51,7 +51,7 @@ Result<Node> admit_by_token(Services& services, const api::Join& request, const 
 Result<Node> admit_by_aws(Services& services, const api::Join& request, const std::optional<NodeRole>& role) {
   const aws::StsEndpoint& sts = services.options.sts;
   if (sts.url.empty()) return refuse("this server takes only join tokens", "Start it with --sts-region.");
-  const std::string nonce = TRY(services.tickets.open(kChallenge, request.challenge)).at("nonce");
+  const std::string nonce = TRY(services.signed_tokens.open(kChallenge, request.challenge)).at("nonce");
   const auto [iam_role, session] =
       TRY(verify_identity(request.proof, sts, request.statement(), *services.transport.client));
   if (!role || !std::ranges::contains(role->iam_roles, iam_role)) {
@@ -71,7 +71,7 @@ Result<Node> admit_by_aws(Services& services, const api::Join& request, const st
 }  // namespace
 
 api::Challenge new_challenge(Services& services) {
-  return {services.tickets.issue(kChallenge, {{"nonce", crypto::random_hex(32)}}, 1min), services.options.sts};
+  return {services.signed_tokens.issue(kChallenge, {{"nonce", crypto::random_hex(32)}}, 1min), services.options.sts};
 }
 
 Result<Secret> issue_join_token(Services& services, const Caller& caller, const NodeRole& role, Duration lifetime) {

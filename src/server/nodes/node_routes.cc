@@ -102,7 +102,7 @@ Result<Response> forget(Call& call) {
 }  // namespace
 
 std::vector<Route> node_routes() {
-  constexpr Need kNode{Need::Scope::kNode};
+  constexpr AccessRule kNode{AccessRule::Scope::kNode};
   return {
       {"POST", "/api/tfkeep/v1/node/challenges", kAnyone, challenge},
       {"POST", "/api/tfkeep/v1/node/joins", kAnyone, take_join},

@@ -14,7 +14,7 @@ constexpr std::string_view kNodes = "nodes/";
 std::string key_of(std::string_view id) { return std::format("{}{}", kNodes, id); }
 std::string log_key_of(std::string_view id) { return std::format("node-logs/{}", id); }
 
-Event event(std::string action, const Node& node) {
+AuditEvent event(std::string action, const Node& node) {
   return {std::move(action), node.organization, "", {{"id", node.id}, {"name", node.name}, {"role", node.role}}};
 }
 
@@ -72,14 +72,14 @@ Result<std::string> Nodes::certify(Node& node, const NodeRole& role) const {
 }
 
 Result<> Nodes::keep_log(const Node& node, std::string_view log) const {
-  return services_.sealed_lists.update(log_key_of(node.id), [&](json::Message& kept) {
+  return services_.encrypted_lists.update(log_key_of(node.id), [&](json::Message& kept) {
     kept = json::Message::array({log});
     return Result<>{};
   });
 }
 
 Result<std::string> Nodes::log_of(const Node& node) const {
-  const json::Message kept = TRY(services_.sealed_lists.get(log_key_of(node.id)));
+  const json::Message kept = TRY(services_.encrypted_lists.get(log_key_of(node.id)));
   return kept.empty() ? "" : kept.at(0).get<std::string>();
 }
 

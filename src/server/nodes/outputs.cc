@@ -38,8 +38,8 @@ Result<std::string> read_outputs(Services& services, const Caller& caller, const
   std::vector<std::string> workspaces;
   for (const auto& [workspace, names] : by_workspace(role)) {
     auto source = TRY(workspace_of(services, role, workspace));
-    const Visit visit{caller, std::move(source), Role::kOutputs};
-    GuardedState state = TRY(services.state_of(visit));
+    const WorkspaceAccess access{caller, std::move(source), Role::kOutputs};
+    GuardedState state = TRY(services.state_of(access));
     const std::optional<state::Version> current = TRY(state.head()).current;
     if (!current) return fail_missing(role, "a state in " + workspace);
     const GuardedState::Contents contents = TRY(state.read(*current));

@@ -31,7 +31,7 @@ Result<RunAuthors> AuthorsOfRuns::of(const state::Version& version) {
   // An earlier release ran it, so only the run's own record can tell.
   RunAuthors authors{.run = id};
   if (clock_.now() - version.created < kRunsKept) {
-    const Result<Run> run = queues_.find(id);
+    const Result<Run> run = run_store_.find(id);
     if (!failed_with(run, Code::kNotFound)) authors = authors_of(TRY(run));
   }
   return by_run_[id] = authors;

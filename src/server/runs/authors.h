@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "server/runs/queues.h"
+#include "server/runs/run_store.h"
 
 namespace tfkeep::server {
 
@@ -13,8 +13,8 @@ RunAuthors authors_of(const Run& run);
 // kept apart from that. It remembers what it has read, and is for one request.
 class AuthorsOfRuns {
  public:
-  AuthorsOfRuns(Documents& documents, Queues& queues, Clock& clock)
-      : documents_(documents), queues_(queues), clock_(clock) {}
+  AuthorsOfRuns(Documents& documents, RunStore& run_store, Clock& clock)
+      : documents_(documents), run_store_(run_store), clock_(clock) {}
 
   // Before the run may write.
   Result<> keep(const RunAuthors& authors);
@@ -23,7 +23,7 @@ class AuthorsOfRuns {
 
  private:
   Documents& documents_;
-  Queues& queues_;
+  RunStore& run_store_;
   Clock& clock_;
   std::set<std::string> read_;  // The keys of workspaces.
   std::map<std::string, RunAuthors> by_run_;

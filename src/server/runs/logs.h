@@ -8,8 +8,8 @@
 #include "server/runs/run.h"
 #include "server/storage/artifacts.h"
 
-// A log is the parts that its phase lists. An attempt's part is stored as sealed chunks, each named by its offset, and
-// a chunk counts once the part's size includes it.
+// A log is the parts that its phase lists. An attempt's part is stored as encrypted chunks, each named by its offset,
+// and a chunk counts once the part's size includes it.
 namespace tfkeep::server {
 
 Result<> store_log_chunk(Artifacts& artifacts, std::string_view run_id, std::string_view attempt, std::uint64_t offset,

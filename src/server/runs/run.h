@@ -69,7 +69,7 @@ struct JobAttempt {
 };
 TFKEEP_FIELDS(JobAttempt, id, agent, seen, count)
 
-// Nothing in it is secret. What the user asked for is sealed beside the configuration.
+// Nothing in it is secret. What the user asked for is encrypted beside the configuration.
 struct Run {
   enum class Kind : std::uint8_t { kApply, kSavedPlan, kPlanOnly, kDriftCheck, kUnknown };
 

@@ -30,7 +30,7 @@ Result<> Artifacts::remove_folder(std::string_view name) {
 Result<> Artifacts::put(std::string_view folder, std::string_view name, std::string_view bytes) {
   const std::string key = key_of(folder, name);
   for (std::optional<state::Keyring> keyring = TRY(root_.current_keyring()); keyring;) {
-    TRY(blobs().put(key, root_.seal(*keyring, key, bytes)));
+    TRY(blobs().put(key, root_.encrypt(*keyring, key, bytes)));
     keyring = TRY(root_.rotated_since(*keyring));
   }
   return {};
@@ -38,9 +38,9 @@ Result<> Artifacts::put(std::string_view folder, std::string_view name, std::str
 
 Result<std::optional<std::string>> Artifacts::find(std::string_view folder, std::string_view name) {
   const std::string key = key_of(folder, name);
-  const std::optional<std::string> sealed = TRY(blobs().get(key));
-  if (!sealed) return std::nullopt;
-  return TRY(root_.unseal(key, *sealed));
+  const std::optional<std::string> encrypted = TRY(blobs().get(key));
+  if (!encrypted) return std::nullopt;
+  return TRY(root_.decrypt(key, *encrypted));
 }
 
 Result<std::string> Artifacts::get(std::string_view folder, std::string_view name) {

@@ -10,7 +10,7 @@
 
 namespace tfkeep::server {
 
-// Sealed files, such as plans and logs, in folders that are removed whole. Safe to call from any thread.
+// Encrypted files, such as plans and logs, in folders that are removed whole. Safe to call from any thread.
 class Artifacts {
  public:
   // Each folder has a document, because no store can list folders of blobs.

@@ -2,7 +2,7 @@
 #include "server/storage/documents.h"
 
 #include "server/auth/audit.h"
-#include "server/storage/tickets.h"
+#include "server/storage/signed_tokens.h"
 #include "server/workspaces/catalog.h"
 #include "state/state_testing.h"
 
@@ -86,15 +86,15 @@ TEST_F(ServerData, EntriesThatCouldNotBeStoredShareTheNextRecordAndKeepTheirChai
   EXPECT_EQ(chains[0].fault, "");
 }
 
-TEST_F(ServerData, ATicketServesOnePurposeUntilItsTimeIsUp) {
-  const Tickets tickets(state.keyring(), clock);
-  const std::string ticket = tickets.issue("upload", {{"id", "a"}}, 15min);
+TEST_F(ServerData, ASignedTokenServesOnePurposeUntilItsTimeIsUp) {
+  const SignedTokens signed_tokens(state.keyring(), clock);
+  const std::string ticket = signed_tokens.issue("upload", {{"id", "a"}}, 15min);
   clock.sleep(15min - 1ms);
-  EXPECT_EQ(must(tickets.open("upload", ticket)).value("id", ""), "a");
-  EXPECT_FALSE(tickets.open("download", ticket).has_value());
-  EXPECT_FALSE(Tickets(create("another").keyring(), clock).open("upload", ticket).has_value());
+  EXPECT_EQ(must(signed_tokens.open("upload", ticket)).value("id", ""), "a");
+  EXPECT_FALSE(signed_tokens.open("download", ticket).has_value());
+  EXPECT_FALSE(SignedTokens(create("another").keyring(), clock).open("upload", ticket).has_value());
   clock.sleep(1ms);
-  EXPECT_FALSE(tickets.open("upload", ticket).has_value());
+  EXPECT_FALSE(signed_tokens.open("upload", ticket).has_value());
 }
 
 TEST_F(ServerData, AWorkspaceWhoseServerDiedBeforeTheStampIsListedWithinAMinute) {

@@ -3,7 +3,7 @@
 #include <format>
 
 #include "crypto/encoding.h"
-#include "state/format/parcel.h"
+#include "state/format/encrypted_file.h"
 
 namespace tfkeep::server {
 namespace {
@@ -21,14 +21,14 @@ Result<State> open_or_create(const state::Context& context, bool may_create, con
                 std::format("this server has run before, but {} has no trace of it", context.store.location),
                 "Check `store`, or restore a backup. To start from nothing, give another --data folder.");
   }
-  state = State::create(context, name, state::ViewMode::kNone, TRY(key_specs()));
+  state = State::create(context, name, tfstate::ViewMode::kNone, TRY(key_specs()));
   return failed_with(state, Code::kConflict) ? State::open(context, name) : std::move(state);
 }
 
 Result<crypto::Certified> authority_in(State& state) {
   if (TRY(state.head()).version() == 0) {
     const crypto::Certified made =
-        crypto::make_authority("tfkeep " + state.keyring().pin().substr(0, 8), state.context().clock->now());
+        crypto::make_authority("tfkeep " + state.keyring().fingerprint().substr(0, 8), state.context().clock->now());
     const Secret contents(
         json::to_text({{"tfkeep_server", 1}, {"certificate", made.certificate}, {"key", made.key.expose()}}));
     const Result<state::Version> stored =
@@ -50,10 +50,10 @@ Result<crypto::Certified> authority_in(State& state) {
 Root::Root(State state, crypto::Certified authority)
     : context_(state.context()), keyring_(state.keyring().clone()), authority_(std::move(authority)) {}
 
-Result<std::unique_ptr<Root>> Root::open(const state::Context& context, const std::optional<std::string>& pin,
+Result<std::unique_ptr<Root>> Root::open(const state::Context& context, const std::optional<std::string>& fingerprint,
                                          const KeySpecs& key_specs) {
-  State state = TRY(open_or_create(context, !pin, key_specs));
-  if (pin && pin != state.keyring().pin()) {
+  State state = TRY(open_or_create(context, !fingerprint, key_specs));
+  if (fingerprint && fingerprint != state.keyring().fingerprint()) {
     return fail(Code::kCorrupt, std::format("{} is not the store that this server ran on", context.store.location),
                 "Check `store`. To join that one on purpose, give another --data folder.");
   }
@@ -63,29 +63,29 @@ Result<std::unique_ptr<Root>> Root::open(const state::Context& context, const st
 
 Result<state::Keyring> Root::current_keyring() {
   Result<State> state = State::open(context_, std::string(kName));
-  if (failed_with(state, Code::kNotFound) || (state && state->keyring().pin() != keyring_.pin())) {
+  if (failed_with(state, Code::kNotFound) || (state && state->keyring().fingerprint() != keyring_.fingerprint())) {
     return fail(Code::kCorrupt, std::format("{} has been emptied or replaced", context_.store.location));
   }
   return TRY(std::move(state)).keyring().clone();
 }
 
-std::string Root::seal(const state::Keyring& keyring, std::string_view purpose, std::string_view bytes) const {
+std::string Root::encrypt(const state::Keyring& keyring, std::string_view purpose, std::string_view bytes) const {
   const state::Label label{
-      .kind = state::ParcelKind::kServer, .state_name = std::string(purpose), .created = context_.clock->now()};
-  return seal_parcel(keyring, label, bytes);
+      .kind = state::FileKind::kServer, .state_name = std::string(purpose), .created = context_.clock->now()};
+  return encrypt_file(keyring, label, bytes);
 }
 
-Result<std::string> Root::unseal(std::string_view purpose, std::string_view file) {
-  Result<state::Parcel> parcel = open_parcel(keyring_, state::ParcelKind::kServer, file);
-  if (failed_with(parcel, Code::kWrongKey)) {
+Result<std::string> Root::decrypt(std::string_view purpose, std::string_view file) {
+  Result<state::DecryptedFile> labelled = decrypt_file(keyring_, state::FileKind::kServer, file);
+  if (failed_with(labelled, Code::kWrongKey)) {
     state::Keyring current = TRY(current_keyring());
-    parcel = open_parcel(current, state::ParcelKind::kServer, file);
-    if (failed_with(parcel, Code::kWrongKey)) {  // The head may be from before a rotation.
+    labelled = decrypt_file(current, state::FileKind::kServer, file);
+    if (failed_with(labelled, Code::kWrongKey)) {  // The head may be from before a rotation.
       TRY((state::KeyringCopies{context_.store, *context_.keychain, kName}.add_identities_to(current)));
-      parcel = open_parcel(current, state::ParcelKind::kServer, file);
+      labelled = decrypt_file(current, state::FileKind::kServer, file);
     }
   }
-  if (parcel && parcel->label.state_name == purpose) return std::move(parcel->bytes);
+  if (labelled && labelled->label.state_name == purpose) return std::move(labelled->bytes);
   return fail(Code::kCorrupt, std::format("what is stored as {} cannot be opened", purpose));
 }
 

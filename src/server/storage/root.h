@@ -20,9 +20,9 @@ class Root {
   static constexpr std::string_view kName = "tfkeep-server";
 
   using KeySpecs = std::function<Result<std::vector<std::string>>()>;
-  // With no `pin`, a store that has no root is given one.
-  static Result<std::unique_ptr<Root>> open(const state::Context& context, const std::optional<std::string>& pin,
-                                            const KeySpecs& key_specs);
+  // With no `fingerprint`, a store that has no root is given one.
+  static Result<std::unique_ptr<Root>> open(const state::Context& context,
+                                            const std::optional<std::string>& fingerprint, const KeySpecs& key_specs);
   Root(state::State state, crypto::Certified authority);
 
   const state::Context& context() const { return context_; }
@@ -34,11 +34,11 @@ class Root {
   Result<state::Keyring> current_keyring();
 
   // Compressed and encrypted, as a state's body is. Only the same `purpose` opens it. `keyring` is a current one.
-  std::string seal(const state::Keyring& keyring, std::string_view purpose, std::string_view bytes) const;
-  Result<std::string> unseal(std::string_view purpose, std::string_view file);
+  std::string encrypt(const state::Keyring& keyring, std::string_view purpose, std::string_view bytes) const;
+  Result<std::string> decrypt(std::string_view purpose, std::string_view file);
 
-  // For a writer that has just stored something sealed with `used`. A rotation that began meanwhile may have missed it,
-  // so this gives the keyring to seal it to again, if there is one.
+  // For a writer that has just stored something encrypted with `used`. A rotation that began meanwhile may have missed
+  // it, so this gives the keyring to encrypt it to again, if there is one.
   Result<std::optional<state::Keyring>> rotated_since(const state::Keyring& used);
 
  private:

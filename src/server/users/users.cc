@@ -44,12 +44,12 @@ std::vector<Token> made_by(const std::string& user, std::vector<Token> tokens, c
   return made;
 }
 
-Result<std::vector<state::SecretLocation>> secrets_in_state(const Call& call, const Workspace& workspace) {
-  const Visit visit{call.caller, workspace, Role::kRead};
-  GuardedState state = TRY(call.services.state_of(visit));
+Result<std::vector<tfstate::SecretLocation>> secrets_in_state(const Call& call, const Workspace& workspace) {
+  const WorkspaceAccess access{call.caller, workspace, Role::kRead};
+  GuardedState state = TRY(call.services.state_of(access));
   const std::optional<state::Version> current = TRY(state.head()).current;
   if (!current) return {};
-  return state::list_secrets(TRY(state.read(*current, "secrets")).bytes);
+  return tfstate::list_secrets(TRY(state.read(*current, "secrets")).bytes);
 }
 
 Result<> add_secrets(const Call& call, const Workspace& workspace, Role role, std::vector<ReadableSecret>& secrets) {
@@ -58,7 +58,7 @@ Result<> add_secrets(const Call& call, const Workspace& workspace, Role role, st
   for (const Variable& one : TRY(call.services.variables.list(workspace))) {
     if (one.sensitive && role >= Role::kPlan) secrets.push_back({workspace.name, "variable", one.key});
   }
-  for (const state::SecretLocation& one : TRY(secrets_in_state(call, workspace))) {
+  for (const tfstate::SecretLocation& one : TRY(secrets_in_state(call, workspace))) {
     const bool is_output = one.address.starts_with("output.");
     if (!is_output && role < Role::kRead) continue;
     secrets.push_back({workspace.name, is_output ? "output" : "state",
@@ -69,10 +69,10 @@ Result<> add_secrets(const Call& call, const Workspace& workspace, Role role, st
 
 Result<std::vector<UnfinishedRun>> unfinished_runs(const Call& call, const std::string& user) {
   std::vector<UnfinishedRun> found;
-  for (const std::string& key : TRY(call.services.queues.busy())) {
+  for (const std::string& key : TRY(call.services.run_store.busy())) {
     const std::optional<Workspace> workspace = TRY(call.services.catalog.find_by_key(key));
     if (!workspace || workspace->organization != call.organization.name) continue;
-    for (const Run& run : TRY(call.services.queues.get(key)).runs) {
+    for (const Run& run : TRY(call.services.run_store.get(key)).runs) {
       const bool is_theirs = is_same_subject(run.creator, user) || is_same_subject(run.confirmer, user) ||
                              is_same_subject(run.approver, user);
       if (is_theirs && !run.is_over()) found.push_back({run.id, workspace->name, run.status == Status::kApplying});

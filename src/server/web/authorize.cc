@@ -9,7 +9,7 @@
 namespace tfkeep::server {
 namespace {
 
-using Scope = Need::Scope;
+using Scope = AccessRule::Scope;
 
 Secret credential_in(const net::Request& request) {
   constexpr std::string_view kBearer = "bearer ";
@@ -21,26 +21,27 @@ Secret credential_in(const net::Request& request) {
 
 // An engine's token is good only while its job counts. An agent's also serves to hand over what comes late.
 Result<> identify_job(std::string_view prefix, std::string_view credential, Call& call) {
-  Result<JobVisit> job =
-      visit_job(call.services, TRY(JobPass::open(call.services.tickets, prefix, credential)), call.caller.address);
-  const Result<Run> run = job && prefix == JobPass::kEnginePrefix ? check_at_work(call.services, job->pass) : Run();
+  Result<JobAccess> job = access_for_job(
+      call.services, TRY(JobToken::open(call.services.signed_tokens, prefix, credential)), call.caller.address);
+  const Result<Run> run = job && prefix == JobToken::kEnginePrefix ? check_at_work(call.services, job->token) : Run();
   if (failed_with(job, Code::kNotFound) || failed_with(run, Code::kConflict))
     return fail(Code::kUnidentified, "the token's job is over");
   TRY(run);
-  call.caller = TRY(job).visit.caller;
-  call.job = job->pass;
-  if (prefix == JobPass::kAgentPrefix) call.visit = std::move(job->visit);
+  call.caller = TRY(job).access.caller;
+  call.job = job->token;
+  if (prefix == JobToken::kAgentPrefix) call.access = std::move(job->access);
   return {};
 }
 
 Result<> identify(const Route& route, Call& call) {
-  if (route.need.is_by_session) return identify_by_session(call);
+  if (route.rule.is_by_session) return identify_by_session(call);
   if (call.parts.contains("ticket")) {
-    call.ticket = TRY(call.services.tickets.open(route.pattern, call.part("ticket")));
-    if (call.ticket.at("id") != call.part("id")) return fail(Code::kUnidentified, "this link is for something else");
+    call.url_claims = TRY(call.services.signed_tokens.open(route.pattern, call.part("ticket")));
+    if (call.url_claims.at("id") != call.part("id"))
+      return fail(Code::kUnidentified, "this link is for something else");
   }
-  if (route.need.is_by_ticket) {
-    Token token = TRY(call.services.tokens.check_id(call.ticket.at("token").get<std::string>()));
+  if (route.rule.is_by_signed_url) {
+    Token token = TRY(call.services.tokens.check_id(call.url_claims.at("token").get<std::string>()));
     call.caller.identity = std::move(token.identity);
     call.caller.token_id = token.id;
     return {};
@@ -49,44 +50,44 @@ Result<> identify(const Route& route, Call& call) {
   if (credential.empty()) {
     return fail(Code::kUnidentified, "the request has no token", "Send it as a bearer token, or as the password.");
   }
-  if (route.need.scope == Scope::kNode) {
+  if (route.rule.scope == Scope::kNode) {
     call.node = TRY(identify_node(call.services, credential.expose(), call.request.path()));
     call.node.address = call.caller.address;
     call.caller = call.node.as_caller();
     return {};
   }
-  if (route.need.scope == Scope::kJob) return identify_job(JobPass::kAgentPrefix, credential.expose(), call);
-  if (credential.expose().starts_with(JobPass::kEnginePrefix))
-    return identify_job(JobPass::kEnginePrefix, credential.expose(), call);
-  call.caller = TRY(call.services.gate.identify(credential.expose(), call.caller.address));
+  if (route.rule.scope == Scope::kJob) return identify_job(JobToken::kAgentPrefix, credential.expose(), call);
+  if (credential.expose().starts_with(JobToken::kEnginePrefix))
+    return identify_job(JobToken::kEnginePrefix, credential.expose(), call);
+  call.caller = TRY(call.services.authenticator.identify(credential.expose(), call.caller.address));
   return {};
 }
 
 // By `key`, or else by the names in the path.
-Result<> enter_workspace(std::optional<std::string_view> key, const Need& need, Call& call) {
+Result<> enter_workspace(std::optional<std::string_view> key, const AccessRule& rule, Call& call) {
   Catalog& catalog = call.services.catalog;
-  Visit& visit = call.visit;
+  WorkspaceAccess& access = call.access;
   if (key) {
     std::optional<Workspace> found = TRY(catalog.find_by_key(*key));
     if (!found) return fail(Code::kConflict, "there is no workspace with that id, or no longer");
-    visit.workspace = *std::move(found);
+    access.workspace = *std::move(found);
   } else {
-    visit.workspace = {.organization = call.part("org"), .name = call.part("name")};
-    TRY(check_name("a workspace", visit.workspace.name, kLongestWorkspaceName));
+    access.workspace = {.organization = call.part("org"), .name = call.part("name")};
+    TRY(check_name("a workspace", access.workspace.name, kLongestWorkspaceName));
   }
-  TRY(enter_organization(visit.workspace.organization, call));
-  visit.caller = call.caller;
-  visit.role = call.rights.in(visit.workspace.name);
-  visit.administers_organization = call.rights.everywhere() == Role::kAdmin;
-  TRY(visit.require(need.role, "this"));
-  if (!visit.workspace.key.empty()) return {};
+  TRY(enter_organization(access.workspace.organization, call));
+  access.caller = call.caller;
+  access.role = call.rights.in(access.workspace.name);
+  access.administers_organization = call.rights.everywhere() == Role::kAdmin;
+  TRY(access.require(rule.role, "this"));
+  if (!access.workspace.key.empty()) return {};
 
-  std::optional<Workspace> found = TRY(catalog.find(visit.workspace.organization, visit.workspace.name));
-  if (!found && !need.may_be_absent) {
-    return fail(Code::kNotFound, std::format("there is no workspace {}", visit.workspace.state_name()),
+  std::optional<Workspace> found = TRY(catalog.find(access.workspace.organization, access.workspace.name));
+  if (!found && !rule.may_be_absent) {
+    return fail(Code::kNotFound, std::format("there is no workspace {}", access.workspace.state_name()),
                 "See: tfkeep admin workspace list");
   }
-  if (found) visit.workspace = *std::move(found);
+  if (found) access.workspace = *std::move(found);
   return {};
 }
 
@@ -146,9 +147,9 @@ Result<> enter_pool(std::string_view id, Call& call) {
 }
 
 Result<> authorize(const Route& route, Call& call) {
-  if (route.need.scope == Scope::kAnyone) return {};
+  if (route.rule.scope == Scope::kAnyone) return {};
   TRY(identify(route, call));
-  switch (route.need.scope) {
+  switch (route.rule.scope) {
     case Scope::kAnyone:
     case Scope::kSignedIn:
       return unless(call.caller.identity.is_person_or_ci() && call.job.run.empty(), "a person or a CI job", call);
@@ -157,13 +158,13 @@ Result<> authorize(const Route& route, Call& call) {
     case Scope::kOperator: return unless(call.caller.identity.is_operator, "an operator of the server", call);
     case Scope::kPoolAdmin: return enter_pool("apool-" + call.part("pool"), call);
     case Scope::kAgent: return enter_as_agent(call);
-    case Scope::kJob: return call.visit.require(route.need.role, "this");
+    case Scope::kJob: return call.access.require(route.rule.role, "this");
     case Scope::kNode: return {};
     case Scope::kCollector: return enter_as_collector(call);
     case Scope::kWorkspace: break;
   }
   const auto key = call.parts.contains("id") ? std::optional(split(call.part("id"), '-').front()) : std::nullopt;
-  Result<> entered = enter_workspace(key, route.need, call);
+  Result<> entered = enter_workspace(key, route.rule, call);
   // The tfe provider needs a 404 to forget a workspace. On the way to a state, that would mean an empty one.
   if (failed_with(entered, Code::kConflict) && !route.pattern.contains("state-version"))
     entered.error().code = Code::kNotFound;

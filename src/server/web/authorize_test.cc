@@ -9,7 +9,7 @@ namespace tfkeep::server {
 namespace {
 
 using namespace std::chrono_literals;
-using Scope = Need::Scope;
+using Scope = AccessRule::Scope;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
@@ -43,12 +43,12 @@ class Authorization : public ServerTest {
         {.identity = {.name = "user:" + name, .memberships = {{"*", "user:" + name}, {"*", "group:" + group}}}});
   }
 
-  Result<Call> call_as(const std::string& token, Need need, const std::string& organization = "org",
+  Result<Call> call_as(const std::string& token, AccessRule rule, const std::string& organization = "org",
                        const std::string& workspace = "app") {
     Call call{.services = services,
               .parts = {{"org", organization}, {"name", workspace}, {"pool", pool.id.substr(pool.id.find('-') + 1)}}};
     if (!token.empty()) call.request.headers["authorization"] = "Bearer " + token;
-    TRY(authorize({.need = need}, call));
+    TRY(authorize({.rule = rule}, call));
     return call;
   }
 
@@ -56,7 +56,7 @@ class Authorization : public ServerTest {
                const std::string& workspace = "app") {
     const Result<Call> call =
         call_as(token, {Scope::kWorkspace, Role::kOutputs, /*may_be_absent=*/true}, organization, workspace);
-    return call ? call->visit.role : Role::kNone;
+    return call ? call->access.role : Role::kNone;
   }
 
   static std::string id_of(const std::string& token) { return std::string(split(token, '_').at(1)); }
@@ -77,12 +77,12 @@ TEST_F(Authorization, EachNeedIsMetByExactlyTheseCallers) {
                              with_role(Role::kWrite),
                              with_role(Role::kAdmin),
                              kOrganizationAdmin,
-                             Need{Scope::kPoolAdmin},
+                             AccessRule{Scope::kPoolAdmin},
                              kOperator,
-                             Need{Scope::kAgent},
-                             Need{Scope::kCollector},
-                             Need{Scope::kJob, Role::kRead},
-                             Need{Scope::kNode}};
+                             AccessRule{Scope::kAgent},
+                             AccessRule{Scope::kCollector},
+                             AccessRule{Scope::kJob, Role::kRead},
+                             AccessRule{Scope::kNode}};
   struct Row {
     std::string_view expected;  // For each of `needs`: y for yes, - for a refusal, ? for an unknown caller.
     std::string_view who;
@@ -110,8 +110,8 @@ TEST_F(Authorization, EachNeedIsMetByExactlyTheseCallers) {
   };
   for (const Row& row : table) {
     std::string found;
-    for (const Need& need : needs) {
-      const Result<Call> call = call_as(row.token, need);
+    for (const AccessRule& rule : needs) {
+      const Result<Call> call = call_as(row.token, rule);
       found += call ? 'y' : std::map<Code, char>{{Code::kDenied, '-'}, {Code::kUnidentified, '?'}}[call.error().code];
     }
     EXPECT_EQ(found, row.expected) << row.who;
@@ -198,9 +198,9 @@ TEST_F(Authorization, ALockIsReleasedByItsOwnJobOrByAnAdmin) {
   const state::Lock apply{.operation = "OperationTypeApply", .owner = "ci:repo", .job = "one"};
   const state::Lock plan{.operation = "OperationTypePlan", .owner = "ci:repo", .job = "one"};
   const auto least_role = [](const state::Lock& lock, const std::string& name, const std::string& job) {
-    Visit visit{.caller = {.identity = {.name = name, .job = job}}};
-    while (!check_may_unlock(visit, lock)) visit.role = static_cast<Role>(std::to_underlying(visit.role) + 1);
-    return visit.role;
+    WorkspaceAccess access{.caller = {.identity = {.name = name, .job = job}}};
+    while (!check_may_unlock(access, lock)) access.role = static_cast<Role>(std::to_underlying(access.role) + 1);
+    return access.role;
   };
   EXPECT_EQ(least_role(plan, "ci:repo", "one"), Role::kPlan);
   EXPECT_EQ(least_role(apply, "ci:repo", "one"), Role::kWrite);
@@ -215,7 +215,7 @@ TEST_F(Authorization, WhoeverTakesADeletedWorkspacesNameGetsNeitherItsHistoryNor
   const Call first = must(call_as(owner, with_role(Role::kAdmin)));
   must(must(first.state()).write(state::state_file(1), {}));
   must(must(first.state()).set_aside({.id = "refused-1"}, state::state_file(2)));
-  must(services.workspaces.remove(first.visit, /*force=*/false));
+  must(services.workspaces.remove(first.access, /*force=*/false));
   clock.sleep(1s);
   new_workspace("app");
   EXPECT_FALSE(

@@ -7,13 +7,13 @@ std::string Call::rest_of_id() const {
   return id.contains('-') ? id.substr(id.find('-') + 1) : "";
 }
 
-std::string Call::ticket_url(std::string_view pattern, const std::string& id, json::Message claims,
+std::string Call::signed_url(std::string_view pattern, const std::string& id, json::Message claims,
                              Duration at_most) const {
   claims.update({{"id", id}, {"token", caller.token_id}});
   std::string path(pattern);
   path.replace(path.find("{id}"), std::string_view("{id}").size(), id);
   path.replace(path.find("{ticket}"), std::string_view("{ticket}").size(),
-               services.tickets.issue(pattern, std::move(claims), at_most));
+               services.signed_tokens.issue(pattern, std::move(claims), at_most));
   return origin + path;
 }
 

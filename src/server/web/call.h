@@ -7,14 +7,14 @@
 #include <vector>
 
 #include "net/server.h"
-#include "server/jobs/job_pass.h"
+#include "server/jobs/job_token.h"
 #include "server/nodes/nodes.h"
 #include "server/web/services.h"
 
 namespace tfkeep::server {
 
 // Who may call a route. The router checks this before it reads a large body, and again before it calls the route.
-struct Need {
+struct AccessRule {
   enum class Scope : std::uint8_t {
     kAnyone,
     kSignedIn,
@@ -32,17 +32,17 @@ struct Need {
   Role role = Role::kAdmin;
   bool may_be_absent = false;  // Then the visit's workspace has no key.
   // The path's {ticket} stands for the token that it was issued to, because the client sends none.
-  bool is_by_ticket = false;
+  bool is_by_signed_url = false;
   // A page of the console. It takes a session's cookie and no token; every other route is deaf to cookies.
   bool is_by_session = false;
 };
 
-inline constexpr Need kAnyone{Need::Scope::kAnyone};
-inline constexpr Need kSignedIn{Need::Scope::kSignedIn};
-inline constexpr Need kMember{Need::Scope::kMember};
-inline constexpr Need kOrganizationAdmin{Need::Scope::kOrganizationAdmin};
-inline constexpr Need kOperator{Need::Scope::kOperator};
-constexpr Need with_role(Role role) { return {Need::Scope::kWorkspace, role}; }
+inline constexpr AccessRule kAnyone{AccessRule::Scope::kAnyone};
+inline constexpr AccessRule kSignedIn{AccessRule::Scope::kSignedIn};
+inline constexpr AccessRule kMember{AccessRule::Scope::kMember};
+inline constexpr AccessRule kOrganizationAdmin{AccessRule::Scope::kOrganizationAdmin};
+inline constexpr AccessRule kOperator{AccessRule::Scope::kOperator};
+constexpr AccessRule with_role(Role role) { return {AccessRule::Scope::kWorkspace, role}; }
 
 // A request that has met its route's need.
 struct Call {
@@ -50,24 +50,24 @@ struct Call {
   net::Request request;
   std::string origin;                                     // This server, as the client knows it.
   std::map<std::string, std::string, std::less<>> parts;  // Of the path, by their names in the pattern.
-  json::Message ticket;
+  json::Message url_claims;                               // Of the signed token in its path.
   Caller caller;
   std::string form_token;  // Of the caller's session.
   Organization organization;
   Rights rights;
-  Visit visit;
+  WorkspaceAccess access;
   Pool pool;
-  JobPass job;
+  JobToken job;
   Node node;
 
   const std::string& part(std::string_view name) const { return parts.find(name)->second; }
   json::Message body() const { return json::parse_message(request.body); }
   // What follows the workspace's key in {id}: "7" in sv-KEY-7.
   std::string rest_of_id() const;
-  Result<GuardedState> state() const { return services.state_of(visit); }
+  Result<GuardedState> state() const { return services.state_of(access); }
 
   // The URL of a route that has an {id} and a {ticket}, good for as long as the caller's token is.
-  std::string ticket_url(std::string_view pattern, const std::string& id,
+  std::string signed_url(std::string_view pattern, const std::string& id,
                          json::Message claims = json::Message::object(),
                          Duration at_most = std::chrono::minutes(15)) const;
 };
@@ -75,7 +75,7 @@ struct Call {
 struct Route {
   std::string_view method;
   std::string_view pattern;  // A segment may end in a {name}.
-  Need need;
+  AccessRule rule;
   // May throw what a Message throws on a member of the wrong type, which is then the client's fault.
   Result<net::Response> (*serve)(Call&);
   std::size_t max_body = net::kSmallRequest;

@@ -31,7 +31,7 @@ Message describe(const state::Version& version, const RunAuthors& authors) {
 }
 
 Result<Message> describe_versions(Services& services, std::span<const state::Version> versions) {
-  AuthorsOfRuns authors(services.documents, services.queues, services.clock);
+  AuthorsOfRuns authors(services.documents, services.run_store, services.clock);
   Message all = Message::array();
   for (const state::Version& version : versions) all.push_back(describe(version, TRY(authors.of(version))));
   return all;

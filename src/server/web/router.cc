@@ -58,7 +58,7 @@ bool is_about_signing_in(const net::Request& request) {
 
 bool wants_a_page(const net::Request& request, const Route* route) {
   if (route == nullptr) return net::header(request.headers, "accept").contains("text/html");
-  return route->need.is_by_session || is_about_signing_in(request);
+  return route->rule.is_by_session || is_about_signing_in(request);
 }
 
 Result<Response> guarded(const std::function<Result<Response>()>& work) try {
@@ -118,13 +118,14 @@ Result<> Router::let_in(const Route& route, Call& call) {
 }
 
 Response Router::refuse(const Call& call, const Route* route, const Error& error) {
-  if (error.code == Code::kUnidentified && route != nullptr && route->need.is_by_session && route->method == "GET") {
+  if (error.code == Code::kUnidentified && route != nullptr && route->rule.is_by_session && route->method == "GET") {
     return redirect("/sign-in?" + net::to_text({{"next", call.request.target}}));
   }
   int status = status_of(error.code);
   std::string hint = error.hint;
   if (error.code == Code::kLocked && !hint.empty()) {  // The state's own hint is for those who have the store.
-    hint = "Wait for that run. If it has died: tfkeep admin workspace unlock " + shell_quote(call.visit.workspace.name);
+    hint =
+        "Wait for that run. If it has died: tfkeep admin workspace unlock " + shell_quote(call.access.workspace.name);
   }
   if (error.code == Code::kGone) hint = "The server's operator must start it on that store.";
   std::string text = hint.empty() ? printable(error.message) : printable(error.message) + '\n' + hint;
@@ -140,7 +141,7 @@ Response Router::refuse(const Call& call, const Route* route, const Error& error
   // Asking with no credential is how many clients begin.
   const bool has_tried = call.request.headers.contains("authorization") || call.parts.contains("ticket") ||
                          is_about_signing_in(call.request) || call.request.path().ends_with("/node/joins");
-  if (status == 401 && has_tried && !services_.gate.note_failure(call.caller.address, error)) {
+  if (status == 401 && has_tried && !services_.authenticator.note_failure(call.caller.address, error)) {
     status = 429;
     text = "too many failed sign-ins from this address; wait a minute";
   }
@@ -148,7 +149,7 @@ Response Router::refuse(const Call& call, const Route* route, const Error& error
     services_.audit.record(call.caller,
                            {"denied",
                             call.organization.name,
-                            call.visit.workspace.name,
+                            call.access.workspace.name,
                             {{"method", route->method}, {"route", route->pattern}, {"reason", error.message}}});
   }
 
@@ -170,7 +171,7 @@ Response Router::finish(const Call& call, const Route* route, Response response,
   const bool is_routine = shown.pattern == "/readyz" || shown.pattern.ends_with("/offers") ||
                           shown.pattern.ends_with("/progress") || shown.pattern.ends_with("/check-ins") ||
                           shown.pattern.ends_with("{agent}");
-  // The pattern, because a path may hold a ticket.
+  // The pattern, because a path may hold a signed token.
   services_.log.write(is_routine && response.status < 300 ? json::Log::Level::kDebug : json::Log::Level::kInfo,
                       "request",
                       {{"method", shown.method},
@@ -180,7 +181,7 @@ Response Router::finish(const Call& call, const Route* route, Response response,
                        {"address", call.caller.address},
                        {"actor", call.caller.identity.name},
                        {"organization", call.organization.name},
-                       {"workspace", call.visit.role == Role::kNone ? "" : call.visit.workspace.name}});
+                       {"workspace", call.access.role == Role::kNone ? "" : call.access.workspace.name}});
   response.headers.insert({{"cache-control", "no-store"}, {"x-content-type-options", "nosniff"}});
   if (response.status == 429 || response.status == 503) response.headers["retry-after"] = "2";
   return response;
@@ -214,7 +215,7 @@ Response Router::handle(net::Request request) {
   Result<Response> response = guarded([&]() -> Result<Response> {
     if (route == nullptr) return fail_unrouted();
     TRY(let_in(*route, call));
-    if (route->need.is_by_session && route->method != "GET") TRY(check_form_token(call.request, call.form_token));
+    if (route->rule.is_by_session && route->method != "GET") TRY(check_form_token(call.request, call.form_token));
     return route->serve(call);
   });
   return finish(call, route, response ? *std::move(response) : refuse(call, route, response.error()), started);

@@ -6,8 +6,8 @@
 
 #include "server/web/call.h"
 
-// A browser's session is a ticket in a cookie. It names a token, which is checked at every request, and has a random
-// value that each form must repeat.
+// A browser's session is a signed token in a cookie. It names a token, which is checked at every request, and has a
+// random value that each form must repeat.
 namespace tfkeep::server {
 
 inline constexpr std::chrono::hours kSessionLife{12};

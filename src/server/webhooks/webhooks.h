@@ -7,8 +7,8 @@
 #include "net/ip.h"
 #include "server/auth/audit.h"
 #include "server/runs/run.h"
+#include "server/storage/encrypted_lists.h"
 #include "server/storage/root.h"
-#include "server/storage/sealed_lists.h"
 #include "server/workspaces/workspace.h"
 
 namespace tfkeep::server {
@@ -26,7 +26,7 @@ TFKEEP_FIELDS(Webhook, name, url, secret, workspaces)
 class Webhooks {
  public:
   // `allowed` are the private addresses that an operator lets webhooks reach.
-  Webhooks(Documents& documents, SealedLists& lists, Audit& audit, net::Transport transport,
+  Webhooks(Documents& documents, EncryptedLists& lists, Audit& audit, net::Transport transport,
            std::vector<net::IpRange> allowed, const json::Log& log)
       : documents_(documents),
         lists_(lists),
@@ -54,7 +54,7 @@ class Webhooks {
   Result<> send(const Delivery& delivery);
 
   Documents& documents_;
-  SealedLists& lists_;
+  EncryptedLists& lists_;
   Audit& audit_;
   net::Transport transport_;
   std::vector<net::IpRange> allowed_;

@@ -6,18 +6,19 @@ namespace {
 class FormerValues : public ServerTest {
  protected:
   std::string set(const std::string& id, const std::string& value, bool is_sensitive = true) {
-    return must(services.variables.set(visit, id, {{"key", "password"}, {"value", value}, {"sensitive", is_sensitive}}))
+    return must(
+               services.variables.set(access, id, {{"key", "password"}, {"value", value}, {"sensitive", is_sensitive}}))
         .id;
   }
 
   void write(int serial, std::string_view holding) {
-    must(must(services.state_of(visit)).write(state::state_file(serial, holding), {}));
+    must(must(services.state_of(access)).write(state::state_file(serial, holding), {}));
   }
 
   // Through a server that has just started.
   bool is_masked(const std::string& value) {
     Services another(root, {.clock = &clock}, log, options);
-    return must(another.variables.masker(visit.workspace))->mask(value) != value;
+    return must(another.variables.masker(access.workspace))->mask(value) != value;
   }
 
   void search() {
@@ -25,7 +26,7 @@ class FormerValues : public ServerTest {
     must(services.former_secrets.sweep({}));
   }
 
-  Visit visit{.workspace = new_workspace("app"), .role = Role::kAdmin};
+  WorkspaceAccess access{.workspace = new_workspace("app"), .role = Role::kAdmin};
 };
 
 TEST_F(FormerValues, StayMaskedAfterAChangeARemovalOrTheWorkspacesDeletion) {
@@ -33,10 +34,10 @@ TEST_F(FormerValues, StayMaskedAfterAChangeARemovalOrTheWorkspacesDeletion) {
   EXPECT_FALSE(is_masked("plain-at-first"));
   set(id, "changed-later");
   set(id, "removed-later");
-  must(services.variables.remove(visit, id));
+  must(services.variables.remove(access, id));
   set("", "deleted-later");
-  must(services.workspaces.remove(visit, /*force=*/false));
-  visit.workspace = new_workspace("app");
+  must(services.workspaces.remove(access, /*force=*/false));
+  access.workspace = new_workspace("app");
   for (const char* value : {"plain-at-first", "changed-later", "removed-later", "deleted-later"})
     EXPECT_TRUE(is_masked(value)) << value;
 }
@@ -51,11 +52,11 @@ TEST_F(FormerValues, AreForgottenOnlyOnceNoVersionAndNoRunCanHoldThem) {
   EXPECT_FALSE(is_masked("unused-value"));
   EXPECT_TRUE(is_masked("deployed-value"));
 
-  const std::string run = new_id("run", visit.workspace.key, clock.now());
+  const std::string run = new_id("run", access.workspace.key, clock.now());
   must(services.artifacts.add_folder(run));
   must(services.artifacts.put(run, "log-1", "- deployed"));
   must(services.artifacts.put(run, "log-2", "-value"));
-  must(must(services.state_of(visit)).prune({.newest = 1}));
+  must(must(services.state_of(access)).prune({.newest = 1}));
   search();
   EXPECT_TRUE(is_masked("deployed-value"));
   must(services.artifacts.remove_folder(run));
@@ -67,7 +68,7 @@ TEST_F(FormerValues, ReachAJobOnlyAsFarAsItsStateHasThem) {
   const std::string id = set("", "BEGIN KEY\nthe old key");
   set(id, "BEGIN KEY\nthe new key");
   const auto given =
-      must(services.variables.former_values_in(visit.workspace, [] { return R"({"key":"BEGIN KEY\nthe new key"})"; }));
+      must(services.variables.former_values_in(access.workspace, [] { return R"({"key":"BEGIN KEY\nthe new key"})"; }));
   EXPECT_THAT(given | std::views::transform(&api::Variable::value) | std::ranges::to<std::vector>(),
               testing::ElementsAre("BEGIN KEY", "the new key"));
 }

@@ -13,10 +13,11 @@ bool will_write(const Lock& lock) {
   return lock.operation == "OperationTypeApply" || lock.operation == "OperationTypeRefresh";
 }
 
-std::unexpected<Error> fail_predecessors(const Visit& visit, std::string_view what) {
-  return fail(Code::kDenied,
-              std::format("{} belongs to an earlier workspace named {}, which was deleted", what, visit.workspace.name),
-              "Only an admin of the whole organization can read, restore or prune that history.");
+std::unexpected<Error> fail_predecessors(const WorkspaceAccess& access, std::string_view what) {
+  return fail(
+      Code::kDenied,
+      std::format("{} belongs to an earlier workspace named {}, which was deleted", what, access.workspace.name),
+      "Only an admin of the whole organization can read, restore or prune that history.");
 }
 
 }  // namespace
@@ -25,35 +26,35 @@ bool owns(const Identity& identity, const Lock& lock) {
   return lock.owner == identity.name && (lock.job.empty() || lock.job == identity.job);
 }
 
-Result<> check_may_unlock(const Visit& visit, const Lock& held) {
-  if (owns(visit.caller.identity, held)) {
+Result<> check_may_unlock(const WorkspaceAccess& access, const Lock& held) {
+  if (owns(access.caller.identity, held)) {
     // A lock of the TFE API does not say what it is for, and a namesake's token may have a higher role.
     const bool may_be_an_apply =
-        will_write(held) || (!held.token.empty() && held.token != visit.caller.token_id && held.job.empty());
-    return visit.require(may_be_an_apply ? Role::kWrite : Role::kPlan, "releasing the lock");
+        will_write(held) || (!held.token.empty() && held.token != access.caller.token_id && held.job.empty());
+    return access.require(may_be_an_apply ? Role::kWrite : Role::kPlan, "releasing the lock");
   }
-  if (held.owner == visit.caller.identity.name)
-    return visit.require(Role::kAdmin, "breaking the lock of another job of " + held.owner);
-  return visit.require(Role::kAdmin,
-                       std::format("breaking the lock of {}", held.owner.empty() ? held.who : held.owner));
+  if (held.owner == access.caller.identity.name)
+    return access.require(Role::kAdmin, "breaking the lock of another job of " + held.owner);
+  return access.require(Role::kAdmin,
+                        std::format("breaking the lock of {}", held.owner.empty() ? held.who : held.owner));
 }
 
 Result<Version> GuardedState::describe(std::uint64_t number, bool was_current) {
   if (!was_current && number != TRY(state_->head()).version())
-    TRY(visit_.require(Role::kRead, "reading an earlier version"));
-  if (number > 0 && number < visit_.first_version())
-    return fail_predecessors(visit_, std::format("version {}", number));
+    TRY(access_.require(Role::kRead, "reading an earlier version"));
+  if (number > 0 && number < access_.first_version())
+    return fail_predecessors(access_, std::format("version {}", number));
   return state_->describe(number);
 }
 
 std::uint64_t GuardedState::oldest(const state::Head& head) const {
-  return std::max(head.oldest, visit_.first_version());
+  return std::max(head.oldest, access_.first_version());
 }
 
 Result<std::vector<Version>> GuardedState::history() {
-  TRY(visit_.require(Role::kRead, "reading the history"));
+  TRY(access_.require(Role::kRead, "reading the history"));
   std::vector<Version> versions = TRY(state_->history());
-  std::erase_if(versions, [&](const Version& one) { return one.number < visit_.first_version(); });
+  std::erase_if(versions, [&](const Version& one) { return one.number < access_.first_version(); });
   return versions;
 }
 
@@ -63,27 +64,27 @@ Result<Budget::Share> GuardedState::make_room(std::size_t size) {
 }
 
 Result<GuardedState::Contents> GuardedState::read(const Version& version, std::string_view part) {
-  const bool is_narrowed = visit_.role == Role::kOutputs;
+  const bool is_narrowed = access_.role == Role::kOutputs;
   Bodies read = TRY(read_to_mask({version}, is_narrowed ? "outputs" : part));
-  if (is_narrowed) read.bodies[0] = TRY(state::outputs_only(read.bodies[0]));
+  if (is_narrowed) read.bodies[0] = TRY(tfstate::outputs_only(read.bodies[0]));
   return Contents{std::move(read.bodies[0]), std::move(read.share)};
 }
 
 Result<GuardedState::Bodies> GuardedState::read_to_mask(const std::vector<Version>& versions, std::string_view part) {
-  TRY(visit_.require(Role::kOutputs, "reading the state"));
+  TRY(access_.require(Role::kOutputs, "reading the state"));
   std::size_t size = 0;
   for (const Version& version : versions) size += version.size;
   Bodies read{.share = TRY(make_room(size))};
   for (const Version& version : versions) {
     read.bodies.push_back(TRY(state_->read_body(version)).bytes);
-    TRY(audit_.require(visit_.caller, visit_.event("state.read", {{"version", version.number}, {"part", part}})));
+    TRY(audit_.require(access_.caller, access_.event("state.read", {{"version", version.number}, {"part", part}})));
   }
   return read;
 }
 
 Result<Version> GuardedState::write(std::string_view bytes, state::Write write) {
-  TRY(visit_.require(Role::kWrite, "writing the state"));
-  if (!state::read_stamp(bytes).lineage && !state::looks_like_state(bytes)) {
+  TRY(access_.require(Role::kWrite, "writing the state"));
+  if (!tfstate::read_stamp(bytes).lineage && !tfstate::looks_like_state(bytes)) {
     return fail(Code::kInvalid, "that is not a state file");
   }
   const std::string given = write.operation;
@@ -93,16 +94,16 @@ Result<Version> GuardedState::write(std::string_view bytes, state::Write write) 
     if (!owns(*held)) return state::fail_locked(state_->name(), *held);
     if (write.operation.empty()) write.operation = held->short_operation();
   }
-  write.who = visit_.caller.identity.name;
+  write.who = access_.caller.identity.name;
   Version version = TRY(state_->commit(bytes, write));
   if (version.id().is(before.version_id())) return version;
-  Event event = visit_.event("state.write", {{"version", version.number}, {"size", version.size}});
+  AuditEvent event = access_.event("state.write", {{"version", version.number}, {"size", version.size}});
   if (!given.empty()) {
     event.action = "state." + given.substr(0, given.find(' '));
     event.detail["operation"] = given;
   }
-  audit_.record(visit_.caller, std::move(event));
-  workspaces_.note_written(visit_.workspace);
+  audit_.record(access_.caller, std::move(event));
+  workspaces_.note_written(access_.workspace);
   return version;
 }
 
@@ -115,12 +116,12 @@ Result<GuardedState::Reinstated> GuardedState::reinstate(std::string bytes, std:
   if (!versions.empty() && versions.back().serial) {
     // With the current serial it may be the current version, which `write` then leaves alone unless it is damaged.
     const Version& current = versions.back();
-    std::optional<std::string> alike = state::with_serial(bytes, *current.serial);
+    std::optional<std::string> alike = tfstate::with_serial(bytes, *current.serial);
     if (alike && keyed_digest(state_->keyring(), *alike) == current.digest) {
       bytes = *std::move(alike);
-    } else if (alike && state::read_stamp(bytes).serial <= highest) {
+    } else if (alike && tfstate::read_stamp(bytes).serial <= highest) {
       alike.reset();
-      bytes = state::with_serial(bytes, highest + 1).value();
+      bytes = tfstate::with_serial(bytes, highest + 1).value();
     }
   }
   Version version = TRY(write(bytes, {.operation = std::move(operation), .base = over}));
@@ -130,38 +131,38 @@ Result<GuardedState::Reinstated> GuardedState::reinstate(std::string bytes, std:
 
 Result<GuardedState::Reinstated> GuardedState::roll_back(std::uint64_t number,
                                                          const std::optional<state::VersionId>& over) {
-  TRY(visit_.require(Role::kWrite, "rolling back"));
+  TRY(access_.require(Role::kWrite, "rolling back"));
   const state::VersionId current = over ? *over : TRY(state_->head()).version_id();
   Contents old = TRY(read(TRY(describe(number)), "rollback"));
   return reinstate(std::move(old.bytes), std::format("rollback to {}", number), current);
 }
 
 Result<state::Pruned> GuardedState::prune(const state::Retention& retention) {
-  TRY(visit_.require(Role::kAdmin, "pruning the history"));
-  if (TRY(state_->head()).oldest < visit_.first_version())
-    return fail_predecessors(visit_, "the oldest part of the history");
+  TRY(access_.require(Role::kAdmin, "pruning the history"));
+  if (TRY(state_->head()).oldest < access_.first_version())
+    return fail_predecessors(access_, "the oldest part of the history");
   state::Pruned pruned = TRY(state_->prune(retention));
-  audit_.record(visit_.caller, visit_.event("state.prune", {{"versions", pruned.versions}}));
+  audit_.record(access_.caller, access_.event("state.prune", {{"versions", pruned.versions}}));
   return pruned;
 }
 
 Result<Lock> GuardedState::lock(Lock wanted) {
-  TRY(will_write(wanted) ? visit_.require(Role::kWrite, "an apply") : visit_.require(Role::kPlan, "taking the lock"));
-  wanted.owner = visit_.caller.identity.name;
-  wanted.job = visit_.caller.identity.job;
+  TRY(will_write(wanted) ? access_.require(Role::kWrite, "an apply") : access_.require(Role::kPlan, "taking the lock"));
+  wanted.owner = access_.caller.identity.name;
+  wanted.job = access_.caller.identity.job;
   Lock holder = TRY(state_->try_lock(wanted)).lock.value();
   if (holder.id == wanted.id && owns(holder)) {
-    audit_.record(visit_.caller,
-                  visit_.event("state.lock", {{"id", holder.id}, {"operation", holder.short_operation()}}));
+    audit_.record(access_.caller,
+                  access_.event("state.lock", {{"id", holder.id}, {"operation", holder.short_operation()}}));
   }
   return holder;
 }
 
 Result<> GuardedState::unlock(const Lock& held) {
-  TRY(check_may_unlock(visit_, held));
+  TRY(check_may_unlock(access_, held));
   TRY(state_->unlock(held.id));
-  audit_.record(visit_.caller, visit_.event(owns(held) ? "state.unlock" : "state.force-unlock",
-                                            {{"id", held.id}, {"owner", held.owner}}));
+  audit_.record(access_.caller, access_.event(owns(held) ? "state.unlock" : "state.force-unlock",
+                                              {{"id", held.id}, {"owner", held.owner}}));
   return {};
 }
 

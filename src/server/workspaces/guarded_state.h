@@ -12,16 +12,16 @@ namespace tfkeep::server {
 
 bool owns(const Identity& identity, const state::Lock& lock);
 // One's own lock takes the role that taking it did. Another's takes an admin.
-Result<> check_may_unlock(const Visit& visit, const state::Lock& held);
+Result<> check_may_unlock(const WorkspaceAccess& access, const state::Lock& held);
 
 // A workspace's state as one caller may use it. Both protocols go through here, so they share the same locks, and
 // every rule about roles and every audit entry is written once. For one thread at a time.
 class GuardedState {
  public:
   // `reading` bounds the states that are in memory at once. All must outlive this.
-  GuardedState(const Visit& visit, Workspaces::Lease state, Workspaces& workspaces, SetAsideStates& set_aside,
-               Audit& audit, Budget& reading)
-      : visit_(visit),
+  GuardedState(const WorkspaceAccess& access, Workspaces::Lease state, Workspaces& workspaces,
+               SetAsideStates& set_aside, Audit& audit, Budget& reading)
+      : access_(access),
         state_(std::move(state)),
         workspaces_(workspaces),
         set_aside_(set_aside),
@@ -63,7 +63,7 @@ class GuardedState {
     state::VersionId base;
   };
   // Gives what to pass to `upload`, or the refusal that it would meet.
-  Result<Upload> announce(const state::Stamp& stamp, bool force);
+  Result<Upload> announce(const tfstate::Stamp& stamp, bool force);
   // Without `announced`, the state has come with its announcement. If it is refused, it is set aside.
   Result<state::Version> upload(std::string_view bytes, bool force, const std::optional<Upload>& announced = {});
 
@@ -89,18 +89,18 @@ class GuardedState {
 
   // Gives the holder. A lock is the caller's if its owner and its id are.
   Result<state::Lock> lock(state::Lock wanted);
-  bool owns(const state::Lock& lock) const { return server::owns(visit_.caller.identity, lock); }
+  bool owns(const state::Lock& lock) const { return server::owns(access_.caller.identity, lock); }
   Result<> unlock(const state::Lock& held);
 
  private:
   Result<Budget::Share> make_room(std::size_t size);
   Result<std::optional<std::string>> lineage_of(const state::Version& version);
-  Result<> check_upload(const state::Head& head, const state::Stamp& stamp, bool force);
+  Result<> check_upload(const state::Head& head, const tfstate::Stamp& stamp, bool force);
   std::unexpected<Error> fail_and_set_aside(std::string_view bytes, const Error& refusal);
   Result<bool> may_lack(const state::Version& current, const SetAsideState& about, std::string_view bytes);
   Result<> check_is_not_a_sequel(const state::Head& head, std::string_view bytes);
 
-  const Visit& visit_;
+  const WorkspaceAccess& access_;
   Workspaces::Lease state_;
   Workspaces& workspaces_;
   SetAsideStates& set_aside_;

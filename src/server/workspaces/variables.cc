@@ -102,9 +102,9 @@ Result<> Variables::change(const Workspace& workspace, const std::function<Resul
   });
 }
 
-Result<Variable> Variables::set(const Visit& visit, const std::string& id, const Message& attributes) {
+Result<Variable> Variables::set(const WorkspaceAccess& access, const std::string& id, const Message& attributes) {
   Variable variable;
-  TRY(change(visit.workspace, [&](std::vector<Variable>& all) -> Result<> {
+  TRY(change(access.workspace, [&](std::vector<Variable>& all) -> Result<> {
     if (id.empty()) all.push_back({.id = "var-" + crypto::random_hex(8)});
     const auto place = id.empty() ? all.end() - 1 : std::ranges::find(all, id, &Variable::id);
     if (place == all.end()) return fail_unknown();
@@ -115,21 +115,21 @@ Result<Variable> Variables::set(const Visit& visit, const std::string& id, const
     if (std::ranges::count_if(all, is_namesake) == 1) return {};
     return fail(Code::kInvalid, std::format("the workspace has a variable {} already", variable.key));
   }));
-  if (variable.sensitive) on_secret_(visit.workspace);
-  audit_.record(visit.caller, visit.event("variable.set", summary_of(variable)));
+  if (variable.sensitive) on_secret_(access.workspace);
+  audit_.record(access.caller, access.event("variable.set", summary_of(variable)));
   return variable;
 }
 
-Result<> Variables::remove(const Visit& visit, const std::string& id) {
+Result<> Variables::remove(const WorkspaceAccess& access, const std::string& id) {
   Message summary;
-  TRY(change(visit.workspace, [&](std::vector<Variable>& all) -> Result<> {
+  TRY(change(access.workspace, [&](std::vector<Variable>& all) -> Result<> {
     const auto place = std::ranges::find(all, id, &Variable::id);
     if (place == all.end()) return fail_unknown();
     summary = summary_of(*place);
     all.erase(place);
     return {};
   }));
-  audit_.record(visit.caller, visit.event("variable.remove", summary));
+  audit_.record(access.caller, access.event("variable.remove", summary));
   return {};
 }
 

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "protocol/api/masker.h"
-#include "server/storage/sealed_lists.h"
+#include "server/storage/encrypted_lists.h"
 #include "server/workspaces/former_secrets.h"
-#include "server/workspaces/visit.h"
+#include "server/workspaces/workspace_access.h"
 
 namespace tfkeep::server {
 
@@ -29,12 +29,12 @@ TFKEEP_FIELDS(Variable, id, key, value, description, category, hcl, sensitive)
 
 using SharedMasker = std::shared_ptr<const api::Masker>;
 
-// A workspace's variables are sealed together in one record. Safe to call from any thread.
+// A workspace's variables are encrypted together in one record. Safe to call from any thread.
 class Variables {
  public:
   // Called after a change that may leave a secret in the workspace's stored view.
   using OnSecret = std::function<void(const Workspace&)>;
-  Variables(Documents& documents, SealedLists& lists, FormerSecrets& former, Audit& audit, OnSecret on_secret)
+  Variables(Documents& documents, EncryptedLists& lists, FormerSecrets& former, Audit& audit, OnSecret on_secret)
       : documents_(documents), lists_(lists), former_(former), audit_(audit), on_secret_(std::move(on_secret)) {}
 
   // With every value.
@@ -51,8 +51,8 @@ class Variables {
                                                       const std::function<Result<std::string>()>& read);
 
   // Creates one if `id` is empty. What `attributes` lacks stays as it is.
-  Result<Variable> set(const Visit& visit, const std::string& id, const json::Message& attributes);
-  Result<> remove(const Visit& visit, const std::string& id);
+  Result<Variable> set(const WorkspaceAccess& access, const std::string& id, const json::Message& attributes);
+  Result<> remove(const WorkspaceAccess& access, const std::string& id);
   Result<> remove_all(const Workspace& workspace);
 
  private:
@@ -69,7 +69,7 @@ class Variables {
   Result<> change(const Workspace& workspace, const std::function<Result<>(std::vector<Variable>&)>& edit);
 
   Documents& documents_;
-  SealedLists& lists_;
+  EncryptedLists& lists_;
   FormerSecrets& former_;
   Audit& audit_;
   OnSecret on_secret_;

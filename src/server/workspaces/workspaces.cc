@@ -10,14 +10,14 @@ using state::State;
 
 constexpr std::size_t kMaxIdle = 1000;
 
-Result<> check_may_delete(const Visit& visit, const state::Snapshot& current, bool force) {
-  const Result<std::size_t> count = state::count_managed(current.bytes);
+Result<> check_may_delete(const WorkspaceAccess& access, const state::Snapshot& current, bool force) {
+  const Result<std::size_t> count = tfstate::count_managed(current.bytes);
   if (count == 0) return {};
-  if (force) return visit.require(Role::kAdmin, "deleting a workspace that manages resources");
-  return fail(
-      Code::kConflict,
-      std::format("{} still manages {}", visit.workspace.name, count ? counted(*count, "resource") : "an opaque state"),
-      "Destroy them first, or force the deletion.");
+  if (force) return access.require(Role::kAdmin, "deleting a workspace that manages resources");
+  return fail(Code::kConflict,
+              std::format("{} still manages {}", access.workspace.name,
+                          count ? counted(*count, "resource") : "an opaque state"),
+              "Destroy them first, or force the deletion.");
 }
 
 }  // namespace
@@ -42,25 +42,25 @@ Result<Workspace> Workspaces::create(const Caller& caller, Workspace workspace) 
   return added;
 }
 
-Result<Workspace> Workspaces::change(const Visit& visit, const std::function<Result<>(Workspace&)>& edit) {
-  Workspace changed = TRY(catalog_.change(visit.workspace, edit));
-  audit_.record(visit.caller,
-                visit.event("workspace.change", {{"settings", changed.settings}, {"tags", changed.tags}}));
+Result<Workspace> Workspaces::change(const WorkspaceAccess& access, const std::function<Result<>(Workspace&)>& edit) {
+  Workspace changed = TRY(catalog_.change(access.workspace, edit));
+  audit_.record(access.caller,
+                access.event("workspace.change", {{"settings", changed.settings}, {"tags", changed.tags}}));
   return changed;
 }
 
-Result<> Workspaces::remove(const Visit& visit, bool force) {
-  if (TRY(peek(visit.workspace))) {  // Or an earlier attempt got this far.
-    const Lease state = TRY(open(visit.workspace));
+Result<> Workspaces::remove(const WorkspaceAccess& access, bool force) {
+  if (TRY(peek(access.workspace))) {  // Or an earlier attempt got this far.
+    const Lease state = TRY(open(access.workspace));
     const std::optional<state::Snapshot> current = TRY(state->read_current());
-    if (current) TRY(check_may_delete(visit, *current, force));
+    if (current) TRY(check_may_delete(access, *current, force));
     TRY(state->mark_deleted(current ? current->version.id() : state::VersionId()));
   }
-  TRY(organizations_.revoke_of_workspace(visit.caller, visit.workspace.organization, visit.workspace.name,
+  TRY(organizations_.revoke_of_workspace(access.caller, access.workspace.organization, access.workspace.name,
                                          /*only_earlier=*/false));
-  TRY(variables_.remove_all(visit.workspace));
-  TRY(catalog_.remove(visit.workspace));
-  audit_.record(visit.caller, visit.event("workspace.delete", {{"id", visit.workspace.id()}}));
+  TRY(variables_.remove_all(access.workspace));
+  TRY(catalog_.remove(access.workspace));
+  audit_.record(access.caller, access.event("workspace.delete", {{"id", access.workspace.id()}}));
   return {};
 }
 
@@ -101,7 +101,7 @@ Result<> Workspaces::note_views_with_variables() {
   for (const std::string& key : TRY(variables_.workspace_keys())) {
     const std::optional<Workspace> workspace = TRY(catalog_.find_by_key(key));
     const std::optional<state::Head> head = workspace ? TRY(peek(*workspace)) : std::nullopt;
-    if (head && head->view == state::ViewMode::kRedacted) note_written(*workspace);
+    if (head && head->view == tfstate::ViewMode::kRedacted) note_written(*workspace);
   }
   return {};
 }

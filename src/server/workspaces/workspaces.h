@@ -18,7 +18,7 @@ namespace tfkeep::server {
 class Workspaces {
  public:
   Workspaces(Root& root, Catalog& catalog, Organizations& organizations, Variables& variables, Audit& audit,
-             state::ViewMode view)
+             tfstate::ViewMode view)
       : root_(root),
         catalog_(catalog),
         organizations_(organizations),
@@ -27,10 +27,10 @@ class Workspaces {
         view_(view) {}
 
   Result<Workspace> create(const Caller& caller, Workspace workspace);
-  Result<Workspace> change(const Visit& visit, const std::function<Result<>(Workspace&)>& edit);
+  Result<Workspace> change(const WorkspaceAccess& access, const std::function<Result<>(Workspace&)>& edit);
   // Deleting one that manages resources takes `force`, and an admin. Its variables and its runs' grants go with
   // it. The history stays.
-  Result<> remove(const Visit& visit, bool force);
+  Result<> remove(const WorkspaceAccess& access, bool force);
 
   // The caller's alone until it is dropped, which must be before this is. It is then kept for the next, because opening
   // a keyring costs more than most requests. Never kNotFound, which a client could take for an empty state.
@@ -55,7 +55,7 @@ class Workspaces {
   Organizations& organizations_;
   Variables& variables_;
   Audit& audit_;
-  state::ViewMode view_;
+  tfstate::ViewMode view_;
 
   std::mutex mutex_;  // Guards these two, which are by the name of the state.
   std::map<std::string, std::unique_ptr<state::State>> idle_;

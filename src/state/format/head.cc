@@ -59,7 +59,7 @@ Result<Version> read_version(const Message& record) {
                  .mac = record.at("mac")};
 }
 
-Message to_message(const SealedKeyring& keyring) {
+Message to_message(const EncryptedKeyring& keyring) {
   Message wraps = Message::array();
   for (const keys::Wrap& wrap : keyring.wraps) {
     wraps.push_back({{"key", wrap.key}, {"data", crypto::to_base64(wrap.data)}});
@@ -67,8 +67,8 @@ Message to_message(const SealedKeyring& keyring) {
   return {{"wraps", std::move(wraps)}, {"contents", crypto::to_base64(keyring.contents)}};
 }
 
-Result<SealedKeyring> read_keyring(const Message& record) {
-  SealedKeyring keyring{.contents = TRY(binary(record, "contents"))};
+Result<EncryptedKeyring> read_keyring(const Message& record) {
+  EncryptedKeyring keyring{.contents = TRY(binary(record, "contents"))};
   for (const Message& wrap : record.at("wraps")) {
     std::string data = TRY(binary(wrap, "data"));
     keyring.wraps.push_back({.key = wrap.at("key"), .data = std::move(data)});
@@ -78,7 +78,7 @@ Result<SealedKeyring> read_keyring(const Message& record) {
 
 Result<Head> read_head(const Message& record) {
   TRY(check_format(record, "tfkeep_head"));
-  const std::optional<ViewMode> view = parse_view_mode(record.at("view").get<std::string>());
+  const std::optional<tfstate::ViewMode> view = tfstate::parse_view_mode(record.at("view").get<std::string>());
   if (!view) return bad_member("view");
   Head head{.name = record.at("name"),
             .view = *view,
@@ -140,12 +140,12 @@ std::string encode(const Head& head) {
 
 Result<Head> decode_head(std::string_view text) { return json::decode(text, "the head", read_head); }
 
-std::string encode(const SealedKeyring& keyring) {
+std::string encode(const EncryptedKeyring& keyring) {
   return json::to_text({{"tfkeep_keyring", kFormat}, {"keyring", to_message(keyring)}});
 }
 
-Result<SealedKeyring> decode_keyring(std::string_view text) {
-  return json::decode(text, "a copy of the keyring", [](const Message& copy) -> Result<SealedKeyring> {
+Result<EncryptedKeyring> decode_keyring(std::string_view text) {
+  return json::decode(text, "a copy of the keyring", [](const Message& copy) -> Result<EncryptedKeyring> {
     TRY(check_format(copy, "tfkeep_keyring"));
     return read_keyring(copy.at("keyring"));
   });

@@ -44,11 +44,11 @@ struct Version {
 // The one record of a state that changes, and only by compare-and-set.
 struct Head {
   std::string name;
-  ViewMode view = ViewMode::kOutline;
+  tfstate::ViewMode view = tfstate::ViewMode::kOutline;
   std::uint64_t generation = 0;  // Counts every change but locking.
   std::uint64_t oldest = 1;      // Versions before this one have been pruned.
   bool is_deleted = false;       // Its workspace is gone. The history stays.
-  SealedKeyring keyring;
+  EncryptedKeyring keyring;
   std::optional<Version> current;
   std::optional<Lock> lock;  // Outside the MAC: a forged lock can only get in the way.
   std::string mac;
@@ -67,8 +67,8 @@ std::string keyed_digest(const Keyring& keyring, std::string_view bytes);
 // for the same revision.
 std::string encode(const Head& head);
 Result<Head> decode_head(std::string_view text);
-std::string encode(const SealedKeyring& keyring);
-Result<SealedKeyring> decode_keyring(std::string_view text);
+std::string encode(const EncryptedKeyring& keyring);
+Result<EncryptedKeyring> decode_keyring(std::string_view text);
 std::string encode(const Version& version);
 Result<Version> decode_version(std::string_view text);
 

@@ -19,8 +19,8 @@ constexpr std::string_view kKeyLine = "# key ";
 constexpr std::string_view kDroppedLine = "# dropped ";
 constexpr std::string_view kRetiredLine = "# retired ";
 constexpr std::string_view kRotatedLine = "# rotated ";
-constexpr std::string_view kResealingLine = "# resealing";
-constexpr std::string_view kResealedAllLine = "# resealed all";
+constexpr std::string_view kReencryptingLine = "# resealing";
+constexpr std::string_view kReencryptedAllLine = "# resealed all";
 constexpr std::string_view kIdLine = "# id ";
 constexpr std::size_t kSecretSize = 32;
 
@@ -46,10 +46,11 @@ bool Keyring::vouches_for(const Keyring& child, std::string_view name) const {
   return crypto::equal_in_constant_time(child.secret_.expose(), secret_of_child(name).expose());
 }
 
-Result<Keyring> Keyring::open(const SealedKeyring& sealed, keys::Keychain& keychain, std::string_view state_name) {
-  const Secret identity = TRY(keychain.unwrap(sealed.wraps, state_name));
+Result<Keyring> Keyring::open(const EncryptedKeyring& encrypted, keys::Keychain& keychain,
+                              std::string_view state_name) {
+  const Secret identity = TRY(keychain.unwrap(encrypted.wraps, state_name));
   const std::vector<crypto::Identity> current = TRY(crypto::parse_identities(identity.expose()));
-  Result<std::string> contents = crypto::decrypt(sealed.contents, current);
+  Result<std::string> contents = crypto::decrypt(encrypted.contents, current);
   if (!contents) {
     return fail(Code::kCorrupt, std::format("the keyring of state \"{}\" is damaged", state_name),
                 "Restore the store from a backup.");
@@ -65,8 +66,8 @@ Result<Keyring> Keyring::parse(const Secret& contents, std::span<const crypto::I
     if (line.starts_with(kDroppedLine)) keys.dropped.emplace_back(line.substr(kDroppedLine.size()));
     if (line.starts_with(kRetiredLine)) keys.retired.emplace_back(line.substr(kRetiredLine.size()));
     if (line.starts_with(kRotatedLine)) keys.rotated = parse_time(line.substr(kRotatedLine.size()));
-    if (line == kResealingLine) keys.is_resealing = true;
-    if (line == kResealedAllLine) keys.has_resealed_all = true;
+    if (line == kReencryptingLine) keys.is_reencrypting = true;
+    if (line == kReencryptedAllLine) keys.has_reencrypted_all = true;
     if (std::string_view rest = line; take(rest, kIdLine)) {
       keys.ids.emplace(rest.substr(rest.find(' ') + 1), rest.substr(0, rest.find(' ')));
     }
@@ -87,16 +88,16 @@ Secret Keyring::to_text() const {
   for (const std::string& spec : keys_.dropped) text += std::format("{}{}\n", kDroppedLine, spec);
   for (const std::string& spec : keys_.retired) text += std::format("{}{}\n", kRetiredLine, spec);
   if (keys_.rotated) text += std::format("{}{}\n", kRotatedLine, format_time(*keys_.rotated));
-  if (keys_.is_resealing) text += std::format("{}\n", kResealingLine);
-  if (keys_.has_resealed_all) text += std::format("{}\n", kResealedAllLine);
+  if (keys_.is_reencrypting) text += std::format("{}\n", kReencryptingLine);
+  if (keys_.has_reencrypted_all) text += std::format("{}\n", kReencryptedAllLine);
   for (const auto& [spec, id] : keys_.ids) text += std::format("{}{} {}\n", kIdLine, id, spec);
   for (const crypto::Identity& identity : identities_) text.append(identity.to_secret().expose()) += '\n';
   return Secret(std::move(text));
 }
 
-std::string Keyring::sealed_contents() const { return encrypt(to_text().expose()); }
+std::string Keyring::encrypted_contents() const { return encrypt(to_text().expose()); }
 
-Result<SealedKeyring> Keyring::close(keys::Keychain& keychain, std::string_view state_name) {
+Result<EncryptedKeyring> Keyring::close(keys::Keychain& keychain, std::string_view state_name) {
   const Secret identity = identities_.front().to_secret();
   std::vector<keys::Wrap> wraps = TRY(keychain.wrap(identity, keys_.present, state_name));
   const Result<Secret> proof = keychain.unwrap(wraps, state_name);
@@ -108,11 +109,11 @@ Result<SealedKeyring> Keyring::close(keys::Keychain& keychain, std::string_view 
     keys_.ids.erase(spec);
     if (std::string id = keychain.id_of(spec, state_name); id.contains(":key/") && id != spec) keys_.ids[spec] = id;
   }
-  return SealedKeyring{.wraps = std::move(wraps), .contents = sealed_contents()};
+  return EncryptedKeyring{.wraps = std::move(wraps), .contents = encrypted_contents()};
 }
 
-Result<Keyring> Keyring::open_relative(const SealedKeyring& sealed) const {
-  return parse(Secret(TRY(decrypt(sealed.contents))), identities_);
+Result<Keyring> Keyring::open_relative(const EncryptedKeyring& encrypted) const {
+  return parse(Secret(TRY(decrypt(encrypted.contents))), identities_);
 }
 
 bool Keyring::has(const crypto::Identity& identity) const {
@@ -121,7 +122,7 @@ bool Keyring::has(const crypto::Identity& identity) const {
 }
 
 void Keyring::learn_identities_of(const Keyring& other) {
-  if (other.pin() != pin()) return;
+  if (other.fingerprint() != fingerprint()) return;
   for (const crypto::Identity& identity : other.identities_) {
     if (!has(identity)) identities_.push_back(identity.clone());
   }
@@ -153,17 +154,17 @@ void Keyring::set_keys(std::vector<std::string> key_specs, keys::Keychain& keych
 void Keyring::begin_rotation(Time now) {
   identities_.insert(identities_.begin(), crypto::Identity::generate());
   keys_.rotated = now;
-  keys_.is_resealing = true;
-  keys_.has_resealed_all = false;
+  keys_.is_reencrypting = true;
+  keys_.has_reencrypted_all = false;
 }
 
-void Keyring::finish_rotation(bool has_resealed_all) {
-  keys_.has_resealed_all = has_resealed_all;
+void Keyring::finish_rotation(bool has_reencrypted_all) {
+  keys_.has_reencrypted_all = has_reencrypted_all;
   keys_.retired.append_range(std::exchange(keys_.dropped, {}));
-  keys_.is_resealing = false;
+  keys_.is_reencrypting = false;
 }
 
-std::string Keyring::pin() const { return crypto::sha256_hex(secret_.expose()); }
+std::string Keyring::fingerprint() const { return crypto::sha256_hex(secret_.expose()); }
 
 std::string Keyring::mac(std::string_view purpose, std::span<const std::string> fields) const {
   std::string message = std::format("tfkeep/1/{}", purpose);
@@ -182,7 +183,7 @@ bool Keyring::is_for_current_identity(std::string_view file) const {
   return crypto::decrypt(file, std::span(identities_).first(1)).has_value();
 }
 
-std::optional<std::string> Keyring::resealed(std::string_view file) const {
+std::optional<std::string> Keyring::reencrypted(std::string_view file) const {
   Result<std::string> plaintext = crypto::decrypt(file, std::span(identities_).subspan(1));
   if (!plaintext) return std::nullopt;
   return encrypt(Secret(*std::move(plaintext)).expose());

@@ -15,26 +15,26 @@
 namespace tfkeep::state {
 
 // A keyring as the head stores it.
-struct SealedKeyring {
+struct EncryptedKeyring {
   std::vector<keys::Wrap> wraps;  // The current identity, once under each key.
   std::string contents;           // Everything else, encrypted to the current identity.
 
-  bool operator==(const SealedKeyring&) const = default;
+  bool operator==(const EncryptedKeyring&) const = default;
 };
 
 // Which keys open a keyring, and which once did.
 struct KeyHistory {
   std::vector<std::string> present;  // In the order of the wraps.
-  std::vector<std::string> dropped;  // They have opened an identity that data may still be sealed to.
+  std::vector<std::string> dropped;  // They have opened an identity that data may still be encrypted to.
   std::vector<std::string> retired;  // They have not.
   std::optional<Time> rotated;       // When the latest rotation began.
-  bool is_resealing = false;         // That rotation is not finished.
-  bool has_resealed_all = false;     // It also covered what a server or a cluster keeps beside the versions.
+  bool is_reencrypting = false;      // That rotation is not finished.
+  bool has_reencrypted_all = false;  // It also covered what a server or a cluster keeps beside the versions.
   // By spec, where the two differ: which key a spec named when it was last used. An alias can be pointed elsewhere.
   std::map<std::string, std::string> ids;
 };
 
-// A state's own keys: the age identities that its data is sealed to, and a permanent secret that authenticates it.
+// A state's own keys: the age identities that its data is encrypted to, and a permanent secret that authenticates it.
 class Keyring {
  public:
   // `key_specs` are the keys that are to open it.
@@ -43,16 +43,16 @@ class Keyring {
   Keyring generate_child(std::string_view name, std::vector<std::string> key_specs) const;
   bool vouches_for(const Keyring& child, std::string_view name) const;
 
-  static Result<Keyring> open(const SealedKeyring& sealed, keys::Keychain& keychain, std::string_view state_name);
+  static Result<Keyring> open(const EncryptedKeyring& encrypted, keys::Keychain& keychain, std::string_view state_name);
   // Fails unless every key wraps the identity, and one that is at hand opens it again.
-  Result<SealedKeyring> close(keys::Keychain& keychain, std::string_view state_name);
+  Result<EncryptedKeyring> close(keys::Keychain& keychain, std::string_view state_name);
 
   // Names this keyring for life and reveals nothing.
-  std::string pin() const;
+  std::string fingerprint() const;
   const KeyHistory& keys() const { return keys_; }
 
-  // The keyring in `sealed`, if that is encrypted to an identity which this one has. It takes no key.
-  Result<Keyring> open_relative(const SealedKeyring& sealed) const;
+  // The keyring in `encrypted`, if that is encrypted to an identity which this one has. It takes no key.
+  Result<Keyring> open_relative(const EncryptedKeyring& encrypted) const;
   // Adds, as older ones, the identities of `other` that this one lacks. Does nothing if `other` is another state's.
   void learn_identities_of(const Keyring& other);
   bool has_older_identities() const { return identities_.size() > 1; }
@@ -64,9 +64,9 @@ class Keyring {
   // A key that stays under another of its names is not dropped.
   void set_keys(std::vector<std::string> key_specs, keys::Keychain& keychain, std::string_view state_name);
   void begin_rotation(Time now);
-  void finish_rotation(bool has_resealed_all);
+  void finish_rotation(bool has_reencrypted_all);
   // For a change that leaves the wraps as they are.
-  std::string sealed_contents() const;
+  std::string encrypted_contents() const;
 
   // In hexadecimal. MACs for different purposes, or over differently divided fields, are unrelated.
   std::string mac(std::string_view purpose, std::span<const std::string> fields) const;
@@ -78,7 +78,7 @@ class Keyring {
   Result<std::string> decrypt(std::string_view file) const;
   bool is_for_current_identity(std::string_view file) const;
   // The same plaintext, for the current identity. None if `file` is for that already, or for none of ours.
-  std::optional<std::string> resealed(std::string_view file) const;
+  std::optional<std::string> reencrypted(std::string_view file) const;
 
  private:
   Keyring() = default;

@@ -10,7 +10,7 @@ namespace tfkeep::state::naming {
 namespace {
 
 constexpr std::size_t kMaxEncodedName = 240;
-constexpr std::size_t kPinInBodyName = 8;
+constexpr std::size_t kFingerprintInBodyName = 8;
 
 // One path segment, and never "." or "..".
 std::string segment(std::string_view name) {
@@ -37,17 +37,19 @@ std::string version(std::string_view name, std::uint64_t number) {
 std::string folder(std::string_view name) { return std::format("states/{}/", segment(name)); }
 std::string view(std::string_view name) { return folder(name) + "view.json"; }
 std::string keyring_copies(std::string_view name) { return folder(name) + "keyring-"; }
-std::string marker_copy(std::string_view name) { return folder(name) + "marker"; }
+std::string backend_file_copy(std::string_view name) { return folder(name) + "marker"; }
 std::string promised_keys(std::string_view name) { return folder(name) + "promised-keys"; }
 std::string restore_notice(std::string_view name) { return folder(name) + "restored"; }
 
-std::string new_body_name(std::uint64_t number, std::uint64_t generation, std::string_view pin) {
-  return std::format("{}-{}-{}{}.age", number, generation, pin.substr(0, kPinInBodyName), crypto::random_hex(8));
+std::string new_body_name(std::uint64_t number, std::uint64_t generation, std::string_view fingerprint) {
+  return std::format("{}-{}-{}{}.age", number, generation, fingerprint.substr(0, kFingerprintInBodyName),
+                     crypto::random_hex(8));
 }
 
-std::optional<std::uint64_t> generation_of_body(std::string_view body_name, std::string_view pin) {
+std::optional<std::uint64_t> generation_of_body(std::string_view body_name, std::string_view fingerprint) {
   const std::vector<std::string_view> parts = split(body_name, '-');
-  if (parts.size() != 3 || !parts[2].starts_with(pin.substr(0, kPinInBodyName)) || !parts[2].ends_with(".age"))
+  if (parts.size() != 3 || !parts[2].starts_with(fingerprint.substr(0, kFingerprintInBodyName)) ||
+      !parts[2].ends_with(".age"))
     return std::nullopt;
   return parse_unsigned(parts[1]);
 }

@@ -26,17 +26,17 @@ std::string folder(std::string_view name);
 std::string view(std::string_view name);
 // The start of the keys of the copies of a state's keyring.
 std::string keyring_copies(std::string_view name);
-// A copy of the marker of the folder that uses the state, if that says which backend settings choose it.
-std::string marker_copy(std::string_view name);
+// A copy of the backend file of the folder that uses the state, if that says which backend settings choose it.
+std::string backend_file_copy(std::string_view name);
 // There while a change of the keys of every state has yet to reach this one.
 std::string promised_keys(std::string_view name);
 // There once the state is known to have been restored, and so may have bodies that its history has lost.
 std::string restore_notice(std::string_view name);
 
 // A body's name holds the generation of the head that its writer saw, which tells `prune` whether the writer can
-// still commit it. It also holds the start of the state's pin: two stores may have been given one place for blobs, and
-// `prune` must not take a namesake's bodies for orphans. Those have no generation.
-std::string new_body_name(std::uint64_t number, std::uint64_t generation, std::string_view pin);
-std::optional<std::uint64_t> generation_of_body(std::string_view body_name, std::string_view pin);
+// still commit it. It also holds the start of the state's fingerprint: two stores may have been given one place for
+// blobs, and `prune` must not take a namesake's bodies for orphans. Those have no generation.
+std::string new_body_name(std::uint64_t number, std::uint64_t generation, std::string_view fingerprint);
+std::optional<std::uint64_t> generation_of_body(std::string_view body_name, std::string_view fingerprint);
 
 }  // namespace tfkeep::state::naming

@@ -1,4 +1,5 @@
-// The input is read as an age file, as its armour, as a key file, as the inside of a parcel, and in each encoding.
+// The input is read as an age file, as its armour, as a key file, as the inside of an encrypted file, and in each
+// encoding.
 #include <algorithm>
 #include <cassert>
 #include <cstddef>
@@ -9,12 +10,12 @@
 #include "crypto/age_header.h"
 #include "crypto/armor.h"
 #include "crypto/encoding.h"
-#include "state/format/parcel.h"
+#include "state/format/encrypted_file.h"
 
 namespace tfkeep::state {
 namespace {
 
-// The seeds are sealed to this key, and all hold the same text.
+// The seeds are encrypted to this key, and all hold the same text.
 constexpr std::string_view kIdentity = "AGE-SECRET-KEY-1F92XKEKCPLQZMCDSMMSSZEK6VWHNME07Q4HAVRAHNU0Q9PQF77WSUW7JM9";
 constexpr std::string_view kPlaintext = "sealed\n";
 
@@ -52,11 +53,11 @@ void check_keys(std::string_view text) {
   }
 }
 
-// Anyone who knows the recipient can seal something to it, so a parcel's frames are outside input too.
-void check_parcel(std::string_view frames) {
+// Anyone who knows the recipient can encrypt something to it, so an encrypted file's frames are outside input too.
+void check_encrypted_file(std::string_view frames) {
   static const Keyring keyring = Keyring::generate({});
-  if (!frames.starts_with("P*M")) return;  // Sealing is slow, so only what starts like a skippable frame.
-  assert(failed_with(open_parcel(keyring, ParcelKind::kPlan, keyring.encrypt(frames)), Code::kCorrupt));
+  if (!frames.starts_with("P*M")) return;  // Encrypting is slow, so only what starts like a skippable frame.
+  assert(failed_with(decrypt_file(keyring, FileKind::kPlan, keyring.encrypt(frames)), Code::kCorrupt));
 }
 
 // Decoding accepts only what encoding writes.
@@ -76,7 +77,7 @@ void check_encodings(std::string_view text) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  for (const auto check : {check_age_file, check_armor, check_keys, check_parcel, check_encodings}) check(text);
+  for (const auto check : {check_age_file, check_armor, check_keys, check_encrypted_file, check_encodings}) check(text);
   return 0;
 }
 

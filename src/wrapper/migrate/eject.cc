@@ -19,15 +19,15 @@ struct Leaving {
   Path file;
 };
 
-// Terragrunt keeps its working copies, and would go on using the markers in them.
-Result<> remove_markers_below(const Project& project, const Path& folder) {
+// Terragrunt keeps its working copies, and would go on using the backend files in them.
+Result<> remove_backend_files_below(const Project& project, const Path& folder) {
   for (const Path& entry : TRY(list_directory(folder))) {
     std::error_code ignored;
-    if (entry.filename() == kMarkerFile) {
+    if (entry.filename() == kBackendFileName) {
       TRY(forget_initialised_backend(project, folder));
       TRY(remove_file(entry));
     } else if (std::filesystem::is_directory(std::filesystem::symlink_status(entry, ignored))) {
-      TRY(remove_markers_below(project, entry));
+      TRY(remove_backend_files_below(project, entry));
     }
   }
   return {};
@@ -53,10 +53,10 @@ Result<> hand_over(const Project& project, std::span<Leaving> all) {
       return fail(written.error().code, written.error().message, "Mend that, and run `tfkeep eject` again.");
   }
   TRY(forget_initialised_backend(project, project.working_directory()));
-  TRY(remove_markers_below(project, project.folder() / kTerragruntCache));
-  TRY(remove_file(project.working_directory() / kMarkerFile));
-  TRY(remove_file(project.folder() / kMarkerFile));
-  return remove_file(project.marker_file());
+  TRY(remove_backend_files_below(project, project.folder() / kTerragruntCache));
+  TRY(remove_file(project.working_directory() / kBackendFileName));
+  TRY(remove_file(project.folder() / kBackendFileName));
+  return remove_file(project.backend_file_path());
 }
 
 Result<> warn_of_other_backends(const Project& project) {
@@ -76,7 +76,7 @@ Result<> warn_of_other_backends(const Project& project) {
 // One folder's local backend has room for only one state and its workspaces.
 Path file_for(const Project& project, const State& state, const std::string& workspace) {
   const Path& folder = project.folder();
-  if (project.marker()->pins.size() > 1) return folder / (percent_encode(state.name(), "@") + ".tfstate");
+  if (project.backend_file()->fingerprints.size() > 1) return folder / (percent_encode(state.name(), "@") + ".tfstate");
   if (workspace == engine::kDefaultWorkspace) return folder / engine::kLocalStateFile;
   return folder / engine::kLocalWorkspacesFolder / workspace / engine::kLocalStateFile;
 }
@@ -107,8 +107,8 @@ Result<> eject(const Project& project, std::span<const State> bases) {
 
   project.host().console->notice(
       std::format("the state is now in {}, in the clear", join(files, ", ")),
-      std::format("Commit the removal of {}, and run the engine's own `init`.\nThe history stays in {}.", kMarkerFile,
-                  printable(bases.front().context().store.location)));
+      std::format("Commit the removal of {}, and run the engine's own `init`.\nThe history stays in {}.",
+                  kBackendFileName, printable(bases.front().context().store.location)));
   if (bases.size() > 1) {
     project.host().console->warning("the engine does not find these files by itself, and would plan from nothing",
                                     "For each environment, run its `init`, and then `state push FILE`.");

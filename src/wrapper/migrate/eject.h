@@ -6,8 +6,8 @@
 
 namespace tfkeep::wrapper {
 
-// Writes each workspace's current version where the local backend looks for it, and removes the marker. The store keeps
-// its copy. `bases` has the default workspace's state for each name in the marker.
+// Writes each workspace's current version where the local backend looks for it, and removes the backend file. The store
+// keeps its copy. `bases` has the default workspace's state for each name in the backend file.
 Result<> eject(const Project& project, std::span<const state::State> bases);
 
 // How a state that is ejected to `file` says where it went.

@@ -114,7 +114,7 @@ Result<> list_plaintext(const Project& project, const OldStates& old, const std:
 Result<std::string> ask_engine_about(const Project& project, State& state, const CommandLine& command_line) {
   Session session(project, state, {.operation = "migrate"});
   std::unique_ptr<Loopback> backend = TRY(Loopback::start(project, session, "migrate"));
-  Result<std::string> answer = ask_engine(project, command_line, [&](engine::Command& command) {
+  Result<std::string> answer = ask_engine(project, command_line, [&](os::Command& command) {
     backend->configure(command.environment);
     command.environment.set("TF_WORKSPACE", std::string(engine::kDefaultWorkspace));
   });
@@ -126,13 +126,14 @@ Result<std::string> ask_engine_about(const Project& project, State& state, const
 
 // Initialises the folder for tfkeep, and has the engine read each state back.
 Result<> verify_with_engine(const Project& project, Copy& copy, const CommandLine& global) {
-  TRY(project.copy_marker_for_engine());
+  TRY(project.copy_backend_file_for_engine());
   TRY(ask_engine_about(project, copy.base, global.with({"init", "-input=false"})));
   for (const OldState& old : copy.old.states) {
-    const state::Stamp expected = state::read_stamp(old.bytes);
+    const tfstate::Stamp expected = tfstate::read_stamp(old.bytes);
     if (old.bytes.empty()) continue;
     State state = TRY(open_workspace(copy.base, old.workspace));
-    const state::Stamp got = state::read_stamp(TRY(ask_engine_about(project, state, global.with({"state", "pull"}))));
+    const tfstate::Stamp got =
+        tfstate::read_stamp(TRY(ask_engine_about(project, state, global.with({"state", "pull"}))));
     if (expected.lineage && (got.lineage != expected.lineage || got.serial != expected.serial)) {
       return fail(Code::kFailed, "the engine reads another lineage or serial than was stored", "Go back: tfkeep eject");
     }
@@ -152,7 +153,7 @@ Result<> migrate(Project& project, const CommandLine& global, MigrateOptions opt
   const bool is_plain_file = options.file && options.backend_config.empty();
   project.follow_backend(is_plain_file ? Purpose::kManage : Purpose::kAddState,
                          {.config = options.backend_config,
-                          .reconfigures = is_plain_file && !project.marker(),
+                          .reconfigures = is_plain_file && !project.backend_file(),
                           .asks_old_backend = !is_plain_file});
   const BackendChoice choice = TRY(project.backend_choice());
   const std::optional<engine::Backend> backend = TRY(other_backend(project, !options.backend_config.empty()));
@@ -164,9 +165,9 @@ Result<> migrate(Project& project, const CommandLine& global, MigrateOptions opt
   if (!copied && recorded) best_effort(write_file(record, *recorded));
   Copy copy = TRY(std::move(copied));
 
-  const bool keeps_type = !backend && project.marker() && !project.marker()->backends.empty();
+  const bool keeps_type = !backend && project.backend_file() && !project.backend_file()->backends.empty();
   TRY(project.adopt(copy.base, keeps_type ? choice.type : backend.value_or(engine::Backend()).type,
-                    is_plain_file ? TRY(project.choice_for_new_marker()) : choice));
+                    is_plain_file ? TRY(project.choice_for_new_backend_file()) : choice));
   TRY(project.save_backend_choice());
   for (const Path& file : TRY(local_state_files(project))) {
     if (copy.old.origin != Origin::kFile) TRY(set_aside(file));

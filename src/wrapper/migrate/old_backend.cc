@@ -26,7 +26,7 @@ Result<> initialise_old(const Project& project, const CommandLine& global, const
   if (!needs_init(project, backend, options)) return {};
   std::vector<std::string> init = {"init", "-input=false"};
   TRY(forget_initialised_backend(project, project.working_directory()));
-  TRY(ask_engine(project, global.with(std::move(init)), [&](engine::Command& command) {
+  TRY(ask_engine(project, global.with(std::move(init)), [&](os::Command& command) {
     for (const std::string& setting : options.backend_config) command.arguments.push_back("-backend-config=" + setting);
   }));
   return {};
@@ -50,10 +50,9 @@ Result<std::vector<OldState>> pull(const Project& project, const CommandLine& gl
   const std::vector<std::string> names = TRY(workspaces_in(project, global, backend));
   std::vector<OldState> states;
   for (const std::string& name : names) {
-    std::string bytes = TRY(ask_engine(project, global.with({"state", "pull"}), [&](engine::Command& command) {
-      command.environment.set("TF_WORKSPACE", name);
-    }));
-    if (trim(bytes).empty() || state::read_stamp(bytes).lineage == "") bytes.clear();
+    std::string bytes = TRY(ask_engine(project, global.with({"state", "pull"}),
+                                       [&](os::Command& command) { command.environment.set("TF_WORKSPACE", name); }));
+    if (trim(bytes).empty() || tfstate::read_stamp(bytes).lineage == "") bytes.clear();
     std::string description = std::format("the {} backend", backend.type);
     if (names.size() > 1) description += std::format("'s workspace {}", name);
     states.push_back({.workspace = name, .bytes = std::move(bytes), .description = std::move(description)});
@@ -63,20 +62,20 @@ Result<std::vector<OldState>> pull(const Project& project, const CommandLine& gl
   return states;
 }
 
-// The engine sees the old backend only while there is no marker. A crash in between leaves a folder that stops every
-// run.
-Result<std::vector<OldState>> pull_without_marker(const Project& project, const CommandLine& global,
-                                                  const engine::Backend& backend, const MigrateOptions& options) {
-  const Path marker = project.working_directory() / kMarkerFile;
-  const std::optional<std::string> text = TRY(read_file_if_present(marker));
-  TRY(remove_file(marker));
+// The engine sees the old backend only while there is no backend file. A crash in between leaves a folder that stops
+// every run.
+Result<std::vector<OldState>> pull_without_backend_file(const Project& project, const CommandLine& global,
+                                                        const engine::Backend& backend, const MigrateOptions& options) {
+  const Path backend_file = project.working_directory() / kBackendFileName;
+  const std::optional<std::string> text = TRY(read_file_if_present(backend_file));
+  TRY(remove_file(backend_file));
   Result<std::vector<OldState>> pulled = pull(project, global, backend, options);
-  if (text) TRY(write_file(marker, *text, {.mode = 0644}));
+  if (text) TRY(write_file(backend_file, *text, {.mode = 0644}));
   return pulled;
 }
 
 Result<OldState> read_from(const Path& file, std::string workspace) {
-  const std::string bytes = TRY(read_file(file, state::kMaxStateSize));
+  const std::string bytes = TRY(read_file(file, tfstate::kMaxStateSize));
   return OldState{
       .workspace = std::move(workspace), .bytes = std::string(without_byte_order_mark(bytes)), .description = file};
 }
@@ -107,17 +106,17 @@ Result<OldStates> find(const Project& project, const CommandLine& global, const 
     return OldStates{Origin::kFile, {std::move(only)}};
   }
   if (!options.file && backend && backend->type != "local" && !local.empty() &&
-      (!project.marker() || !options.backend_config.empty()) && needs_init(project, *backend, options)) {
+      (!project.backend_file() || !options.backend_config.empty()) && needs_init(project, *backend, options)) {
     return fail(Code::kInvalid,
                 std::format("the state may be in {} or in the {} backend", local.front().string(), backend->type),
                 std::format("If it is the file, name it: {}\nIf it is the backend, move the file away.",
                             project.how_to_run("migrate " + shell_quote(local.front().string()))));
   }
   const bool uses_backend =
-      backend && (!project.marker() || project.marker()->replaces != backend->type || local.empty());
+      backend && (!project.backend_file() || project.backend_file()->replaces != backend->type || local.empty());
   const BackendChoice choice = TRY(project.backend_choice());
   if (!options.file && uses_backend && (backend->type != "local" || backend->has_settings || choice.has_given())) {
-    auto pulled = TRY(pull_without_marker(project, global, *backend, options));
+    auto pulled = TRY(pull_without_backend_file(project, global, *backend, options));
     return OldStates{Origin::kBackend, std::move(pulled)};
   }
   if (!local.empty()) {
@@ -137,12 +136,12 @@ Result<OldStates> find(const Project& project, const CommandLine& global, const 
 }  // namespace
 
 Result<std::string> ask_engine(const Project& project, const CommandLine& command_line,
-                               const std::function<void(engine::Command&)>& adjust) {
+                               const std::function<void(os::Command&)>& adjust) {
   const bool is_init = command_line.command() == "init";
-  engine::Command command = TRY(is_init ? init_command(project, command_line) : engine_command(project, command_line));
+  os::Command command = TRY(is_init ? init_command(project, command_line) : engine_command(project, command_line));
   command.environment.unset("TF_CLI_ARGS");
   if (adjust) adjust(command);
-  engine::Captured captured = TRY(engine::capture(command));
+  os::Captured captured = TRY(os::capture(command));
   if (captured.exit_code == 0) return std::move(captured.output);
   return fail(Code::kFailed, std::format("`{} {}` failed", command.program.filename().string(), command_line.command()),
               "Mend what it reports above, and run `tfkeep migrate` again.");
@@ -153,14 +152,15 @@ Result<OldStates> read_old_states(const Project& project, const CommandLine& glo
   OldStates old = TRY(find(project, global, backend, options));
   const bool are_all_empty = std::ranges::all_of(old.states, &std::string::empty, &OldState::bytes);
   if (are_all_empty && old.origin == Origin::kBackend) {
-    return fail(Code::kInvalid, std::format("the {} backend has no state", backend->type),
-                std::string("Check its settings. If there is no state yet: tfkeep trust --new") +
-                    (project.marker() ? "\nIf they are a new name for a state that is in tfkeep, run `init` with them, "
-                                        "and then: tfkeep trust --backend"
-                                      : ""));
+    return fail(
+        Code::kInvalid, std::format("the {} backend has no state", backend->type),
+        std::string("Check its settings. If there is no state yet: tfkeep trust --new") +
+            (project.backend_file() ? "\nIf they are a new name for a state that is in tfkeep, run `init` with them, "
+                                      "and then: tfkeep trust --backend"
+                                    : ""));
   }
   for (const OldState& one : old.states) {
-    if (one.bytes.empty() ? !are_all_empty : state::looks_like_state(one.bytes)) continue;
+    if (one.bytes.empty() ? !are_all_empty : tfstate::looks_like_state(one.bytes)) continue;
     return fail(Code::kInvalid, std::format("{} does not hold a whole state file in UTF-8", one.description),
                 "Nothing was changed. Check that the engine itself can read it.");
   }

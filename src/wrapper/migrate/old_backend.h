@@ -40,6 +40,6 @@ Result<OldStates> read_old_states(const Project& project, const engine::CommandL
 
 // Runs the engine for its standard output, after `adjust` has had its say. Its errors go to the user.
 Result<std::string> ask_engine(const Project& project, const engine::CommandLine& command_line,
-                               const std::function<void(engine::Command&)>& adjust = {});
+                               const std::function<void(os::Command&)>& adjust = {});
 
 }  // namespace tfkeep::wrapper

@@ -69,23 +69,25 @@ std::unexpected<Error> fail_computed(const BackendChoice& choice) {
                           choice.file ? " from " + choice.file->string() : ""));
 }
 
-Result<Chosen> choose_named(const Marker& marker, const BackendChoice& choice, const std::string& name) {
-  const std::vector<std::string> matching = states_matching(marker, choice);
+Result<Chosen> choose_named(const BackendFile& backend_file, const BackendChoice& choice, const std::string& name) {
+  const std::vector<std::string> matching = states_matching(backend_file, choice);
   if (std::ranges::contains(matching, name)) return Chosen{Chosen::Kind::kState, name};
   if (!matching.empty() && choice.has_given() && !choice.computed_setting()) {
     return fail(Code::kInvalid,
                 std::format(R"(the backend settings choose state "{}", but TFKEEP_NAME is "{}")", matching[0], name),
                 "Correct one of the two, or unset TFKEEP_NAME.");
   }
-  if (!marker.pins.contains(name)) {  // The settings may have a state in the old backend, which is not to be ignored.
-    const bool says_no_more = !choice.has_given() && !choice.computed_setting() && has_known_block(marker, choice);
+  if (!backend_file.fingerprints.contains(
+          name)) {  // The settings may have a state in the old backend, which is not to be ignored.
+    const bool says_no_more =
+        !choice.has_given() && !choice.computed_setting() && has_known_block(backend_file, choice);
     return says_no_more ? Chosen() : Chosen{Chosen::Kind::kAnother};
   }
   // The name stands in for the -backend-config options, as long as the block is the same.
-  const bool is_only_named = !choice.has_given() && std::ranges::any_of(marker.backends, [&](const auto& one) {
+  const bool is_only_named = !choice.has_given() && std::ranges::any_of(backend_file.backends, [&](const auto& one) {
     return one.first == name && one.second.in_block == choice.id().in_block;
   });
-  return is_only_named || !has_backend_id(marker, name) ? Chosen() : Chosen{Chosen::Kind::kAnother};
+  return is_only_named || !has_backend_id(backend_file, name) ? Chosen() : Chosen{Chosen::Kind::kAnother};
 }
 
 }  // namespace
@@ -93,7 +95,7 @@ Result<Chosen> choose_named(const Marker& marker, const BackendChoice& choice, c
 Result<std::optional<engine::Backend>> declared_backend(const Path& working_directory, const Environment& environment,
                                                         bool has_backend_config) {
   std::vector<engine::Backend> backends = TRY(engine::declared_backends(working_directory));
-  std::erase_if(backends, [](const engine::Backend& backend) { return backend.file.filename() == kMarkerFile; });
+  std::erase_if(backends, [](const engine::Backend& backend) { return backend.file.filename() == kBackendFileName; });
   if (backends.empty()) return std::nullopt;
   if (!backends.back().is_plain_http()) return backends.back();
 
@@ -109,7 +111,7 @@ Result<BackendChoice> BackendChoice::read(const Place& place, const std::string&
       TRY(declared_backend(place.working_directory, place.environment, !options.config.empty()));
   BackendChoice choice{.type = block ? block->type : replaced};
   if (choice.type.empty()) return choice;
-  const auto location = [&](const engine::Attributes& settings) {
+  const auto location = [&](const hcl::Attributes& settings) {
     return engine::location_in(choice.type, settings, place.folder);
   };
   if (block) {
@@ -153,38 +155,39 @@ BackendId BackendChoice::id() const {
           .given = digest_of(type, from_init)};
 }
 
-bool has_backend_id(const Marker& marker, const std::string& state_name) {
-  return std::ranges::any_of(marker.backends, [&](const auto& one) { return one.first == state_name; });
+bool has_backend_id(const BackendFile& backend_file, const std::string& state_name) {
+  return std::ranges::any_of(backend_file.backends, [&](const auto& one) { return one.first == state_name; });
 }
 
-bool has_known_block(const Marker& marker, const BackendChoice& choice) {
+bool has_known_block(const BackendFile& backend_file, const BackendChoice& choice) {
   const BackendId ours = choice.id();
-  return std::ranges::any_of(marker.backends, [&](const auto& one) { return one.second.in_block == ours.in_block; });
+  return std::ranges::any_of(backend_file.backends,
+                             [&](const auto& one) { return one.second.in_block == ours.in_block; });
 }
 
-bool awaits_init(const Marker& marker, const BackendChoice& choice) {
+bool awaits_init(const BackendFile& backend_file, const BackendChoice& choice) {
   const BackendId ours = choice.id();
-  return choice.from_init.empty() && std::ranges::any_of(marker.backends, [&](const auto& one) {
+  return choice.from_init.empty() && std::ranges::any_of(backend_file.backends, [&](const auto& one) {
            return one.second.in_block == ours.in_block && (!choice.has_given() || one.second.given != ours.given);
          });
 }
 
-std::vector<std::string> states_matching(const Marker& marker, const BackendChoice& choice) {
+std::vector<std::string> states_matching(const BackendFile& backend_file, const BackendChoice& choice) {
   const BackendId ours = choice.id();
   std::vector<std::string> names;
-  for (const auto& [name, id] : marker.backends) {
+  for (const auto& [name, id] : backend_file.backends) {
     const bool is_match = id.all == ours.all || (!choice.file && id.given == ours.given);
     if (is_match && !std::ranges::contains(names, name)) names.push_back(name);
   }
   return names;
 }
 
-Result<Chosen> choose_state(const Marker& marker, const BackendChoice& choice,
+Result<Chosen> choose_state(const BackendFile& backend_file, const BackendChoice& choice,
                             const std::optional<std::string>& named) {
-  if (marker.backends.empty() || choice.says_nothing()) return Chosen();
-  if (named) return choose_named(marker, choice, *named);
+  if (backend_file.backends.empty() || choice.says_nothing()) return Chosen();
+  if (named) return choose_named(backend_file, choice, *named);
   if (choice.computed_setting()) return fail_computed(choice);
-  const std::vector<std::string> matching = states_matching(marker, choice);
+  const std::vector<std::string> matching = states_matching(backend_file, choice);
   if (matching.empty()) return Chosen{Chosen::Kind::kAnother};
   if (matching.size() == 1) return Chosen{Chosen::Kind::kState, matching[0]};
   return fail(Code::kInvalid, std::format("the backend settings fit several states: {}", join(matching, ", ")),

@@ -7,13 +7,14 @@
 
 #include "engine/backend_location.h"
 #include "engine/folder.h"
-#include "wrapper/project/marker.h"
+#include "wrapper/project/backend_file.h"
 
-// The marker overrides the configuration's backend, but people go on choosing states as they did before: with
+// The backend file overrides the configuration's backend, but people go on choosing states as they did before: with
 // -backend-config, with variables, or by editing the block. These follow such a choice to the matching tfkeep state.
 namespace tfkeep::wrapper {
 
-// The backend that the engine would use without the marker. An empty `backend "http" {}` counts only with an address.
+// The backend that the engine would use without the backend file. An empty `backend "http" {}` counts only with an
+// address.
 Result<std::optional<engine::Backend>> declared_backend(const Path& working_directory, const Environment& environment,
                                                         bool has_backend_config);
 
@@ -38,7 +39,7 @@ struct BackendChoice {
     Path folder;
     const Environment& environment;
   };
-  // `replaced` is the type of backend that the marker has replaced, if any.
+  // `replaced` is the type of backend that the backend file has replaced, if any.
   static Result<BackendChoice> read(const Place& place, const std::string& replaced, const BackendOptions& options);
   // Keeps `from_init` in the engine's data folder, for the commands that follow an `init`.
   Result<> save(const Place& place) const;
@@ -54,21 +55,22 @@ struct Chosen {
   enum class Kind : std::uint8_t {
     kNoneInParticular,  // The settings leave it to TFKEEP_NAME, or to there being only one.
     kState,
-    kAnother,  // A state that the marker does not know.
+    kAnother,  // A state that the backend file does not know.
   };
   Kind kind = Kind::kNoneInParticular;
   std::string name;
 };
 // `named` is TFKEEP_NAME. kInvalid if the two contradict each other, or if the settings could mean several states.
-Result<Chosen> choose_state(const Marker& marker, const BackendChoice& choice, const std::optional<std::string>& named);
+Result<Chosen> choose_state(const BackendFile& backend_file, const BackendChoice& choice,
+                            const std::optional<std::string>& named);
 
-// Whether the marker says which settings choose this state. One from an earlier release does not.
-bool has_backend_id(const Marker& marker, const std::string& state_name);
+// Whether the backend file says which settings choose this state. One from an earlier release does not.
+bool has_backend_id(const BackendFile& backend_file, const std::string& state_name);
 // Whether some state was migrated with this block.
-bool has_known_block(const Marker& marker, const BackendChoice& choice);
+bool has_known_block(const BackendFile& backend_file, const BackendChoice& choice);
 // Whether the block is a known one, and what completes it has not been given, as in a fresh clone.
-bool awaits_init(const Marker& marker, const BackendChoice& choice);
+bool awaits_init(const BackendFile& backend_file, const BackendChoice& choice);
 // The states that exactly these settings choose.
-std::vector<std::string> states_matching(const Marker& marker, const BackendChoice& choice);
+std::vector<std::string> states_matching(const BackendFile& backend_file, const BackendChoice& choice);
 
 }  // namespace tfkeep::wrapper

@@ -14,26 +14,28 @@
 namespace tfkeep::wrapper {
 namespace {
 
-bool shares_a_state(const Result<std::optional<Marker>>& other, const Marker& marker) {
-  return other && *other &&
-         std::ranges::any_of((*other)->pins, [&](const auto& pin) { return std::ranges::contains(marker.pins, pin); });
+bool shares_a_state(const Result<std::optional<BackendFile>>& other, const BackendFile& backend_file) {
+  return other && *other && std::ranges::any_of((*other)->fingerprints, [&](const auto& fingerprint) {
+           return std::ranges::contains(backend_file.fingerprints, fingerprint);
+         });
 }
 
-bool has_same_marker(const Path& folder, const Marker& marker) {
-  return shares_a_state(read_marker(folder / kMarkerFile), marker);
+bool has_same_backend_file(const Path& folder, const BackendFile& backend_file) {
+  return shares_a_state(read_backend_file(folder / kBackendFileName), backend_file);
 }
 
 bool was_written_in(const Path& folder, const Checkout& here) {
-  return shares_a_state(marker_copy_path(folder, here.environment).and_then(read_marker), here.marker);
+  return shares_a_state(backend_file_copy_path(folder, here.environment).and_then(read_backend_file),
+                        here.backend_file);
 }
 
 bool ends_with_path(const Path& whole, const Path& end) { return ("/" + whole.string()).ends_with("/" + end.string()); }
 
-// Whether the marker's own folder is beside this one, under its whole path or under the end of it.
+// Whether the backend file's own folder is beside this one, under its whole path or under the end of it.
 bool is_original_nearby(const Checkout& here) {
-  const Path written = here.marker.folder.path;
+  const Path written = here.backend_file.folder.path;
   const auto holds_it = [&](const Path& folder) {
-    return folder != here.folder && has_same_marker(folder, here.marker);
+    return folder != here.folder && has_same_backend_file(folder, here.backend_file);
   };
   if (written.is_absolute()) return holds_it(here.folder.parent_path() / written.filename());
   for (Path above = here.folder; above != above.parent_path();) {
@@ -47,28 +49,28 @@ bool is_original_nearby(const Checkout& here) {
 }
 
 bool is_in_place(const Checkout& here) {
-  const auto& [base, path] = here.marker.folder;
+  const auto& [base, path] = here.backend_file.folder;
   const std::optional<Path> top = find_upward(here.folder, ".git");
   const bool is_below_settings = here.settings_root && *here.settings_root != here.folder;
   const Path from_settings = is_below_settings ? here.folder.lexically_relative(*here.settings_root) : Path();
-  if (base == Whereabouts::kGit && top) return here.folder.lexically_relative(*top) == path;
-  if (base == Whereabouts::kSettings && is_below_settings) return from_settings == path;
-  if (base == Whereabouts::kRoot ? here.folder == path : path == "." || ends_with_path(here.folder, path)) return true;
+  if (base == FolderId::kGit && top) return here.folder.lexically_relative(*top) == path;
+  if (base == FolderId::kSettings && is_below_settings) return from_settings == path;
+  if (base == FolderId::kRoot ? here.folder == path : path == "." || ends_with_path(here.folder, path)) return true;
 
   // What the path starts from has not come along, as when a part of a repository is copied into an image.
-  if (!here.has_shared_store || (base == Whereabouts::kRoot && was_written_in(path, here))) return false;
+  if (!here.has_shared_store || (base == FolderId::kRoot && was_written_in(path, here))) return false;
   return (!is_below_settings || ends_with_path(path, from_settings)) && !is_original_nearby(here);
 }
 
 // A folder of files that each hold the path of one folder that uses the state.
-Result<Path> users_folder(const Checkout& here, const std::string& pin) {
-  return TRY(here.environment.state_home()) / "users" / pin;
+Result<Path> users_folder(const Checkout& here, const std::string& fingerprint) {
+  return TRY(here.environment.state_home()) / "users" / fingerprint;
 }
 
 std::vector<Path> known_users(const Checkout& here) {
   std::vector<Path> folders;
-  for (const auto& [name, pin] : here.marker.pins) {
-    for (const Path& file : users_folder(here, pin).and_then(list_directory).value_or(std::vector<Path>())) {
+  for (const auto& [name, fingerprint] : here.backend_file.fingerprints) {
+    for (const Path& file : users_folder(here, fingerprint).and_then(list_directory).value_or(std::vector<Path>())) {
       if (const Result<std::string> path = read_file(file)) folders.emplace_back(*path);
     }
   }
@@ -78,7 +80,7 @@ std::vector<Path> known_users(const Checkout& here) {
 std::map<Path, std::string> configuration_of(const Path& folder) {
   std::map<Path, std::string> texts;
   for (const Path& file : engine::configuration_files(folder).value_or(std::vector<Path>())) {
-    if (file.filename() != kMarkerFile) texts[file.filename()] = read_file(file).value_or("");
+    if (file.filename() != kBackendFileName) texts[file.filename()] = read_file(file).value_or("");
   }
   return texts;
 }
@@ -96,24 +98,25 @@ bool is_copy_of(const Path& other, const Checkout& here, const std::optional<std
 
 }  // namespace
 
-Result<Path> marker_copy_path(const Path& folder, const Environment& environment) {
+Result<Path> backend_file_copy_path(const Path& folder, const Environment& environment) {
   return TRY(environment.data_home()) / "folders" / crypto::sha256_hex(folder.string());
 }
 
 bool Checkout::is_origin() const { return was_written_in(folder, *this); }
 
 std::optional<std::string> Checkout::doubt() const {
-  if (!is_in_place(*this)) return std::format("{} was written for the folder {}", kMarkerFile, marker.folder.path);
+  if (!is_in_place(*this))
+    return std::format("{} was written for the folder {}", kBackendFileName, backend_file.folder.path);
   const std::vector<Path> users = known_users(*this);
   if (std::ranges::contains(users, folder)) return std::nullopt;
 
   if (!is_origin()) {
     const auto ours = git::first_commits(folder, environment);
-    if (ours && !marker.repository.empty() && !std::ranges::contains(*ours, marker.repository)) {
-      return std::format("{} was written in another git repository", kMarkerFile);
+    if (ours && !backend_file.repository.empty() && !std::ranges::contains(*ours, backend_file.repository)) {
+      return std::format("{} was written in another git repository", kBackendFileName);
     }
     for (const Path& other : users) {
-      if (has_same_marker(other, marker) && is_copy_of(other, *this, ours)) {
+      if (has_same_backend_file(other, backend_file) && is_copy_of(other, *this, ours)) {
         return std::format("{} uses the same state, and this folder is not a clone of it", other.string());
       }
     }
@@ -125,9 +128,9 @@ std::optional<std::string> Checkout::doubt() const {
 }
 
 void Checkout::accept() const {
-  for (const auto& [name, pin] : marker.pins) {
+  for (const auto& [name, fingerprint] : backend_file.fingerprints) {
     // A machine that cannot write simply does not remember.
-    best_effort(users_folder(*this, pin).and_then([&](const Path& users) {
+    best_effort(users_folder(*this, fingerprint).and_then([&](const Path& users) {
       return write_file(users / crypto::sha256_hex(folder.string()), folder.native(), {.durable = false});
     }));
   }

@@ -1,4 +1,4 @@
-// The two files that users keep: tfkeep.toml and the marker.
+// The two files that users keep: tfkeep.toml and the backend file.
 #include "base/base_testing.h"
 #include "base/text.h"
 #include "wrapper/project/checkout.h"
@@ -20,7 +20,7 @@ TEST_F(SettingsFile, IsFoundUpwardAndReadAsPeopleSaveIt) {
   const Settings settings =
       must(load("\xEF\xBB\xBF\r\nengine = \"Terraform\"\r\nview = 'Redacted'\r\nstore = \"file://state\"\r\n"));
   EXPECT_EQ(settings.engine, "terraform");
-  EXPECT_EQ(settings.view, state::ViewMode::kRedacted);
+  EXPECT_EQ(settings.view, tfstate::ViewMode::kRedacted);
   EXPECT_EQ(settings.store, "file://" + (root / "state").string());
 }
 
@@ -40,51 +40,52 @@ TEST_F(SettingsFile, AMistakeIsNamedWithItsLine) {
   EXPECT_THAT(load("", {{"TFKEEP_VIEW", "all"}}), FailsSaying("TFKEEP_VIEW: not a view mode"));
 }
 
-Marker sample_marker() {
+BackendFile sample_backend_file() {
   return {.folder = {.base = "git", .path = "envs/a b\n}"},
           .store_id = "0123456789abcdef",
           .replaces = "s3",
-          .pins = {{"a: b", std::string(64, 'a')}, {"Other", std::string(64, 'b')}}};
+          .fingerprints = {{"a: b", std::string(64, 'a')}, {"Other", std::string(64, 'b')}}};
 }
 
-TEST(MarkerFile, SurvivesCrlfAByteOrderMarkAndBlankLines) {
-  const std::string clean = sample_marker().to_text();
+TEST(BackendFileText, SurvivesCrlfAByteOrderMarkAndBlankLines) {
+  const std::string clean = sample_backend_file().to_text();
   std::string saved = "\xEF\xBB\xBF";
   for (const std::string_view line : lines(clean)) saved.append(line).append(" \r\n\r\n");
-  EXPECT_EQ(must(Marker::parse(saved)), sample_marker());
+  EXPECT_EQ(must(BackendFile::parse(saved)), sample_backend_file());
 }
 
-TEST(MarkerFile, IsRefusedWhenItIsAmbiguous) {
-  const std::string text = sample_marker().to_text();
-  EXPECT_THAT(Marker::parse("<<<<<<< HEAD\n" + text), FailsSaying("merge conflict"));
-  EXPECT_THAT(Marker::parse(text + "# state: " + std::string(64, 'c') + " Other\n"), FailsSaying("two pins"));
-  EXPECT_THAT(Marker::parse(text + "# store: ../../etc\n"), FailsSaying("store id"));
-  EXPECT_THAT(Marker::parse(text + "# tfkeep-marker: 3\n"), FailsSaying("Upgrade"));
-  EXPECT_THAT(Marker::parse("terraform {\n backend \"http\" {}\n}\n"), FailsSaying("missing"));
+TEST(BackendFileText, IsRefusedWhenItIsAmbiguous) {
+  const std::string text = sample_backend_file().to_text();
+  EXPECT_THAT(BackendFile::parse("<<<<<<< HEAD\n" + text), FailsSaying("merge conflict"));
+  EXPECT_THAT(BackendFile::parse(text + "# state: " + std::string(64, 'c') + " Other\n"),
+              FailsSaying("two fingerprints"));
+  EXPECT_THAT(BackendFile::parse(text + "# store: ../../etc\n"), FailsSaying("store id"));
+  EXPECT_THAT(BackendFile::parse(text + "# tfkeep-marker: 3\n"), FailsSaying("Upgrade"));
+  EXPECT_THAT(BackendFile::parse("terraform {\n backend \"http\" {}\n}\n"), FailsSaying("missing"));
 }
 
-TEST(MarkerFile, HasTheNewerFormatOnlyIfItSaysWhichBackendSettingsChooseAState) {
-  Marker marker = sample_marker();
-  EXPECT_THAT(marker.to_text(), testing::HasSubstr("# tfkeep-marker: 1\n"));
-  marker.backends.emplace("Other", BackendId("a", "b", "c"));
-  EXPECT_THAT(marker.to_text(), testing::HasSubstr("# tfkeep-marker: 2\n"));
-  EXPECT_EQ(must(Marker::parse(marker.to_text())), marker);
-  EXPECT_THAT(Marker::parse(marker.to_text() + "# backend: a-b-c Third\n"), FailsSaying("names a state"));
+TEST(BackendFileText, HasTheNewerFormatOnlyIfItSaysWhichBackendSettingsChooseAState) {
+  BackendFile backend_file = sample_backend_file();
+  EXPECT_THAT(backend_file.to_text(), testing::HasSubstr("# tfkeep-marker: 1\n"));
+  backend_file.backends.emplace("Other", BackendId("a", "b", "c"));
+  EXPECT_THAT(backend_file.to_text(), testing::HasSubstr("# tfkeep-marker: 2\n"));
+  EXPECT_EQ(must(BackendFile::parse(backend_file.to_text())), backend_file);
+  EXPECT_THAT(BackendFile::parse(backend_file.to_text() + "# backend: a-b-c Third\n"), FailsSaying("names a state"));
 }
 
 class Checkouts : public testing::Test {
  protected:
   void SetUp() override {
     for (const char* path : {"repo/.git", "clone/.git"}) must(make_directories(top / path));
-    marker.folder = Whereabouts::of(top / "repo/envs/prod", std::nullopt);
+    backend_file.folder = FolderId::of(top / "repo/envs/prod", std::nullopt);
   }
   bool is_doubted(const Path& folder, bool has_shared_store = true) {
-    return Checkout(marker, top / folder, std::nullopt, has_shared_store, environment).doubt().has_value();
+    return Checkout(backend_file, top / folder, std::nullopt, has_shared_store, environment).doubt().has_value();
   }
 
   TempDir top;
   Environment environment{{"HOME", top / "home"}};
-  Marker marker = sample_marker();
+  BackendFile backend_file = sample_backend_file();
 };
 
 TEST_F(Checkouts, ACloneOrAnExportIsInItsPlaceButACopyInTheRepositoryIsNot) {
@@ -100,7 +101,7 @@ TEST_F(Checkouts, OneFolderCopiedIntoAnImageIsInItsPlaceIfTheStoreIsShared) {
 }
 
 TEST_F(Checkouts, ACopyBesideItsOriginalIsDoubtedEvenInAnExport) {
-  must(write_file(top / "export/envs/prod" / kMarkerFile, marker.to_text(), {.durable = false}));
+  must(write_file(top / "export/envs/prod" / kBackendFileName, backend_file.to_text(), {.durable = false}));
   EXPECT_TRUE(is_doubted("export/envs/stage"));
 }
 

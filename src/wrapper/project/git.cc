@@ -17,17 +17,17 @@ constexpr std::string_view kIgnoreFile = ".gitignore";
 
 // Its standard output, if it succeeds.
 std::optional<std::string> ask(const Path& folder, Environment environment, std::vector<std::string> arguments) {
-  const std::optional<Path> program = engine::find_program("git", environment);
+  const std::optional<Path> program = os::find_program("git", environment);
   const Fd nowhere(::open("/dev/null", O_RDWR | O_CLOEXEC));
   if (!program || !nowhere || !find_upward(folder, ".git")) return std::nullopt;
   // A hook that runs tfkeep has these set for its own repository.
   for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}) environment.unset(name);
   arguments.insert(arguments.begin(), {"-C", folder, "-c", "core.quotePath=false"});
-  Result<engine::Captured> answer = engine::capture({.program = *program,
-                                                     .arguments = std::move(arguments),
-                                                     .environment = std::move(environment),
-                                                     .input = nowhere.get(),
-                                                     .errors = nowhere.get()});
+  Result<os::Captured> answer = os::capture({.program = *program,
+                                             .arguments = std::move(arguments),
+                                             .environment = std::move(environment),
+                                             .input = nowhere.get(),
+                                             .errors = nowhere.get()});
   return answer && answer->exit_code == 0 ? std::optional(std::move(answer->output)) : std::nullopt;
 }
 
@@ -62,7 +62,7 @@ std::string first_commit_of_branch(const Path& folder, const Environment& enviro
 std::optional<Path> ignored_by(const Path& file, const Environment& environment) {
   const Path folder = file.parent_path();
   const std::optional<Path> top = find_upward(folder, ".git");
-  if (top && engine::find_program("git", environment)) {
+  if (top && os::find_program("git", environment)) {
     if (!ask(folder, environment, {"check-ignore", "--quiet", file.filename()})) return std::nullopt;
     const std::string rule = ask(folder, environment, {"check-ignore", "--verbose", file.filename()}).value_or("");
     return resolve(*top, rule.substr(0, rule.find(':')));

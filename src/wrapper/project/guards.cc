@@ -21,20 +21,20 @@ Result<> check_no_local_state(const Project& project) {
                           project.how_to_run("migrate")));
 }
 
-Result<> check_marker_takes_effect(const Project& project) {
+Result<> check_backend_file_takes_effect(const Project& project) {
   const Path& folder = project.working_directory();
-  Path hiding = folder / Path(kMarkerFile).replace_extension(".tofu");
+  Path hiding = folder / Path(kBackendFileName).replace_extension(".tofu");
   if (!path_exists(hiding)) {
     const std::vector<engine::Backend> backends = TRY(engine::declared_backends(folder));
     if (backends.empty() || backends.back().is_plain_http()) return {};
     hiding = backends.back().file;
-    if (!engine::is_override(hiding) || hiding.filename().string() < kMarkerFile) return {};
+    if (!engine::is_override(hiding) || hiding.filename().string() < kBackendFileName) return {};
   }
   return fail(Code::kInvalid, std::format("{} would override tfkeep's backend", hiding.string()),
-              std::format("Remove its backend block, or rename it to sort before {}.", kMarkerFile));
+              std::format("Remove its backend block, or rename it to sort before {}.", kBackendFileName));
 }
 
-// The engine alone would use that file. With the marker, it would quietly use our state instead.
+// The engine alone would use that file. With the backend file, it would quietly use our state instead.
 Result<> check_names_no_file(const Project& project, const engine::CommandLine& command_line) {
   const std::string& command = command_line.command();
   if (command == "show" || command == "workspace") return {};  // There the flag means something else.
@@ -51,21 +51,21 @@ Result<> check_names_no_file(const Project& project, const engine::CommandLine& 
 }
 
 Result<> check_no_other_backend(const Project& project, const engine::CommandLine& command_line) {
-  const std::optional<Marker>& marker = project.marker();
-  // Terragrunt goes on generating the block that we replace. A marker that knows its settings checks more than the
-  // type.
-  if (marker && (project.under_terragrunt() || !marker->backends.empty())) return {};
+  const std::optional<BackendFile>& backend_file = project.backend_file();
+  // Terragrunt goes on generating the block that we replace. A backend file that knows its settings checks more than
+  // the type.
+  if (backend_file && (project.under_terragrunt() || !backend_file->backends.empty())) return {};
 
   const std::string migrate = project.how_to_run("migrate");
   const auto backend = TRY(other_backend(project, command_line.flag("backend-config").has_value()));
-  if (backend && (!marker || marker->replaces != backend->type)) {
-    return fail(Code::kInvalid,
-                std::format("{} keeps the state in the {} backend", backend->file.string(), backend->type),
-                marker ? "If the state is in tfkeep, remove that block. If it is there: " + migrate
-                       : std::format("Bring that state in: {}\nIf there is none yet: tfkeep trust --new", migrate));
+  if (backend && (!backend_file || backend_file->replaces != backend->type)) {
+    return fail(
+        Code::kInvalid, std::format("{} keeps the state in the {} backend", backend->file.string(), backend->type),
+        backend_file ? "If the state is in tfkeep, remove that block. If it is there: " + migrate
+                     : std::format("Bring that state in: {}\nIf there is none yet: tfkeep trust --new", migrate));
   }
   const auto initialised = engine::initialised_backend(project.working_directory(), project.host().environment);
-  if (!marker && initialised && !initialised->is_plain_http()) {
+  if (!backend_file && initialised && !initialised->is_plain_http()) {
     return fail(
         Code::kInvalid, std::format("this folder was last used with the {} backend", initialised->type),
         std::format("Put its backend block back, and run: {}\nIf it has no state: tfkeep trust --new", migrate));
@@ -98,7 +98,7 @@ bool works_on_a_file(const engine::CommandLine& command_line) {
 
 std::optional<NoState> reason_to_start_no_state(const Project& project) {
   const Environment& environment = project.host().environment;
-  if (project.marker() || environment.get("TFKEEP_NAME")) return std::nullopt;
+  if (project.backend_file() || environment.get("TFKEEP_NAME")) return std::nullopt;
   const Path& folder = project.folder();
   if (!project.under_terragrunt() && !project.is_bare_unit()) {
     const Path root = find_upward(folder, ".git").value_or(project.settings().root.value_or(folder.parent_path()));
@@ -115,7 +115,7 @@ Result<> check_starts_no_state_in_ci(const Project& project) {
   if (!project.host().environment.in_ci() || !reason_to_start_no_state(project)) return {};
   TRY(project.check_could_create());
   return fail(Code::kInvalid,
-              std::format("this folder has no {}, and in CI nobody would commit a new one", kMarkerFile),
+              std::format("this folder has no {}, and in CI nobody would commit a new one", kBackendFileName),
               "Run `tfkeep init` on your own machine, and commit that file.\n"
               "For a state that is needed only by this job, run `tfkeep trust --new` first.");
 }
@@ -124,7 +124,7 @@ Result<> check_state_is_nowhere_else(const Project& project, const engine::Comma
   TRY(check_names_no_file(project, command_line));
   TRY(check_no_other_backend(project, command_line));
   TRY(check_no_local_state(project));
-  return check_marker_takes_effect(project);
+  return check_backend_file_takes_effect(project);
 }
 
 }  // namespace tfkeep::wrapper

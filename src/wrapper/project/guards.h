@@ -14,7 +14,7 @@ namespace tfkeep::wrapper {
 // State files of the local backend that hold something, the default workspace's first.
 Result<std::vector<Path>> local_state_files(const Project& project);
 
-// The backend that the configuration would use without the marker.
+// The backend that the configuration would use without the backend file.
 Result<std::optional<engine::Backend>> other_backend(const Project& project, bool has_backend_config = false);
 
 // Whether the command names a state file of its own to work on, and leaves ours alone.
@@ -23,7 +23,7 @@ bool works_on_a_file(const engine::CommandLine& command_line);
 // Why an `init` in this folder should not start a state, if it should not.
 enum class NoState : std::uint8_t { kIsModule, kInCi };
 std::optional<NoState> reason_to_start_no_state(const Project& project);
-// For a command that would otherwise give a folder with no marker a state.
+// For a command that would otherwise give a folder with no backend file a state.
 Result<> check_starts_no_state_in_ci(const Project& project);
 
 Result<> check_state_is_nowhere_else(const Project& project, const engine::CommandLine& command_line);

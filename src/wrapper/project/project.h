@@ -8,9 +8,9 @@
 #include "keys/keychain.h"
 #include "state/state.h"
 #include "wrapper/project/backend_choice.h"
+#include "wrapper/project/backend_file.h"
 #include "wrapper/project/checkout.h"
 #include "wrapper/project/host.h"
-#include "wrapper/project/marker.h"
 #include "wrapper/project/settings.h"
 
 namespace tfkeep::wrapper {
@@ -32,7 +32,7 @@ enum class Purpose : std::uint8_t {
 // It must outlive the States that it opens.
 class Project {
  public:
-  // Reads settings and marker; touches no store.
+  // Reads settings and backend file; touches no store.
   static Result<Project> locate(Host host, const Path& working_directory);
   // Another folder, with this project's keys and without its TFKEEP_NAME. Its own selection of a workspace is not used.
   Result<Project> locate_neighbour(const Path& folder, std::string workspace) const;
@@ -43,13 +43,13 @@ class Project {
 
   const Host& host() const { return host_; }
   const Settings& settings() const { return settings_; }
-  const std::optional<Marker>& marker() const { return marker_; }
-  const Path& marker_file() const { return marker_file_; }
+  const std::optional<BackendFile>& backend_file() const { return backend_file_; }
+  const Path& backend_file_path() const { return backend_file_path_; }
   const std::string& workspace() const { return workspace_; }
   Result<BackendChoice> backend_choice() const;
-  // For a state that has been opened with no marker, and with nothing to say which settings choose it: the block alone.
-  // Any -backend-config then stops a run until someone has said that it means this state.
-  Result<std::optional<BackendChoice>> choice_for_new_marker() const;
+  // For a state that has been opened with no backend file, and with nothing to say which settings choose it: the block
+  // alone. Any -backend-config then stops a run until someone has said that it means this state.
+  Result<std::optional<BackendChoice>> choice_for_new_backend_file() const;
   // Makes the present -backend-config options hold for later commands.
   Result<> save_backend_choice() const;
 
@@ -62,79 +62,79 @@ class Project {
   // What to type for a command of ours that must see the files that the engine sees.
   std::string how_to_run(std::string_view command) const;
 
-  // These need no key, and no marker if the settings say enough.
+  // These need no key, and no backend file if the settings say enough.
   Result<store::Store> store() const;
   Result<std::string> name() const;  // Of the selected workspace's state.
-  // kNotFound, for a state that the marker names and the store lacks.
-  std::unexpected<Error> fail_missing(const Marker& marker, const std::string& name) const;
-  // The default store that the marker names, even if another is configured now.
+  // kNotFound, for a state that the backend file names and the store lacks.
+  std::unexpected<Error> fail_missing(const BackendFile& backend_file, const std::string& name) const;
+  // The default store that the backend file names, even if another is configured now.
   Result<store::Store> default_store() const;
   // After the state has moved to the configured store.
   Result<> forget_default_store();
 
   // The selected workspace's state.
   Result<state::State> open();
-  // The state that the marker names, which is the default workspace's. The functions below give that one too.
+  // The state that the backend file names, which is the default workspace's. The functions below give that one too.
   Result<state::State> open_base();
 
-  // Another state in the same store. No pin vouches for it.
+  // Another state in the same store. No fingerprint vouches for it.
   Result<state::State> open_neighbour(const std::string& name) const;
 
-  // As `open_base`, but a folder with no marker gets a new state and a marker. So does a new TFKEEP_NAME if
+  // As `open_base`, but a folder with no backend file gets a new state and a backend file. So does a new TFKEEP_NAME if
   // `may_add_name`.
   Result<state::State> open_or_create(bool may_add_name);
 
-  // The default workspace's state for each name in the marker.
+  // The default workspace's state for each name in the backend file.
   Result<std::vector<state::State>> open_every_base();
 
   // Fails as `open_or_create` would for want of a store or a key, and creates nothing.
   Result<> check_could_create() const;
 
-  // For a migration: as `open_base`, but with no marker it takes a state that this machine has used before, or creates
-  // one. Writes no marker; `adopt` does, once the state is whole.
+  // For a migration: as `open_base`, but with no backend file it takes a state that this machine has used before, or
+  // creates one. Writes no backend file; `adopt` does, once the state is whole.
   Result<state::State> open_to_fill();
-  // Records in the marker that `state` is this folder's, in place of the backend of type `replaces`. With `chosen_by`,
-  // it also records which settings choose that state.
+  // Records in the backend file that `state` is this folder's, in place of the backend of type `replaces`. With
+  // `chosen_by`, it also records which settings choose that state.
   Result<> adopt(const state::State& state, const std::optional<std::string>& replaces = std::nullopt,
                  const std::optional<BackendChoice>& chosen_by = std::nullopt);
-  // Mends what has changed around the marker since it was written: the repository's history, and its .gitignore.
-  Result<> tend_marker();
+  // Mends what has changed around the backend file since it was written: the repository's history, and its .gitignore.
+  Result<> reconcile_backend_file();
 
-  // Accepts a move, a rolled-back head, or a stored state that no marker names.
+  // Accepts a move, a rolled-back head, or a stored state that no backend file names.
   Result<state::State> trust(const std::string& replaces);
   // Gives the folder a new, empty state. Never replaces a stored one.
   Result<state::State> start_afresh(const std::string& replaces);
 
-  // Gives the working directory the marker that the folder has.
-  Result<> copy_marker_for_engine() const;
+  // Gives the working directory the backend file that the folder has.
+  Result<> copy_backend_file_for_engine() const;
 
  private:
   Project(Host host, Path working_directory, Path folder);
 
-  Marker blank_marker() const;
-  Result<Marker> marker_or_remembered() const;
-  Result<> remember(const Marker& marker) const;
-  Result<> remember_in_store(const Marker& marker) const;
-  Result<> write_marker(Marker marker);
-  Result<> keep_marker_in_git() const;
-  Checkout checkout(const Marker& marker) const;
+  BackendFile blank_backend_file() const;
+  Result<BackendFile> backend_file_or_remembered() const;
+  Result<> remember(const BackendFile& backend_file) const;
+  Result<> remember_in_store(const BackendFile& backend_file) const;
+  Result<> write_backend_file(BackendFile backend_file);
+  Result<> keep_backend_file_in_git() const;
+  Checkout checkout(const BackendFile& backend_file) const;
   Result<> check_has_not_moved() const;
   BackendChoice::Place backend_place() const { return {working_directory_, folder_, host_.environment}; }
-  std::string name_in_new_marker() const;
-  Result<std::string> name_in(const Marker& marker) const;
-  Result<std::optional<std::string>> name_chosen_by_backend(const Marker& marker) const;
+  std::string name_in_new_backend_file() const;
+  Result<std::string> name_in(const BackendFile& backend_file) const;
+  Result<std::optional<std::string>> name_chosen_by_backend(const BackendFile& backend_file) const;
   Result<std::vector<std::string>> key_specs_for(const store::Store& store) const;
-  Result<store::Store> store_of(const Marker& marker) const;
-  Result<state::Context> context_of(const Marker& marker) const;
-  Result<state::State> open_pinned(const Marker& marker, const std::string& name);
-  Result<state::State> create(Marker marker, const std::string& name);
-  Result<> check_unclaimed(const Marker& marker, const std::string& name) const;
+  Result<store::Store> store_of(const BackendFile& backend_file) const;
+  Result<state::Context> context_of(const BackendFile& backend_file) const;
+  Result<state::State> open_by_fingerprint(const BackendFile& backend_file, const std::string& name);
+  Result<state::State> create(BackendFile backend_file, const std::string& name);
+  Result<> check_unclaimed(const BackendFile& backend_file, const std::string& name) const;
 
   Host host_;
   Path working_directory_;
   Path folder_;
   bool in_foreign_download_ = false;  // Terragrunt copied the unit to a place that does not say where it came from.
-  Path marker_file_;
+  Path backend_file_path_;
   std::optional<Purpose> purpose_ = Purpose::kManage;  // None for a neighbour, whose own settings are not ours.
   BackendOptions backend_options_;
   mutable std::optional<BackendChoice> backend_choice_;  // Read once, because a migration changes what it is read from.
@@ -142,8 +142,8 @@ class Project {
   std::string workspace_;
   Settings settings_;
   mutable std::optional<store::Store> configured_store_;  // Opened once, so that credentials are found once.
-  std::optional<Marker> marker_;
-  std::optional<Marker> draft_;  // What `adopt` extends, when that is not the marker on disk.
+  std::optional<BackendFile> backend_file_;
+  std::optional<BackendFile> draft_;  // What `adopt` extends, when that is not the backend file on disk.
   std::shared_ptr<keys::Keychain> keychain_;
 };
 

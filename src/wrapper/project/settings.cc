@@ -29,7 +29,7 @@ Result<> set_name(Settings& settings, const Value& value) {
 }
 
 Result<> set_view(Settings& settings, const Value& value) {
-  settings.view = state::parse_view_mode(value.text);
+  settings.view = tfstate::parse_view_mode(value.text);
   if (!settings.view) return fail(Code::kInvalid, "not a view mode", "Use outline, redacted or none.");
   return {};
 }

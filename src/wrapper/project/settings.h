@@ -17,7 +17,7 @@ struct Settings {
   std::optional<Path> root;  // The folder of tfkeep.toml, if there is one.
   std::optional<std::string> engine;
   std::optional<std::string> name;
-  std::optional<state::ViewMode> view;
+  std::optional<tfstate::ViewMode> view;
   std::optional<std::string> store;
   std::optional<std::string> blobs;
   std::vector<std::string> keys;

@@ -6,8 +6,8 @@
 
 #include "state/state.h"
 
-// A folder's workspaces. The default one is the state that the marker names, here `base`. Each other one is the state
-// NAME@WORKSPACE, for which `base` vouches, so that making one does not change the marker.
+// A folder's workspaces. The default one is the state that the backend file names, here `base`. Each other one is the
+// state NAME@WORKSPACE, for which `base` vouches, so that making one does not change the backend file.
 namespace tfkeep::wrapper {
 
 std::string state_name_of(std::string_view base_name, std::string_view workspace);

@@ -53,11 +53,11 @@ class Examination {
         const std::string name = percent_decode(key.substr(state::naming::kHeads.size())).value_or(key);
         examine_state(name, project_.open_neighbour(name));
       }
-    } else if (project_.marker()) {
+    } else if (project_.backend_file()) {
       examine_folder();
       examine_state(project_.name().value_or("state"), project_.open());
     } else {
-      report_({Health::kWarning, "folder", "it has no marker, so no state was checked",
+      report_({Health::kWarning, "folder", "it has no backend file, so no state was checked",
                "To check every state: tfkeep doctor --all"});
     }
   }
@@ -78,24 +78,27 @@ class Examination {
 
   void examine_folder() {
     passed("folder", check_state_is_nowhere_else(project_, engine::CommandLine({})));
-    const Path& marker = project_.marker_file();
-    if (const std::optional<Path> rule = git::ignored_by(marker, project_.host().environment)) {
-      report_({Health::kProblem, "folder",
-               std::format("{} makes git ignore {}, so a clone would plan from nothing", rule->string(), kMarkerFile),
-               std::format("Add the line `!{}` to .gitignore, or run: git add -f {}", kMarkerFile,
-                           shell_quote(marker.string()))});
+    const Path& backend_file = project_.backend_file_path();
+    if (const std::optional<Path> rule = git::ignored_by(backend_file, project_.host().environment)) {
+      report_(
+          {Health::kProblem, "folder",
+           std::format("{} makes git ignore {}, so a clone would plan from nothing", rule->string(), kBackendFileName),
+           std::format("Add the line `!{}` to .gitignore, or run: git add -f {}", kBackendFileName,
+                       shell_quote(backend_file.string()))});
     }
-    if (project_.marker()->repository.empty() &&
+    if (project_.backend_file()->repository.empty() &&
         !git::first_commit_of_branch(project_.folder(), project_.host().environment).empty()) {
-      report_({Health::kWarning, "folder",
-               "its marker does not name this repository, so one made from it as a template would share the state",
-               "Commit the marker after you run: tfkeep trust"});
+      report_(
+          {Health::kWarning, "folder",
+           "its backend file does not name this repository, so one made from it as a template would share the state",
+           "Commit the backend file after you run: tfkeep trust"});
     }
     const Result<BackendChoice> choice = project_.backend_choice();
-    if (passed("folder", choice) && !choice->says_nothing() && project_.marker()->backends.empty()) {
-      report_({Health::kWarning, "folder",
-               std::format("its marker does not say which settings of the {} backend choose its state", choice->type),
-               "Run `tfkeep init` as you usually do, and then: tfkeep trust --backend"});
+    if (passed("folder", choice) && !choice->says_nothing() && project_.backend_file()->backends.empty()) {
+      report_(
+          {Health::kWarning, "folder",
+           std::format("its backend file does not say which settings of the {} backend choose its state", choice->type),
+           "Run `tfkeep init` as you usually do, and then: tfkeep trust --backend"});
     }
   }
 
@@ -148,11 +151,11 @@ class Examination {
       report_({Health::kWarning, state.name(), "its keys are not the configured ones",
                "See how they differ: tfkeep keys list"});
     }
-    if (keys.is_resealing || !keys.dropped.empty()) {
-      report_(
-          {Health::kWarning, state.name(),
-           keys.is_resealing ? "a rotation is not finished" : "whoever held a dropped key may still be able to read it",
-           "Run: tfkeep keys rotate"});
+    if (keys.is_reencrypting || !keys.dropped.empty()) {
+      report_({Health::kWarning, state.name(),
+               keys.is_reencrypting ? "a rotation is not finished"
+                                    : "whoever held a dropped key may still be able to read it",
+               "Run: tfkeep keys rotate"});
     }
   }
 
@@ -184,8 +187,8 @@ class Examination {
 
   void examine_view(const State& state, const state::Head& head) {
     const Result<std::optional<std::string>> view = state::read_view(state.context().store, state.name());
-    const bool is_wanted = head.current && head.view != state::ViewMode::kNone;
-    const auto heading = state::read_view_heading(view.value_or(std::nullopt).value_or(""));
+    const bool is_wanted = head.current && head.view != tfstate::ViewMode::kNone;
+    const auto heading = tfstate::read_view_heading(view.value_or(std::nullopt).value_or(""));
     if (view && (is_wanted ? heading && heading->version == head.version() && heading->mode == head.view : !*view))
       return;
     report_({Health::kWarning, state.name(), view ? "its view is missing or stale" : view.error().message,

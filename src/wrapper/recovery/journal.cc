@@ -8,14 +8,14 @@ namespace tfkeep::wrapper {
 
 Journal::Journal(const Environment& environment, const state::State& state)
     : folder_(environment.state_home().transform(
-          [&](const Path& home) { return home / "journal" / state.keyring().pin(); })),
+          [&](const Path& home) { return home / "journal" / state.keyring().fingerprint(); })),
       own_entry_(crypto::random_hex(8) + ".age") {}
 
-Result<> Journal::write(std::string_view parcel) {
+Result<> Journal::write(std::string_view labelled) {
   const Path folder = TRY(folder_);
   TRY(make_directories(folder));
   if (!hold_) hold_ = TRY(lock_path(folder, LOCK_SH));
-  return write_file(folder / own_entry_, parcel);
+  return write_file(folder / own_entry_, labelled);
 }
 
 Result<> Journal::clear() { return hold_ ? remove_file(TRY(folder_) / own_entry_) : Result<>{}; }
@@ -38,9 +38,9 @@ Result<> Journal::claim() {
   return {};
 }
 
-Result<Path> Journal::set_aside(std::string_view parcel) const {
+Result<Path> Journal::set_aside(std::string_view labelled) const {
   Path file = TRY(folder_) / "discarded" / (crypto::random_hex(8) + ".age");
-  TRY(write_file(file, parcel));
+  TRY(write_file(file, labelled));
   return file;
 }
 

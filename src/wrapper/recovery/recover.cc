@@ -8,7 +8,7 @@
 #include "crypto/armor.h"
 #include "engine/folder.h"
 #include "os/memory_file.h"
-#include "state/format/parcel.h"
+#include "state/format/encrypted_file.h"
 #include "tfstate/document.h"
 #include "wrapper/recovery/journal.h"
 
@@ -19,35 +19,35 @@ using state::State;
 
 struct Unsaved {
   Path file;
-  state::Parcel parcel;
-  bool was_sealed = true;  // If not, its label has only the file's time.
+  state::DecryptedFile labelled;
+  bool was_encrypted = true;  // If not, its label has only the file's time.
 };
 
 // The places in which a failed run leaves its state.
 Result<std::vector<Path>> leftovers(const Project& project, const Journal& journal) {
   std::vector<Path> files = TRY(journal.entries());
   for (const Path& file : {project.folder() / kRescueFile, project.working_directory() / engine::kErroredStateFile}) {
-    if (is_file(file) && !MemoryFile::is_link(file)) files.push_back(file);
+    if (is_file(file) && !os::MemoryFile::is_link(file)) files.push_back(file);
   }
   return files;
 }
 
 Result<Unsaved> parse_unsaved(const State& state, const Path& file) {
   std::string bytes = TRY(read_file(file));
-  if (const std::string_view text = without_byte_order_mark(bytes); state::looks_like_state(text)) {
+  if (const std::string_view text = without_byte_order_mark(bytes); tfstate::looks_like_state(text)) {
     std::error_code ignored;
     const auto written = std::chrono::file_clock::to_sys(std::filesystem::last_write_time(file, ignored));
     const state::Label label{
-        .kind = state::ParcelKind::kState, .state_name = state.name(), .created = std::chrono::ceil<Duration>(written)};
-    return Unsaved{.file = file, .parcel = {.label = label, .bytes = std::string(text)}, .was_sealed = false};
+        .kind = state::FileKind::kState, .state_name = state.name(), .created = std::chrono::ceil<Duration>(written)};
+    return Unsaved{.file = file, .labelled = {.label = label, .bytes = std::string(text)}, .was_encrypted = false};
   }
   if (!crypto::is_age_file(bytes)) {
     Result<std::string> found = crypto::find_armored(bytes);
-    if (failed_with(found, Code::kNotFound)) return fail(Code::kInvalid, "it holds no whole state, sealed or plain");
+    if (failed_with(found, Code::kNotFound)) return fail(Code::kInvalid, "it holds no whole state, encrypted or plain");
     bytes = TRY(std::move(found));
   }
-  state::Parcel parcel = TRY(open_parcel(state.keyring(), state::ParcelKind::kState, bytes));
-  return Unsaved{.file = file, .parcel = std::move(parcel)};
+  state::DecryptedFile labelled = TRY(decrypt_file(state.keyring(), state::FileKind::kState, bytes));
+  return Unsaved{.file = file, .labelled = std::move(labelled)};
 }
 
 Result<Unsaved> read_unsaved(const State& state, const Path& file) {
@@ -60,10 +60,10 @@ Result<Unsaved> read_unsaved(const State& state, const Path& file) {
 
 // Whether the run that made `unsaved` had seen `current`.
 bool follows(const Unsaved& unsaved, const state::Snapshot& current) {
-  const state::Label& label = unsaved.parcel.label;
-  const state::Stamp ours = state::read_stamp(unsaved.parcel.bytes);
-  const state::Stamp theirs = state::read_stamp(current.bytes);
-  if (unsaved.was_sealed) {
+  const state::Label& label = unsaved.labelled.label;
+  const tfstate::Stamp ours = tfstate::read_stamp(unsaved.labelled.bytes);
+  const tfstate::Stamp theirs = tfstate::read_stamp(current.bytes);
+  if (unsaved.was_encrypted) {
     const bool same_run = !label.lock_id.empty() && label.lock_id == current.version.lock_id;
     return label.base.is(current.version.id()) || (same_run && ours.serial >= theirs.serial);
   }
@@ -74,10 +74,10 @@ bool follows(const Unsaved& unsaved, const state::Snapshot& current) {
 }
 
 bool was_saved_before(State& state, const Unsaved& unsaved) {
-  const std::string digest = keyed_digest(state.keyring(), unsaved.parcel.bytes);
+  const std::string digest = keyed_digest(state.keyring(), unsaved.labelled.bytes);
   return std::ranges::any_of(state.history().value_or(std::vector<state::Version>()),
                              [&](const state::Version& version) {
-                               return version.digest == digest && version.number > unsaved.parcel.label.base.number;
+                               return version.digest == digest && version.number > unsaved.labelled.label.base.number;
                              });
 }
 
@@ -88,7 +88,7 @@ Result<> save(const Project& project, State& state, const Unsaved& unsaved, Reco
   if (recovery == Recovery::kSaveIfNewer) {
     const std::optional<state::Snapshot> current = TRY(state.read_current());
     if (current &&
-        (current->bytes == unsaved.parcel.bytes || (unsaved.was_sealed && was_saved_before(state, unsaved)))) {
+        (current->bytes == unsaved.labelled.bytes || (unsaved.was_encrypted && was_saved_before(state, unsaved)))) {
       console.notice(std::format("the state in {} is already saved", unsaved.file.string()));
       return {};
     }
@@ -102,9 +102,9 @@ Result<> save(const Project& project, State& state, const Unsaved& unsaved, Reco
     }
     write.base = current ? current->version.id() : state::VersionId();
   }
-  const state::Version version = TRY(state.commit(unsaved.parcel.bytes, write));
+  const state::Version version = TRY(state.commit(unsaved.labelled.bytes, write));
   console.notice(std::format("saved the state from {} as version {}", unsaved.file.string(), version.number));
-  if (const Result<> published = state.publish_view(unsaved.parcel.bytes, version.number); !published) {
+  if (const Result<> published = state.publish_view(unsaved.labelled.bytes, version.number); !published) {
     console.warning(std::format("its view is stale: {}", published.error().message));
   }
   return {};
@@ -113,9 +113,10 @@ Result<> save(const Project& project, State& state, const Unsaved& unsaved, Reco
 Result<> resolve_one(const Project& project, State& state, const Journal& journal, const Unsaved& unsaved,
                      Recovery recovery) {
   const std::optional<state::Lock> lock = TRY(state.head()).lock;
-  const std::string kept_lock = lock && lock->id == unsaved.parcel.label.lock_id ? lock->id : "";
+  const std::string kept_lock = lock && lock->id == unsaved.labelled.label.lock_id ? lock->id : "";
   if (recovery == Recovery::kDiscard) {
-    const Path copy = TRY(journal.set_aside(seal_parcel(state.keyring(), unsaved.parcel.label, unsaved.parcel.bytes)));
+    const Path copy =
+        TRY(journal.set_aside(encrypt_file(state.keyring(), unsaved.labelled.label, unsaved.labelled.bytes)));
     project.host().console->notice(std::format("discarded the state in {}", unsaved.file.string()),
                                    std::format("To undo: tfkeep recover --force {}", shell_quote(copy.string())));
   } else {
@@ -144,7 +145,7 @@ Result<> recover(const Project& project, State& state, Recovery recovery, const 
     Result<Unsaved> unsaved = read_unsaved(state, leftover);
     if (unsaved || !file) found.push_back(TRY(std::move(unsaved)));
   }
-  std::ranges::stable_sort(found, {}, [](const Unsaved& unsaved) { return unsaved.parcel.label.created; });
+  std::ranges::stable_sort(found, {}, [](const Unsaved& unsaved) { return unsaved.labelled.label.created; });
   if (found.empty() && !file)
     project.host().console->notice(
         "there is nothing to recover here",
@@ -154,7 +155,7 @@ Result<> recover(const Project& project, State& state, Recovery recovery, const 
   const auto deal_with = [&](const Unsaved& unsaved) -> Result<> {
     TRY(resolve_one(project, state, journal, unsaved, recovery));
     for (const Unsaved& copy : found) {
-      if (copy.parcel.bytes == unsaved.parcel.bytes) TRY(remove_file(copy.file));
+      if (copy.labelled.bytes == unsaved.labelled.bytes) TRY(remove_file(copy.file));
     }
     return {};
   };

@@ -13,7 +13,7 @@ Result<> check_nothing_unsaved(const Project& project, const state::State& state
 enum class Recovery : std::uint8_t {
   kSaveIfNewer,  // Stops if the store may have something newer.
   kSaveAnyway,   // The store's version stays in the history.
-  kDiscard,      // A sealed copy stays on this machine.
+  kDiscard,      // An encrypted copy stays on this machine.
 };
 
 // With no `file`, takes whatever this folder and this machine have. Releases the lock that the failed run kept.

@@ -64,11 +64,11 @@ std::expected<std::size_t, net::Response> Loopback::admit(const net::Request& re
       return std::unexpected(net::Response{.status = 403});
     }
   }
-  if (parse_unsigned(net::header(request.headers, "content-length")) > state::kMaxStateSize) {
+  if (parse_unsigned(net::header(request.headers, "content-length")) > tfstate::kMaxStateSize) {
     project_.host().console->error({.message = "the state is larger than the limit of 1 GiB",
                                     .hint = "The engine keeps it in errored.tfstate. Split the configuration."});
   }
-  return state::kMaxStateSize;
+  return tfstate::kMaxStateSize;
 }
 
 Result<net::Response> Loopback::serve_api(net::Request request) {

@@ -34,7 +34,7 @@ Result<int> OutputRelay::relay_to(int destination) {
   return inlets_.emplace_back(std::move(pipe.write)).get();
 }
 
-Result<OutputRelay> OutputRelay::attach(engine::Command& command) {
+Result<OutputRelay> OutputRelay::attach(os::Command& command) {
   OutputRelay relay;
   const std::optional<ino_t> output = pipe_behind(STDOUT_FILENO);
   const std::optional<ino_t> errors = pipe_behind(STDERR_FILENO);

@@ -13,7 +13,7 @@ namespace tfkeep::wrapper {
 class OutputRelay {
  public:
   // Changes `command`. Destroying the result waits until the command's output has all been passed on.
-  static Result<OutputRelay> attach(engine::Command& command);
+  static Result<OutputRelay> attach(os::Command& command);
 
  private:
   Result<int> relay_to(int destination);

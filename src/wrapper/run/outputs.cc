@@ -13,7 +13,7 @@ Result<std::string> outputs_of(Result<state::State> opened) {
   state::State state = TRY(std::move(opened));
   const std::optional<state::Snapshot> current = TRY(state.read_current());
   if (!current) return fail(Code::kFailed, "it has never been applied", "Apply that stack first.");
-  return state::outputs_only(current->bytes);
+  return tfstate::outputs_only(current->bytes);
 }
 
 Result<std::string> read_by_folder(const Project& reader, const Path& folder, const std::string& workspace) {
@@ -25,11 +25,11 @@ Result<std::string> read(const Project& reader, const std::string& reference, co
   if (reference.starts_with("./") || reference.starts_with("../")) {
     return read_by_folder(reader, resolve(reader.folder(), reference), workspace);
   }
-  // A stack's own marker, where the name leads to one, also gives its pin.
+  // A stack's own backend file, where the name leads to one, also gives its fingerprint.
   const std::optional<Path>& root = reader.settings().root;
   const Path folder = resolve(root && *root != reader.folder() ? *root : reader.folder().parent_path(), reference);
-  const std::optional<Marker> marker = read_marker(folder / kMarkerFile).value_or(std::nullopt);
-  if (marker && marker->pins.size() == 1 && marker->pins.contains(reference)) {
+  const std::optional<BackendFile> backend_file = read_backend_file(folder / kBackendFileName).value_or(std::nullopt);
+  if (backend_file && backend_file->fingerprints.size() == 1 && backend_file->fingerprints.contains(reference)) {
     return read_by_folder(reader, folder, workspace);
   }
   return outputs_of(open_workspace(TRY(reader.open_neighbour(reference)), workspace));

@@ -14,10 +14,10 @@
 namespace tfkeep::wrapper {
 namespace {
 
-Result<std::string> show(const Project& project, const engine::CommandLine& global, const MemoryFile& plan) {
-  engine::Command command = TRY(engine_command(project, global.with({"show", "-json", plan.path()})));
+Result<std::string> show(const Project& project, const engine::CommandLine& global, const os::MemoryFile& plan) {
+  os::Command command = TRY(engine_command(project, global.with({"show", "-json", plan.path()})));
   command.environment.unset_prefix("TF_CLI_ARGS");
-  engine::Captured shown = TRY(engine::capture(command));
+  os::Captured shown = TRY(os::capture(command));
   if (shown.exit_code == 0) return std::move(shown.output);
   return fail(Code::kInvalid, std::format("{} cannot show the plan", command.program.filename().string()),
               "A saved plan needs the engine that made it, in its initialised folder.\n"
@@ -35,10 +35,10 @@ Result<bool> plan_unless_remote(const Project& project, engine::CommandLine comm
   engine::CommandLine whole = command_line;
   TRY(whole.absorb(project.host().environment));
   if (whole.flag("parallelism").value_or("10") == "10") command_line.set_flag("parallelism", "9");
-  const MemoryFile errors = TRY(MemoryFile::create());
-  engine::Command command = TRY(engine_command(project, command_line));
+  const os::MemoryFile errors = TRY(os::MemoryFile::create());
+  os::Command command = TRY(engine_command(project, command_line));
   command.errors = errors.fd();
-  const engine::Captured planned = TRY(engine::capture(command));
+  const os::Captured planned = TRY(os::capture(command));
   const std::string said = TRY(errors.read());
   if (!has_planned(planned.exit_code) && (said + planned.output).contains("Custom parallelism")) return false;
   project.host().console->write(said);
@@ -49,7 +49,7 @@ Result<bool> plan_unless_remote(const Project& project, engine::CommandLine comm
 // Makes a run that cannot be applied, and gives what the engine would have saved for one that can: its address.
 Result<std::string> plan_speculatively(const Project& project, const engine::CommandLine& command_line) {
   static const RE2 kLinkToRun(R"(https://([^/\s]+)/app/\S+/runs/(run-[-\w]+))");
-  const engine::Captured planned = TRY(engine::capture(TRY(engine_command(project, command_line))));
+  const os::Captured planned = TRY(os::capture(TRY(engine_command(project, command_line))));
   std::string host;
   std::string run;
   if (has_planned(planned.exit_code) && RE2::PartialMatch(planned.output, kLinkToRun, &host, &run)) {
@@ -62,7 +62,7 @@ Result<std::string> plan_speculatively(const Project& project, const engine::Com
 }  // namespace
 
 Result<std::string> show_plan(Project& project, const engine::CommandLine& global, std::string_view saved) {
-  if (!crypto::is_age_file(saved)) return show(project, global, TRY(MemoryFile::create(saved)));
+  if (!crypto::is_age_file(saved)) return show(project, global, TRY(os::MemoryFile::create(saved)));
   return show(project, global, TRY(open_plan(TRY(project.open()), saved, "this")).file);
 }
 
@@ -75,14 +75,14 @@ Result<std::string> plan_now(Project& project, const engine::CommandLine& global
   if (command_line.flag("out")) {
     return fail(Code::kInvalid, "review saves no plan", "Run `tfkeep plan -out=FILE`, then `tfkeep review FILE`.");
   }
-  const MemoryFile plan = TRY(MemoryFile::create());
+  const os::MemoryFile plan = TRY(os::MemoryFile::create());
   engine::CommandLine saving = command_line;
   saving.set_flag("out", plan.path().string());
   const auto backends = TRY(engine::declared_backends(project.working_directory()));
-  if (project.marker() || backends.empty() || backends.back().type != "cloud") {
+  if (project.backend_file() || backends.empty() || backends.back().type != "cloud") {
     if (!has_planned(TRY(run_silently(project, saving)))) return fail_planning();
   } else if (!TRY(plan_unless_remote(project, saving))) {
-    return show(project, global, TRY(MemoryFile::create(TRY(plan_speculatively(project, command_line)))));
+    return show(project, global, TRY(os::MemoryFile::create(TRY(plan_speculatively(project, command_line)))));
   }
   return show(project, global, plan);
 }

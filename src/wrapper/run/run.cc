@@ -29,12 +29,13 @@ Result<> check_is_not_migration(const Project& project, const CommandLine& comma
                           project.how_to_run("migrate"), project.how_to_run("trust --backend")));
 }
 
-// A marker from an earlier release does not say which settings its state came from, and nor does one from `trust
+// A backend file from an earlier release does not say which settings its state came from, and nor does one from `trust
 // --new`.
 Result<> link_or_warn(Project& project, state::State& base) {
   const BackendChoice choice = TRY(project.backend_choice());
-  const Marker& marker = *project.marker();
-  if (choice.says_nothing() || has_backend_id(marker, base.name()) || !states_matching(marker, choice).empty())
+  const BackendFile& backend_file = *project.backend_file();
+  if (choice.says_nothing() || has_backend_id(backend_file, base.name()) ||
+      !states_matching(backend_file, choice).empty())
     return {};
   // An empty state cannot be the wrong one's.
   const bool is_new = TRY(base.head()).version() == 0 && TRY(list_workspaces(base)).empty();
@@ -56,9 +57,9 @@ Result<> take_backend_options(Project& project, const CommandLine& command_line)
   }
   project.follow_backend(Purpose::kRunEngine, {.config = command_line.flags("backend-config"),
                                                .reconfigures = command_line.is_on("reconfigure")});
-  if (!project.marker()) return {};
+  if (!project.backend_file()) return {};
   // Without a record of its settings, all that is known is that two different ones cannot both be the state's.
-  if (project.marker()->backends.empty() && project.marker()->pins.size() == 1 &&
+  if (project.backend_file()->backends.empty() && project.backend_file()->fingerprints.size() == 1 &&
       !project.host().environment.get("TFKEEP_NAME") && !command_line.flags("backend-config").empty()) {
     Project as_before = project;
     as_before.follow_backend(Purpose::kRunEngine);
@@ -76,7 +77,7 @@ Result<> take_backend_options(Project& project, const CommandLine& command_line)
 }
 
 Result<> prepare_init(const Project& project, CommandLine& command_line) {
-  command_line.remove_flag("backend-config");  // It is for the backend that the marker replaces.
+  command_line.remove_flag("backend-config");  // It is for the backend that the backend file replaces.
   const auto initialised = engine::initialised_backend(project.working_directory(), project.host().environment);
   return initialised && !initialised->is_plain_http() ? remove_file(initialised->file) : Result<>{};
 }
@@ -98,14 +99,14 @@ Result<state::State> open_state(Project& project, CommandLine command_line, cons
   TRY(take_backend_options(project, command_line));
   state::State state = TRY(kind.may_create_state ? project.open_or_create(is_init) : project.open_base());
   if (kind.name == "init") TRY(link_or_warn(project, state));
-  if (kind.name == "init" || kind.name == "apply") TRY(project.tend_marker());
+  if (kind.name == "init" || kind.name == "apply") TRY(project.reconcile_backend_file());
   if (project.workspace() != engine::kDefaultWorkspace) {
     // Scripts set TF_WORKSPACE, run `init`, and only then create the workspace.
     Result<state::State> selected = open_workspace(state, project.workspace());
     if (kind.name != "init" || !failed_with(selected, Code::kNotFound)) state = TRY(std::move(selected));
   }
-  if (const Marker& marker = *project.marker();
-      marker.pins.size() > 1 && !marker.backends.empty() && kind.relies_on_state) {
+  if (const BackendFile& backend_file = *project.backend_file();
+      backend_file.fingerprints.size() > 1 && !backend_file.backends.empty() && kind.relies_on_state) {
     const std::string label = TRY(project.backend_choice()).label;
     project.host().console->notice(
         std::format("using state \"{}\"{}", state.name(), label.empty() ? "" : ", which has the settings of " + label));
@@ -114,17 +115,17 @@ Result<state::State> open_state(Project& project, CommandLine command_line, cons
     if (kind.relies_on_state) return std::unexpected(saved.error());
     project.host().console->warning(saved.error().message, saved.error().hint);
   }
-  TRY(project.copy_marker_for_engine());
+  TRY(project.copy_backend_file_for_engine());
   return state;
 }
 
-// So that `tfkeep apply` works in a folder that has only just got its marker.
+// So that `tfkeep apply` works in a folder that has only just got its backend file.
 Result<int> initialise(const Project& project, state::State& state, Supervisor& supervisor,
                        const CommandLine& command_line) {
   std::vector<std::string> words = {"init", "-input=false"};
   if (command_line.is_on("no-color")) words.emplace_back("-no-color");
   words.append_range(command_line.variable_flags());  // A module's source may depend on them.
-  engine::Command command = TRY(init_command(project, command_line.with(std::move(words))));
+  os::Command command = TRY(init_command(project, command_line.with(std::move(words))));
   command.output = STDERR_FILENO;
   Session session(project, state, {.operation = "init"});
   return run_with_backend(project, session, supervisor, std::move(command));
@@ -134,7 +135,7 @@ Result<std::optional<OpenPlan>> open_saved_plan(const Project& project, state::S
                                                 CommandLine& command_line) {
   const std::optional<Path> file = plan_to_read(command_line, project.working_directory());
   const bool applying = command_line.command() == "apply";
-  if (file && is_sealed(*file)) {
+  if (file && is_encrypted(*file)) {
     OpenPlan plan = TRY(open_plan(state, TRY(read_file(*file)), file->string()));
     if (command_line.flag("plan")) {
       command_line.set_flag("plan", plan.file.path().string());
@@ -146,7 +147,7 @@ Result<std::optional<OpenPlan>> open_saved_plan(const Project& project, state::S
   }
   // Such a plan carries a backend of its own, and does not say which state it is for.
   if (applying && file && path_exists(*file)) {
-    return fail(Code::kInvalid, std::format("{} is not a plan that tfkeep sealed", file->string()),
+    return fail(Code::kInvalid, std::format("{} is not a plan that tfkeep encrypted", file->string()),
                 "Plan again: tfkeep plan -out=FILE");
   }
   return std::nullopt;
@@ -158,19 +159,19 @@ Result<int> initialise_without_state(const Project& project, CommandLine command
   if (reason == NoState::kInCi) TRY(project.check_could_create());
   project.host().console->notice(
       std::format("no state was started, because {}", reason == NoState::kInCi
-                                                          ? "in CI nobody would commit its marker"
+                                                          ? "in CI nobody would commit its backend file"
                                                           : "this folder looks like a module that others call"),
       "The first `apply` starts one, and so does: tfkeep trust --new");
   command_line.set_flag("backend", "false");
   command_line.remove_flag("backend-config");
-  engine::Command command = TRY(engine_command(project, command_line));
+  os::Command command = TRY(engine_command(project, command_line));
   for (const std::string& variable : command_line.variables()) command.environment.unset(variable);
-  return engine::become(command);
+  return os::become(command);
 }
 
 Result<int> run_stateful(Project& project, CommandLine command_line, const CommandKind& kind) {
   const bool is_init = command_line.command() == "init";
-  const bool had_marker = project.marker().has_value();
+  const bool had_backend_file = project.backend_file().has_value();
   TRY(engine_command(project, command_line));  // Nothing is created for an engine that is not there.
   if (is_init) TRY(check_is_not_migration(project, command_line));
   if (const std::optional<NoState> reason = is_init ? reason_to_start_no_state(project) : std::nullopt) {
@@ -181,7 +182,7 @@ Result<int> run_stateful(Project& project, CommandLine command_line, const Comma
   TRY(is_init ? prepare_init(project, command_line) : check_initialised_for_us(project));
 
   Supervisor supervisor = TRY(Supervisor::arm());
-  if (!had_marker && !is_init) {
+  if (!had_backend_file && !is_init) {
     if (const int code = TRY(initialise(project, state, supervisor, command_line)); code != 0) return code;
   }
 
@@ -194,7 +195,7 @@ Result<int> run_stateful(Project& project, CommandLine command_line, const Comma
     catcher = TRY(PlanCatcher::prepare(command_line, project.working_directory()));
   }
 
-  engine::Command command = TRY(engine_command(project, command_line));
+  os::Command command = TRY(engine_command(project, command_line));
   if (kind.reads_arguments) {
     for (const std::string& variable : command_line.variables()) command.environment.unset(variable);
   }
@@ -202,7 +203,7 @@ Result<int> run_stateful(Project& project, CommandLine command_line, const Comma
   Session session(project, state, std::move(options));
   const Result<int> code = run_with_backend(project, session, supervisor, std::move(command));
   if (catcher) TRY(catcher->finish(state, session.version()));
-  // The engine asks for its own `init`, which the marker makes fail.
+  // The engine asks for its own `init`, which the backend file makes fail.
   if (!is_init && code.value_or(0) != 0 &&
       !engine::initialised_backend(project.working_directory(), project.host().environment)) {
     project.host().console->notice("this folder is not initialised", "Run: " + project.how_to_run("init"));
@@ -211,8 +212,8 @@ Result<int> run_stateful(Project& project, CommandLine command_line, const Comma
 }
 
 // The result must outlive the run.
-Result<std::optional<MemoryFile>> enter_workspace(const Project& project, std::string_view operation,
-                                                  const Loopback& backend, engine::Command& command) {
+Result<std::optional<os::MemoryFile>> enter_workspace(const Project& project, std::string_view operation,
+                                                      const Loopback& backend, os::Command& command) {
   const bool is_any_program = operation.empty();
   if (project.workspace() == engine::kDefaultWorkspace || is_any_program) return std::nullopt;
   if (operation != "init" && operation != "force-unlock")
@@ -225,10 +226,10 @@ Result<std::optional<MemoryFile>> enter_workspace(const Project& project, std::s
 // Whether there is nothing here, or nothing in the command, that a state could matter to.
 Result<bool> needs_no_state(const Project& project, const CommandLine& command_line, const CommandKind& kind) {
   if (kind.is_stateless) return true;
-  if (project.marker()) return false;
+  if (project.backend_file()) return false;
   if (CommandLine whole = command_line; whole.absorb(project.host().environment) && works_on_a_file(whole)) return true;
   if (const auto file = plan_to_read(command_line, project.working_directory())) {
-    return kind.name != "apply" && !is_sealed(*file);
+    return kind.name != "apply" && !is_encrypted(*file);
   }
   if (!kind.is_known) return true;
   if (kind.name == "init" && !command_line.flag("from-module")) return false;  // That flag needs an empty folder.
@@ -239,11 +240,11 @@ Result<bool> needs_no_state(const Project& project, const CommandLine& command_l
 
 }  // namespace
 
-Result<engine::Command> engine_command(const Project& project, const CommandLine& command_line) {
+Result<os::Command> engine_command(const Project& project, const CommandLine& command_line) {
   Environment environment = project.host().environment;
   Path program = TRY(engine::find_engine(project.settings().engine, project.working_directory(), environment));
   for (const char* name : {"TFKEEP_AGE_KEY", "TFKEEP_PASSPHRASE", "TFKEEP_NEW_PASSPHRASE"}) environment.unset(name);
-  return engine::Command{
+  return os::Command{
       .program = std::move(program), .arguments = command_line.words(), .environment = std::move(environment)};
 }
 
@@ -251,21 +252,20 @@ Result<> forget_initialised_backend(const Project& project, const Path& folder) 
   return remove_file(engine::data_directory(folder, project.host().environment) / engine::kLocalStateFile);
 }
 
-Result<engine::Command> init_command(const Project& project, CommandLine command_line) {
+Result<os::Command> init_command(const Project& project, CommandLine command_line) {
   Environment environment = project.host().environment;
   environment.unset("TF_CLI_ARGS");  // Those may suit only the command that the user typed.
   TRY(command_line.absorb(environment));
   command_line.remove_flag("backend-config");
-  engine::Command command = TRY(engine_command(project, command_line));
+  os::Command command = TRY(engine_command(project, command_line));
   command.environment.unset_prefix("TF_CLI_ARGS");
   return command;
 }
 
-Result<int> run_with_backend(const Project& project, Session& session, Supervisor& supervisor,
-                             engine::Command command) {
+Result<int> run_with_backend(const Project& project, Session& session, Supervisor& supervisor, os::Command command) {
   std::unique_ptr<Loopback> backend = TRY(Loopback::start(project, session, session.operation()));
   backend->configure(command.environment);
-  const std::optional<MemoryFile> bridge = TRY(enter_workspace(project, session.operation(), *backend, command));
+  const std::optional<os::MemoryFile> bridge = TRY(enter_workspace(project, session.operation(), *backend, command));
   Result<int> code = supervisor.run(command);
   backend.reset();
   TRY(session.finish([&] { return supervisor.was_signalled(); }));
@@ -276,7 +276,7 @@ Result<int> run_engine(Project& project, CommandLine command_line) {
   const CommandLine as_typed = command_line;
   if (kind_of(command_line).reads_arguments) TRY(command_line.absorb(project.host().environment));
   const CommandKind kind = kind_of(command_line);
-  if (TRY(needs_no_state(project, command_line, kind))) return engine::become(TRY(engine_command(project, as_typed)));
+  if (TRY(needs_no_state(project, command_line, kind))) return os::become(TRY(engine_command(project, as_typed)));
   if (command_line.command() == "workspace")
     return run_workspace_command(project, command_line).transform([] { return 0; });
   return run_stateful(project, std::move(command_line), kind);
@@ -285,10 +285,10 @@ Result<int> run_engine(Project& project, CommandLine command_line) {
 Result<int> run_silently(Project& project, const CommandLine& command_line) {
   const Fd nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC));
   if (!nowhere) return fail_errno("open", "/dev/null");
-  engine::Command command = TRY(engine_command(project, command_line));
+  os::Command command = TRY(engine_command(project, command_line));
   command.output = nowhere.get();
   TRY(fork_supervisor());
-  if (!project.marker()) return TRY(Supervisor::arm()).run(command);
+  if (!project.backend_file()) return TRY(Supervisor::arm()).run(command);
 
   CommandKind kind = kind_of(command_line);
   kind.reads_arguments = false;  // The engine is left to read TF_CLI_ARGS itself.
@@ -301,8 +301,8 @@ Result<int> run_silently(Project& project, const CommandLine& command_line) {
 
 Result<int> run_program(Project& project, std::vector<std::string> words) {
   const Environment& environment = project.host().environment;
-  const std::optional<Path> program = engine::find_program(words.at(0), environment).or_else([&] {
-    return words[0] == "tfkeep" ? std::optional(resolve("/", engine::this_program())) : std::nullopt;
+  const std::optional<Path> program = os::find_program(words.at(0), environment).or_else([&] {
+    return words[0] == "tfkeep" ? std::optional(resolve("/", os::this_program())) : std::nullopt;
   });
   if (!program) return fail(Code::kInvalid, std::format("cannot find the program {}", words[0]), "Check PATH.");
 

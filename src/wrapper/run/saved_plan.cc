@@ -6,7 +6,7 @@
 #include <format>
 
 #include "crypto/age.h"
-#include "state/format/parcel.h"
+#include "state/format/encrypted_file.h"
 
 namespace tfkeep::wrapper {
 namespace {
@@ -29,15 +29,15 @@ std::optional<Path> plan_to_read(const engine::CommandLine& command_line, const 
   });
 }
 
-bool is_sealed(const Path& file) {
+bool is_encrypted(const Path& file) {
   if (!is_file(file)) return false;
   const Fd fd(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
   std::string start(64, '\0');
   return ::read(fd.get(), start.data(), start.size()) > 0 && crypto::is_age_file(start);
 }
 
-Result<OpenPlan> open_plan(const state::State& state, std::string_view sealed, std::string_view name) {
-  const Result<state::Parcel> plan = open_parcel(state.keyring(), state::ParcelKind::kPlan, sealed);
+Result<OpenPlan> open_plan(const state::State& state, std::string_view encrypted, std::string_view name) {
+  const Result<state::DecryptedFile> plan = decrypt_file(state.keyring(), state::FileKind::kPlan, encrypted);
   if (!plan || plan->label.state_name != state.name()) {
     return fail(
         Code::kInvalid,
@@ -45,14 +45,14 @@ Result<OpenPlan> open_plan(const state::State& state, std::string_view sealed, s
         "Use it with the folder, workspace and -backend-config that it was made with, or plan again: tfkeep plan "
         "-out=FILE");
   }
-  return OpenPlan{.file = TRY(MemoryFile::create(plan->bytes)), .base = plan->label.base};
+  return OpenPlan{.file = TRY(os::MemoryFile::create(plan->bytes)), .base = plan->label.base};
 }
 
 Result<PlanCatcher> PlanCatcher::prepare(engine::CommandLine& command_line, const Path& working_directory) {
   const Path named = working_directory / command_line.flag("out").value();
-  if (MemoryFile::is_link(named)) TRY(remove_file(named));
+  if (os::MemoryFile::is_link(named)) TRY(remove_file(named));
   const bool is_device = path_exists(named) && !is_file(named);
-  PlanCatcher catcher(TRY(MemoryFile::create()), is_device ? named : resolve(working_directory, named));
+  PlanCatcher catcher(TRY(os::MemoryFile::create()), is_device ? named : resolve(working_directory, named));
   catcher.is_device_ = is_device;
 
   if (!is_device) {
@@ -73,12 +73,13 @@ Result<> PlanCatcher::finish(const state::State& state, const state::VersionId& 
   file_.unlink();
   if (plan.empty()) return displaced_ ? write_file(destination_, *displaced_) : Result<>{};
 
-  const state::Label label{.kind = state::ParcelKind::kPlan,
+  const state::Label label{.kind = state::FileKind::kPlan,
                            .state_name = state.name(),
                            .base = base,
                            .created = state.context().clock->now()};
-  const std::string sealed = seal_parcel(state.keyring(), label, plan);
-  return is_device_ ? write_to_device(destination_, sealed) : write_file(destination_, sealed, {.mode = kPlanMode});
+  const std::string encrypted = encrypt_file(state.keyring(), label, plan);
+  return is_device_ ? write_to_device(destination_, encrypted)
+                    : write_file(destination_, encrypted, {.mode = kPlanMode});
 }
 
 }  // namespace tfkeep::wrapper

@@ -7,19 +7,19 @@
 #include "os/memory_file.h"
 #include "state/state.h"
 
-// Plan files: sealed on disk, and in the clear only in memory.
+// Plan files: encrypted on disk, and in the clear only in memory.
 namespace tfkeep::wrapper {
 
 // The file that `apply`, `show` or `graph` is to read, if any.
 std::optional<Path> plan_to_read(const engine::CommandLine& command_line, const Path& working_directory);
-bool is_sealed(const Path& file);
+bool is_encrypted(const Path& file);
 
 struct OpenPlan {
-  MemoryFile file;
+  os::MemoryFile file;
   state::VersionId base;  // The version that it was planned against.
 };
-// `name` is what to call `sealed` in an error.
-Result<OpenPlan> open_plan(const state::State& state, std::string_view sealed, std::string_view name);
+// `name` is what to call `encrypted` in an error.
+Result<OpenPlan> open_plan(const state::State& state, std::string_view encrypted, std::string_view name);
 
 // Catches the plan that `plan -out` writes.
 class PlanCatcher {
@@ -28,13 +28,13 @@ class PlanCatcher {
   // Where that cannot be, `command_line` is changed instead.
   static Result<PlanCatcher> prepare(engine::CommandLine& command_line, const Path& working_directory);
 
-  // Writes the sealed plan or, if the engine wrote none, puts back what was there.
+  // Writes the encrypted plan or, if the engine wrote none, puts back what was there.
   Result<> finish(const state::State& state, const state::VersionId& base);
 
  private:
-  PlanCatcher(MemoryFile file, Path destination) : file_(std::move(file)), destination_(std::move(destination)) {}
+  PlanCatcher(os::MemoryFile file, Path destination) : file_(std::move(file)), destination_(std::move(destination)) {}
 
-  MemoryFile file_;
+  os::MemoryFile file_;
   Path destination_;
   bool is_device_ = false;
   std::optional<std::string> displaced_;

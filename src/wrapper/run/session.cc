@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "crypto/armor.h"
 #include "engine/folder.h"
-#include "state/format/parcel.h"
+#include "state/format/encrypted_file.h"
 #include "tfstate/document.h"
 
 namespace tfkeep::wrapper {
@@ -91,29 +91,29 @@ Result<> Session::save() {
   return {};
 }
 
-std::string Session::sealed_unsaved() const {
-  const state::Label label{.kind = state::ParcelKind::kState,
+std::string Session::encrypted_unsaved() const {
+  const state::Label label{.kind = state::FileKind::kState,
                            .state_name = state_.name(),
                            .base = version_,
                            .lock_id = unsaved_->lock_id,
                            .created = project_.host().clock->now()};
-  return seal_parcel(state_.keyring(), label, unsaved_->bytes);
+  return encrypt_file(state_.keyring(), label, unsaved_->bytes);
 }
 
 // An engine that cannot write puts the state in errored.tfstate, in the clear.
 void Session::catch_errored_state() {
   if (errored_state_) return;
-  Result<MemoryFile> file = MemoryFile::create();
+  Result<os::MemoryFile> file = os::MemoryFile::create();
   if (file && file->link(project_.working_directory() / engine::kErroredStateFile)) errored_state_ = *std::move(file);
 }
 
 void Session::take_errored_state() {
   std::string bytes = errored_state_ ? errored_state_->read().value_or("") : "";
-  if (!state::looks_like_state(bytes)) return;
+  if (!tfstate::looks_like_state(bytes)) return;
   errored_state_.reset();
   const std::string lock_id = unsaved_ ? unsaved_->lock_id : held_.value_or(state::Lock()).id;
   unsaved_ = Unsaved{.bytes = std::move(bytes), .lock_id = lock_id, .is_retry = true};
-  best_effort(journal_.write(sealed_unsaved()));  // `give_up` has other places.
+  best_effort(journal_.write(encrypted_unsaved()));  // `give_up` has other places.
 }
 
 Result<> Session::write(std::string bytes, const std::string& lock_id) {
@@ -129,7 +129,7 @@ Result<> Session::write(std::string bytes, const std::string& lock_id) {
     unsaved_ = std::move(earlier);
     return saved;
   }
-  if (const Result<> kept = journal_.write(sealed_unsaved()); !kept) {
+  if (const Result<> kept = journal_.write(encrypted_unsaved()); !kept) {
     console_.warning(std::format("the state is held only in memory: {}", kept.error().message));
   }
   if (is_refusal(saved.error())) {
@@ -174,12 +174,12 @@ Result<> Session::unlock(const std::optional<std::string>& lock_id) {
 }
 
 std::unexpected<Error> Session::give_up(const Error& cause) {
-  const std::string sealed = sealed_unsaved();
+  const std::string encrypted = encrypted_unsaved();
   const Path file = project_.folder() / kRescueFile;
-  const Result<> in_journal = journal_.write(sealed);
-  const Result<> in_file = write_file(file, sealed, {.replace = false});
+  const Result<> in_journal = journal_.write(encrypted);
+  const Result<> in_file = write_file(file, encrypted, {.replace = false});
   const bool in_log = project_.host().environment.in_ci() || (!in_journal && !in_file);
-  if (in_log) console_.write(crypto::armor(sealed));
+  if (in_log) console_.write(crypto::armor(encrypted));
 
   if (!in_journal && !in_file) {
     return fail(cause.code, std::format("the state is NOT saved: {}", cause.message),
@@ -191,7 +191,7 @@ std::unexpected<Error> Session::give_up(const Error& cause) {
   if (in_file) places.push_back(std::format("in {}", file.string()));
   if (in_log) places.emplace_back("in the armoured text above");
   return fail(cause.code, std::format("the state is NOT saved: {}", cause.message),
-              std::format("It is sealed {}.\n{}, run: tfkeep recover\n"
+              std::format("It is encrypted {}.\n{}, run: tfkeep recover\n"
                           "On another machine, give it that file or this log: tfkeep recover FILE",
                           join(places, " and "),
                           is_refusal(cause) ? "Do not push errored.tfstate. Instead" : "When the store works again"));

@@ -48,7 +48,7 @@ class Session final : public backend::Endpoint {
   Result<> check_plan_is_current(const state::VersionId& current) const;
   Result<> save();
   Result<> settle();
-  std::string sealed_unsaved() const;
+  std::string encrypted_unsaved() const;
   void catch_errored_state();
   void take_errored_state();
   std::unexpected<Error> give_up(const Error& cause);
@@ -64,7 +64,7 @@ class Session final : public backend::Endpoint {
   bool is_empty_under_lock_ = false;  // We have read that there is no version, and have held the lock since.
   std::optional<Unsaved> unsaved_;
   std::optional<std::string> awaiting_view_;  // The bytes of version_, if its view is still to be made.
-  std::optional<MemoryFile> errored_state_;
+  std::optional<os::MemoryFile> errored_state_;
 };
 
 // For when the lock that said where a state had gone has been broken. `head` is from before that.

@@ -132,7 +132,8 @@ TEST_F(EngineRun, ADiscardedStateCanStillBeHad) {
   EXPECT_FALSE(fail_to_save(1));
   must(recover_with(Recovery::kDiscard));
   EXPECT_FALSE(is_blocked());
-  const Path kept = must(list_directory(folder / "home/tfkeep/journal" / state.keyring().pin() / "discarded")).at(0);
+  const Path kept =
+      must(list_directory(folder / "home/tfkeep/journal" / state.keyring().fingerprint() / "discarded")).at(0);
   must(recover(project, state, Recovery::kSaveAnyway, kept));
   EXPECT_EQ(current(), state_file(1));
 }
@@ -142,10 +143,10 @@ TEST_F(EngineRun, ALostLockRefusesTheWriteButKeepsItAndTheEnginesPlaintextOffThe
   must(state.unlock("run"));
   must(state.try_lock({.id = "thief"}));
   EXPECT_THAT(session->write(state_file(1), "run"), FailsWith(Code::kLocked));
-  EXPECT_TRUE(MemoryFile::is_link(folder / "errored.tfstate"));
+  EXPECT_TRUE(os::MemoryFile::is_link(folder / "errored.tfstate"));
   EXPECT_THAT(finish(), FailsSaying("NOT saved"));
   session.reset();
-  EXPECT_FALSE(MemoryFile::is_link(folder / "errored.tfstate"));
+  EXPECT_FALSE(os::MemoryFile::is_link(folder / "errored.tfstate"));
   EXPECT_EQ(lock()->id, "thief");
 
   must(state.unlock("thief"));

@@ -43,7 +43,7 @@ void record_event(int signal, siginfo_t* info, void* /*context*/) {
   for (;;) {
     const int signal = ::sigwaitinfo(&awaited, nullptr);
     if (int status = 0; ::waitpid(supervisor, &status, WNOHANG) == supervisor) {
-      ::_exit(WIFSIGNALED(status) && last_signal != 0 ? 128 + last_signal : engine::exit_code(status));
+      ::_exit(WIFSIGNALED(status) && last_signal != 0 ? 128 + last_signal : os::exit_code(status));
     }
     if (signal < 0 || signal == SIGCHLD) continue;
     last_signal = signal;
@@ -119,14 +119,14 @@ void Supervisor::pass_on(pid_t child) {
   }
 }
 
-Result<int> Supervisor::run(const engine::Command& command) {
+Result<int> Supervisor::run(const os::Command& command) {
   if (was_signalled()) return 128 + (last_signal_ != 0 ? last_signal_ : SIGHUP);
-  const pid_t child = TRY(engine::spawn(command));
+  const pid_t child = TRY(os::spawn(command));
   for (;;) {
     read_events();
     int status = 0;
     const pid_t ended = ::waitpid(child, &status, WNOHANG);
-    if (ended == child) return engine::exit_code(status);
+    if (ended == child) return os::exit_code(status);
     if (ended < 0) return fail_errno("wait for", command.program);
     if (pass_on_at_ && std::chrono::steady_clock::now() >= *pass_on_at_) pass_on(child);
 

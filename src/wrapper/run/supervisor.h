@@ -26,7 +26,7 @@ class Supervisor {
   static Result<Supervisor> arm();
 
   // Gives the exit code. Starts nothing if a signal has already come.
-  Result<int> run(const engine::Command& command);
+  Result<int> run(const os::Command& command);
 
   bool was_signalled();
 

@@ -34,7 +34,7 @@ Result<> mirror_data_folder(const Path& real, const Path& ours, const std::strin
 
 }  // namespace
 
-Result<MemoryFile> bridge_to_workspace(const Project& project, std::string_view api_url, engine::Command& command) {
+Result<os::MemoryFile> bridge_to_workspace(const Project& project, std::string_view api_url, os::Command& command) {
   Environment& environment = command.environment;
   const Path real = engine::data_directory(project.working_directory(), environment);
   const Path ours = engine::data_directory("", environment) / kOurFolder / project.workspace();
@@ -42,8 +42,8 @@ Result<MemoryFile> bridge_to_workspace(const Project& project, std::string_view 
       !mirrored) {
     return fail(mirrored.error().code, mirrored.error().message, "Run: " + project.how_to_run("init"));
   }
-  MemoryFile config = TRY(MemoryFile::create(TRY(engine::cli_config(command.program, environment)) +
-                                             backend::RemoteBackend::host_block(api_url)));
+  os::MemoryFile config = TRY(os::MemoryFile::create(TRY(engine::cli_config(command.program, environment)) +
+                                                     backend::RemoteBackend::host_block(api_url)));
   environment.set("TF_DATA_DIR", ours);
   environment.set("TF_CLI_CONFIG_FILE", config.path());
   return config;

@@ -14,6 +14,6 @@ namespace tfkeep::wrapper {
 // An engine takes its backend from the record that `init` left in its data folder, as long as the hash there is that of
 // the configuration's block. So the run gets a data folder of its own: links to the real one, and a record with that
 // hash and the other backend. The result is the run's CLI configuration, and must outlive it.
-Result<MemoryFile> bridge_to_workspace(const Project& project, std::string_view api_url, engine::Command& command);
+Result<os::MemoryFile> bridge_to_workspace(const Project& project, std::string_view api_url, os::Command& command);
 
 }  // namespace tfkeep::wrapper

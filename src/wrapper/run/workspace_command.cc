@@ -23,7 +23,7 @@ Result<> print(std::string_view text) { return write_all(STDOUT_FILENO, text, "s
 
 Result<> list(Project& project) {
   std::vector<std::string> names = {std::string(kDefaultWorkspace)};
-  if (project.marker()) names.append_range(TRY(list_workspaces(TRY(project.open_base()))));
+  if (project.backend_file()) names.append_range(TRY(list_workspaces(TRY(project.open_base()))));
   std::string text;
   for (const std::string& name : names) text += std::format("{} {}\n", name == project.workspace() ? '*' : ' ', name);
   return print(text + '\n');
@@ -42,8 +42,8 @@ Result<> record_selection(const Project& project, const std::string& name) {
 Result<> create(Project& project, const std::string& name, const std::optional<std::string>& state_file) {
   std::string bytes;
   if (state_file) {
-    bytes = without_byte_order_mark(TRY(read_file(project.working_directory() / *state_file, state::kMaxStateSize)));
-    if (!state::looks_like_state(bytes)) {
+    bytes = without_byte_order_mark(TRY(read_file(project.working_directory() / *state_file, tfstate::kMaxStateSize)));
+    if (!tfstate::looks_like_state(bytes)) {
       return fail(Code::kInvalid, std::format("{} does not hold a whole state file", *state_file));
     }
   }
@@ -76,7 +76,7 @@ Result<> remove(Project& project, const std::string& name, bool force) {
   State state = TRY(open_workspace(TRY(project.open_base()), name));
   TRY(check_nothing_unsaved(project, state));
   const std::optional<state::Snapshot> current = TRY(state.read_current());
-  if (const Result<std::size_t> count = current ? state::count_managed(current->bytes) : 0; count != 0 && !force) {
+  if (const Result<std::size_t> count = current ? tfstate::count_managed(current->bytes) : 0; count != 0 && !force) {
     return fail(Code::kConflict,
                 std::format("the workspace \"{}\" still manages {}", name,
                             count ? counted(*count, "resource") : "a state that tfkeep cannot look into"),

@@ -49,7 +49,7 @@ Result<Response> recover_set_aside(Call& call) {
   const std::string id = TRY(TRY(call.state()).find_set_aside(call.part("state"))).id;
   // The server knows which version a run began from.
   if (id.starts_with("run-"))
-    return json_response(describe(TRY(recover_late_state(call.services, call.visit, id, force))));
+    return json_response(describe(TRY(recover_late_state(call.services, call.access, id, force))));
   return json_response(describe(TRY(TRY(call.state()).recover(id, force))));
 }
 

@@ -13,7 +13,7 @@ using net::Response;
 // Shorter than the idle time-out of any proxy, and of our own client.
 constexpr Duration kPoll = std::chrono::seconds(15);
 
-JobVisit job_of(const Call& call) { return {call.job, call.visit}; }
+JobAccess job_of(const Call& call) { return {call.job, call.access}; }
 
 Result<Response> note_agent(Call& call) {
   TRY(call.services.pools.note_agent(call.caller, call.part("agent"), call.body()));
@@ -26,7 +26,7 @@ Result<Response> remove_agent(Call& call) {
 
 Result<Response> await_offer(Call& call) {
   Response response{.status = 204, .later = std::make_shared<net::Later>(kPoll)};
-  if (call.services.lobby.enter(call.pool.id, call.body().at("accepts"), response.later)) return response;
+  if (call.services.idle_agents.enter(call.pool.id, call.body().at("accepts"), response.later)) return response;
   return fail(Code::kUnavailable, "the server is stopping");
 }
 
@@ -35,7 +35,7 @@ Result<Response> claim(Call& call) { return json_response(TRY(claim_job(call.ser
 Result<Response> take_unsaved(Call& call) {
   const Unsaved unsaved = TRY(open_unsaved(call.services, call.request.body, call.caller.address));
   const bool is_saved = TRY(hand_over(call.services, unsaved));
-  return json_response({{"run", unsaved.job.pass.run}, {"saved", is_saved}});
+  return json_response({{"run", unsaved.job.token.run}, {"saved", is_saved}});
 }
 
 Result<Response> read_file(Call& call) {
@@ -66,8 +66,8 @@ Result<Response> finish(Call& call) { return finish_job(call.services, job_of(ca
 }  // namespace
 
 std::vector<Route> agent_routes() {
-  constexpr Need kAgent{Need::Scope::kAgent};
-  const auto job = [](Role role) { return Need{Need::Scope::kJob, role}; };
+  constexpr AccessRule kAgent{AccessRule::Scope::kAgent};
+  const auto job = [](Role role) { return AccessRule{AccessRule::Scope::kJob, role}; };
   return {
       {"PUT", "/api/tfkeep/v1/agents/{agent}", kAgent, note_agent},
       {"DELETE", "/api/tfkeep/v1/agents/{agent}", kAgent, remove_agent},

@@ -43,7 +43,7 @@ std::vector<Route> routes() {
                            access_pages, key_pages, audit_pages}) {
     all.append_range(group());
   }
-  for (Route& route : all) route.need.is_by_session = true;
+  for (Route& route : all) route.rule.is_by_session = true;
   all.push_back({"GET", "/assets/{file}", kAnyone, send_asset});
   return all;
 }

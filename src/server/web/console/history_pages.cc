@@ -16,7 +16,7 @@ using net::Response;
 Result<Response> history(Call& call) {
   GuardedState state = TRY(call.state());
   const state::Head head = TRY(state.head());
-  AuthorsOfRuns authors(call.services.documents, call.services.queues, call.services.clock);
+  AuthorsOfRuns authors(call.services.documents, call.services.run_store, call.services.clock);
   const auto version = [&](std::size_t at) -> Result<Message> {
     const state::Version one = TRY(state.describe(head.version() - at));
     return describe(one, TRY(authors.of(one)));
@@ -27,16 +27,16 @@ Result<Response> history(Call& call) {
                            {{"oldest", state.oldest(head)},
                             {"current_mac", head.version_id().mac},
                             {"set_aside", set_aside},
-                            {"may_decide", call.visit.role == Role::kAdmin},
+                            {"may_decide", call.access.role == Role::kAdmin},
                             {"list", std::move(list)}});
 }
 
-Message describe_change(const state::ObjectChange& change, const api::Masker& masker) {
+Message describe_change(const tfstate::ObjectChange& change, const api::Masker& masker) {
   const auto side = [&](const std::optional<std::string>& json) {
     return json ? shown_value(*json, masker) : Message();
   };
   Message values = Message::array();
-  for (const state::ValueChange& one : change.values) {
+  for (const tfstate::ValueChange& one : change.values) {
     values.push_back({{"path", masker.mask(one.path)}, {"before", side(one.before)}, {"after", side(one.after)}});
   }
   return {{"kind", to_string(change.kind)}, {"address", masker.mask(change.address)}, {"values", std::move(values)}};
@@ -47,7 +47,7 @@ Result<Response> compare(Call& call) {
   const state::Version from = TRY(state.describe(asked_number(call, "from")));
   const state::Version to = TRY(state.describe(asked_number(call, "to")));
   const GuardedState::Bodies read = TRY(state.read_to_mask({from, to}, "diff"));
-  const std::vector<state::ObjectChange> changes = TRY(state::diff_states(read.bodies[0], read.bodies[1]));
+  const std::vector<tfstate::ObjectChange> changes = TRY(tfstate::diff_states(read.bodies[0], read.bodies[1]));
   const auto masker = TRY(masker_of(call));
   const auto change = [&](std::size_t at) { return describe_change(changes[at], *masker); };
   const auto head = TRY(state.head());
@@ -62,37 +62,37 @@ state::VersionId seen_version(const Call& call) { return {asked_number(call, "ov
 
 Result<Response> ask_to_roll_back(Call& call) {
   const state::Version version = TRY(TRY(call.state()).describe(asked_number(call, "version")));
-  return ask(call, {.title = std::format("Roll {} back to version {}?", call.visit.workspace.name, version.number),
+  return ask(call, {.title = std::format("Roll {} back to version {}?", call.access.workspace.name, version.number),
                     .lines = {std::format("Version {} becomes the current state in place of version {}. It is added as "
                                           "a new version, so you can undo this.",
                                           version.number, asked_number(call, "over")),
                               "Your infrastructure does not change. The state forgets whatever was created since, so "
                               "read the next plan with care."},
                     .button = "Roll back",
-                    .back = path_of(call.visit.workspace) + "/history"});
+                    .back = path_of(call.access.workspace) + "/history"});
 }
 
 Result<Response> roll_back(Call& call) {
   const bool is_written =
       TRY(TRY(call.state()).roll_back(asked_number(call, "version"), seen_version(call))).is_written;
-  return report(is_written ? "rolled-back" : "unchanged", path_of(call.visit.workspace) + "/history");
+  return report(is_written ? "rolled-back" : "unchanged", path_of(call.access.workspace) + "/history");
 }
 
 Result<Response> ask_to_recover(Call& call) {
   const SetAsideState about = TRY(TRY(call.state()).find_set_aside(asked(call, "id")));
   return ask(
       call,
-      {.title = std::format("Make the state from {} the current state of {}?", about.who, call.visit.workspace.name),
+      {.title = std::format("Make the state from {} the current state of {}?", about.who, call.access.workspace.name),
        .lines = {std::format("It was set aside because {}.", about.reason),
                  "It may lack what others have written since. The present version stays in the history, so "
                  "you can compare the two and undo this."},
        .button = "Recover",
-       .back = path_of(call.visit.workspace) + "/history"});
+       .back = path_of(call.access.workspace) + "/history"});
 }
 
 Result<Response> recover_set_aside(Call& call) {
   TRY(TRY(call.state()).recover(asked(call, "id"), /*force=*/true, seen_version(call)));
-  return report("recovered", path_of(call.visit.workspace) + "/history");
+  return report("recovered", path_of(call.access.workspace) + "/history");
 }
 
 Result<Response> ask_to_discard_state(Call& call) {
@@ -100,12 +100,12 @@ Result<Response> ask_to_discard_state(Call& call) {
   return ask(call, {.title = std::format("Discard the state from {}?", about.who),
                     .lines = {"It may be the only record of resources that an apply created. This cannot be undone."},
                     .button = "Discard",
-                    .back = path_of(call.visit.workspace) + "/history"});
+                    .back = path_of(call.access.workspace) + "/history"});
 }
 
 Result<Response> discard_set_aside(Call& call) {
   TRY(TRY(call.state()).discard(asked(call, "id")));
-  return report("removed", path_of(call.visit.workspace) + "/history");
+  return report("removed", path_of(call.access.workspace) + "/history");
 }
 
 }  // namespace

@@ -13,14 +13,14 @@ using net::Response;
 struct KeyUse {
   std::string name;  // The first that was met.
   std::size_t opens = 0;
-  std::size_t exposes = 0;  // States in which something is still sealed to an identity that it once opened.
+  std::size_t exposes = 0;  // States in which something is still encrypted to an identity that it once opened.
 };
 
 struct KeySurvey {
   std::map<std::string, KeyUse> uses;  // By the id of the key.
   std::size_t states = 0;
   std::vector<std::string> unopened;
-  std::vector<std::string> resealing;
+  std::vector<std::string> reencrypting;
 
   void add(const state::State& state) {
     const state::KeyHistory& keys = state.keyring().keys();
@@ -29,9 +29,9 @@ struct KeySurvey {
     };
     for (const std::string& key : keys.present) ++use_of(key).opens;
     for (const std::string& key : keys.dropped) ++use_of(key).exposes;
-    const bool is_partly_resealed = state.name() == Root::kName && !keys.has_resealed_all;
-    for (const std::string& key : keys.retired) use_of(key).exposes += is_partly_resealed ? 1 : 0;
-    if (keys.is_resealing) resealing.push_back(state.name());
+    const bool is_partly_reencrypted = state.name() == Root::kName && !keys.has_reencrypted_all;
+    for (const std::string& key : keys.retired) use_of(key).exposes += is_partly_reencrypted ? 1 : 0;
+    if (keys.is_reencrypting) reencrypting.push_back(state.name());
   }
 
   // Of a state that would not open, we cannot tell what it needs.
@@ -61,7 +61,7 @@ Result<Response> list_keys(Call& call) {
               {{"list", paged(call, all)},
                {"states", survey.states},
                {"unopened", survey.unopened},
-               {"resealing", survey.resealing}});
+               {"reencrypting", survey.reencrypting}});
 }
 
 }  // namespace

@@ -23,11 +23,11 @@ using net::Response;
 
 Result<Run> named_run(const Call& call) {
   const std::string id = "run-" + call.part("run");
-  if (workspace_key_in(id) != call.visit.workspace.key) return fail(Code::kNotFound, "the workspace has no such run");
-  return call.services.queues.find(id);
+  if (workspace_key_in(id) != call.access.workspace.key) return fail(Code::kNotFound, "the workspace has no such run");
+  return call.services.run_store.find(id);
 }
 
-std::string run_path(const Call& call) { return path_of(call.visit.workspace) + "/runs/run-" + call.part("run"); }
+std::string run_path(const Call& call) { return path_of(call.access.workspace) + "/runs/run-" + call.part("run"); }
 
 // Changes whenever the top of the run's page would.
 std::string stage_of(const Run& run) {
@@ -58,8 +58,8 @@ std::pair<std::string_view, std::string_view> condition_of(const Run& run) {
 }
 
 Result<Response> list_runs(Call& call) {
-  const std::vector<std::string> ids = TRY(call.services.queues.ids(call.visit.workspace.key));
-  const auto run = [&](std::size_t at) { return call.services.queues.find(ids[at]).transform(describe_run); };
+  const std::vector<std::string> ids = TRY(call.services.run_store.ids(call.access.workspace.key));
+  const auto run = [&](std::size_t at) { return call.services.run_store.find(ids[at]).transform(describe_run); };
   auto list = TRY(paged(call, ids.size(), run));
   return show_in_workspace(call, "runs", {{"list", std::move(list)}});
 }
@@ -78,7 +78,7 @@ Result<Message> review_of(const Call& call, const Run& run) {
   const auto stored = TRY(call.services.artifacts.find(run.id, run.file_of_plan(api::file::kReview)));
   if (!stored) return Message();
   TRY(call.services.audit.require(call.caller,
-                                  call.visit.event("plan.read", {{"run", run.id}, {"part", api::file::kReview}})));
+                                  call.access.event("plan.read", {{"run", run.id}, {"part", api::file::kReview}})));
   const SharedMasker masker = TRY(masker_of(call));
   const review::Layout layout = review::lay_out(api::masked(TRY(review::from_json(*stored)), *masker));
   std::vector<std::pair<std::string_view, const review::Block*>> blocks;
@@ -116,13 +116,13 @@ Result<Message> piece_of_log(const Call& call, const Run& run, std::string_view 
 }
 
 Result<std::vector<std::string>> changes_of(const Call& call, const Run& run) {
-  return changes_since_plan(call.services.artifacts, call.services.variables, call.visit.workspace, run);
+  return changes_since_plan(call.services.artifacts, call.services.variables, call.access.workspace, run);
 }
 
 Result<Response> show_run(Call& call) {
   const Run run = TRY(named_run(call));
-  const Role role = call.visit.role;
-  const bool may_stop = check_may_stop(call.visit, run).has_value();
+  const Role role = call.access.role;
+  const bool may_stop = check_may_stop(call.access, run).has_value();
   const bool may_approve = run.awaits_approval() && role == Role::kAdmin;
   Message logs = Message::array();
   for (const std::string_view phase : {api::kPlan, api::kApply})
@@ -159,8 +159,8 @@ Result<Response> ask_to_apply(Call& call) {
   const Run run = TRY(named_run(call));
   const api::Planned& planned = run.planned;
   if (run.plan.status != "finished") return fail(Code::kConflict, "this run has no plan to apply");
-  const bool must_wait = run.awaits_approval() && call.visit.role != Role::kAdmin;
-  Question question{.title = std::format("Apply this plan to {}?", call.visit.workspace.name),
+  const bool must_wait = run.awaits_approval() && call.access.role != Role::kAdmin;
+  Question question{.title = std::format("Apply this plan to {}?", call.access.workspace.name),
                     .lines = {std::format("The verdict is {}: {} to add, {} to change, {} to destroy.", planned.verdict,
                                           planned.add, planned.change, planned.destroy),
                               must_wait ? "It then waits for an admin's approval." : "An agent applies it at once."},
@@ -175,7 +175,7 @@ Result<Response> ask_to_apply(Call& call) {
 
 Result<Response> ask_to_stop(Call& call) {
   const Run run = TRY(named_run(call));
-  TRY(check_may_stop(call.visit, run));
+  TRY(check_may_stop(call.access, run));
   const std::string_view verb = call.request.path().ends_with("/discard") ? "Discard" : "Cancel";
   return ask(call, {.title = std::format("{} this run?", verb),
                     .lines = {run.status == Status::kApplying
@@ -186,17 +186,17 @@ Result<Response> ask_to_stop(Call& call) {
 }
 
 Result<Response> apply_run(Call& call) {
-  TRY(call.services.runs.confirm(call.visit, TRY(named_run(call)).id));
+  TRY(call.services.runs.confirm(call.access, TRY(named_run(call)).id));
   return redirect(run_path(call));
 }
 
 Result<Response> discard_run(Call& call) {
-  TRY(call.services.runs.discard(call.visit, TRY(named_run(call)).id));
+  TRY(call.services.runs.discard(call.access, TRY(named_run(call)).id));
   return redirect(run_path(call));
 }
 
 Result<Response> cancel_run(Call& call) {
-  TRY(call.services.runs.cancel(call.visit, TRY(named_run(call)).id, /*force=*/false));
+  TRY(call.services.runs.cancel(call.access, TRY(named_run(call)).id, /*force=*/false));
   return redirect(run_path(call));
 }
 

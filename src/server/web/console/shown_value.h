@@ -15,7 +15,7 @@ inline json::Message shown_value(std::string_view json, const api::Masker& maske
   const std::string text = masker.mask(json);
   return {{"text", text.substr(0, kLongest)},
           {"cut", text.size() - std::min(text.size(), kLongest)},
-          {"is_sealed", text == std::format("\"{}\"", state::kSealed)}};
+          {"is_sealed", text == std::format("\"{}\"", tfstate::kHidden)}};
 }
 
 }  // namespace tfkeep::server::console

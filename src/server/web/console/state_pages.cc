@@ -13,7 +13,7 @@ namespace {
 
 using json::Message;
 using net::Response;
-using state::MaskedState;
+using tfstate::MaskedState;
 
 // The page `name`, with what `gather` makes of the state. With none to show, it has a `problem` instead.
 Result<Response> show_state(Call& call, std::string_view name,
@@ -32,7 +32,7 @@ Message named_value(const MaskedState::Value& value, const api::Masker& masker) 
 }
 
 Result<Response> resources(Call& call) {
-  if (call.visit.role < Role::kRead) return redirect(path_of(call.visit.workspace) + "/outputs");
+  if (call.access.role < Role::kRead) return redirect(path_of(call.access.workspace) + "/outputs");
   return show_state(call, "resources", [&](MaskedState& state, const api::Masker& masker) -> Result<Message> {
     const std::string wanted = asked(call, "q");
     std::vector<MaskedState::Instance> found = state.instances();

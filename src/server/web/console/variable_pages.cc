@@ -12,7 +12,7 @@ namespace {
 using json::Message;
 using net::Response;
 
-std::string variables_path(const Call& call) { return path_of(call.visit.workspace) + "/variables"; }
+std::string variables_path(const Call& call) { return path_of(call.access.workspace) + "/variables"; }
 
 // One that a page would not show exactly is withheld from the form, so that saving it cannot change it.
 Message describe_variable(const Variable& variable, const api::Masker& masker) {
@@ -23,12 +23,12 @@ Message describe_variable(const Variable& variable, const api::Masker& masker) {
 }
 
 Result<Variable> named_variable(const Call& call) {
-  return call.services.variables.get(call.visit.workspace, "var-" + call.part("variable"));
+  return call.services.variables.get(call.access.workspace, "var-" + call.part("variable"));
 }
 
 Result<Response> list_variables(Call& call) {
   const auto masker = TRY(masker_of(call));
-  std::vector<Variable> all = TRY(call.services.variables.list(call.visit.workspace));
+  std::vector<Variable> all = TRY(call.services.variables.list(call.access.workspace));
   std::ranges::sort(all, {}, &Variable::key);
   const auto variable = [&](std::size_t at) { return describe_variable(all[at], *masker); };
   auto list = TRY(paged(call, all.size(), variable));
@@ -50,7 +50,7 @@ Result<Response> save_variable(Call& call) {
                         {"sensitive", old.sensitive || form.contains("sensitive")}};
   if (old.id.empty()) attributes.update({{"key", trim(form["key"])}, {"category", form["category"]}});
   if (!form["value"].empty() || !form.contains("withheld")) attributes["value"] = form["value"];
-  TRY(call.services.variables.set(call.visit, old.id, attributes));
+  TRY(call.services.variables.set(call.access, old.id, attributes));
   return report("saved", variables_path(call));
 }
 
@@ -62,16 +62,16 @@ Result<Response> ask_to_remove_variable(Call& call) {
 }
 
 Result<Response> remove_variable(Call& call) {
-  TRY(call.services.variables.remove(call.visit, "var-" + call.part("variable")));
+  TRY(call.services.variables.remove(call.access, "var-" + call.part("variable")));
   return report("removed", variables_path(call));
 }
 
 }  // namespace
 
-Result<SharedMasker> masker_of(const Call& call) { return call.services.variables.masker(call.visit.workspace); }
+Result<SharedMasker> masker_of(const Call& call) { return call.services.variables.masker(call.access.workspace); }
 
 std::vector<Route> variable_pages() {
-  constexpr Need kWrite = with_role(Role::kWrite);
+  constexpr AccessRule kWrite = with_role(Role::kWrite);
   constexpr std::size_t kMaxForm = std::size_t{1} << 20;
   return {
       {"GET", "/app/{org}/{name}/variables", with_role(Role::kRead), list_variables},

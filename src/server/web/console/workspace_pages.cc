@@ -17,34 +17,34 @@ using net::Response;
 std::string handle_of(const state::Lock& lock) { return crypto::to_hex(crypto::sha256(lock.id).substr(0, 8)); }
 const std::string& holder_of(const state::Lock& lock) { return lock.owner.empty() ? lock.who : lock.owner; }
 
-Message describe_lock(const state::Lock& lock, const Visit& visit) {
+Message describe_lock(const state::Lock& lock, const WorkspaceAccess& access) {
   return {{"holder", holder_of(lock)},
           {"operation", lock.short_operation()},
           {"created", parse_time(lock.created).value_or(Time())},
           {"handle", handle_of(lock)},
-          {"may_release", check_may_unlock(visit, lock).has_value()}};
+          {"may_release", check_may_unlock(access, lock).has_value()}};
 }
 
-Result<Message> summary_of(Services& services, const Visit& visit) {
-  const Workspace& workspace = visit.workspace;
+Result<Message> summary_of(Services& services, const WorkspaceAccess& access) {
+  const Workspace& workspace = access.workspace;
   const state::Head head = TRY(services.workspaces.peek(workspace)).value_or(state::Head());
   Message summary = {{"name", workspace.name},
                      {"path", path_of(workspace)},
                      {"description", workspace.setting("description")},
                      {"version", head.version()},
                      {"written", head.current ? head.current->created : Time()},
-                     {"lock", head.lock ? describe_lock(*head.lock, visit) : Message()},
-                     {"may_read", visit.role >= Role::kRead},
-                     {"may_write", visit.role >= Role::kWrite},
+                     {"lock", head.lock ? describe_lock(*head.lock, access) : Message()},
+                     {"may_read", access.role >= Role::kRead},
+                     {"may_write", access.role >= Role::kWrite},
                      {"tags", Message::array()},
                      {"run", nullptr},
                      {"drift", Drift()}};
   for (const auto& [tag, value] : workspace.tags)
     summary["tags"].push_back(value.empty() ? tag : std::format("{}:{}", tag, value));
-  if (visit.role < Role::kRead) return summary;
-  summary["drift"] = TRY(services.queues.get(workspace.key)).drift;
-  if (const std::vector<std::string> ids = TRY(services.queues.ids(workspace.key)); !ids.empty()) {
-    summary["run"] = describe_run(TRY(services.queues.find(ids.front())));
+  if (access.role < Role::kRead) return summary;
+  summary["drift"] = TRY(services.run_store.get(workspace.key)).drift;
+  if (const std::vector<std::string> ids = TRY(services.run_store.ids(workspace.key)); !ids.empty()) {
+    summary["run"] = describe_run(TRY(services.run_store.find(ids.front())));
   }
   return summary;
 }
@@ -70,31 +70,31 @@ Result<state::Lock> named_lock(const Call& call, GuardedState& state) {
   if (!lock || handle_of(*lock) != asked(call, "lock")) {
     return fail(Code::kConflict, "that lock has been released already", "Go back, and reload the page.");
   }
-  TRY(check_may_unlock(call.visit, *lock));
+  TRY(check_may_unlock(call.access, *lock));
   return *std::move(lock);
 }
 
 Result<Response> ask_to_unlock(Call& call) {
   GuardedState state = TRY(call.state());
   const state::Lock lock = TRY(named_lock(call, state));
-  return ask(call, {.title = std::format("Force-unlock {}?", call.visit.workspace.name),
+  return ask(call, {.title = std::format("Force-unlock {}?", call.access.workspace.name),
                     .lines = {std::format("The lock is held by {}.", holder_of(lock)),
                               "Go on only if you know that the holder has stopped. An apply that is still running "
                               "would be unable to save its state here, and another could start beside it."},
                     .button = "Force-unlock",
-                    .back = path_of(call.visit.workspace)});
+                    .back = path_of(call.access.workspace)});
 }
 
 Result<Response> unlock(Call& call) {
   GuardedState state = TRY(call.state());
   TRY(state.unlock(TRY(named_lock(call, state))));
-  return report("unlocked", path_of(call.visit.workspace));
+  return report("unlocked", path_of(call.access.workspace));
 }
 
 }  // namespace
 
 Result<Response> show_in_workspace(const Call& call, std::string_view name, Message data) {
-  data["workspace"] = TRY(summary_of(call.services, call.visit));
+  data["workspace"] = TRY(summary_of(call.services, call.access));
   return show(call, name, std::move(data));
 }
 

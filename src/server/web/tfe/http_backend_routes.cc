@@ -10,11 +10,11 @@ using state::Lock;
 
 class WorkspaceEndpoint final : public backend::Endpoint {
  public:
-  explicit WorkspaceEndpoint(Call& call) : call_(call), visit_(call.visit) {}
+  explicit WorkspaceEndpoint(Call& call) : call_(call), access_(call.access) {}
 
   Result<std::optional<std::string>> read() override {
     // A state without a record is served all the same, so that a lost record cannot make it look empty.
-    if (is_absent() && !TRY(call_.services.workspaces.peek(visit_.workspace))) return std::nullopt;
+    if (is_absent() && !TRY(call_.services.workspaces.peek(access_.workspace))) return std::nullopt;
     GuardedState state = TRY(call_.state());
     const state::Head head = TRY(state.head());
     if (!head.current) return std::nullopt;
@@ -33,7 +33,7 @@ class WorkspaceEndpoint final : public backend::Endpoint {
     with_id.token.clear();
     GuardedState state = TRY(open_or_create());
     Lock holder = TRY(state.lock(with_id));
-    if (holder.id == wanted.id && !state.owns(holder)) return state::fail_locked(visit_.workspace.name, holder);
+    if (holder.id == wanted.id && !state.owns(holder)) return state::fail_locked(access_.workspace.name, holder);
     if (holder.owner != holder.who)
       holder.who = std::format("{} ({})", holder.owner, holder.who);  // The engine shows it.
     return holder;
@@ -44,26 +44,26 @@ class WorkspaceEndpoint final : public backend::Endpoint {
     GuardedState state = TRY(call_.state());
     const std::optional<Lock> held = TRY(state.head()).lock;
     if (!held) return {};
-    if (lock_id && lock_id != held->id) return state::fail_locked(visit_.workspace.name, *held);
+    if (lock_id && lock_id != held->id) return state::fail_locked(access_.workspace.name, *held);
     return state.unlock(*held);
   }
 
   Budget::Share share;
 
  private:
-  bool is_absent() const { return visit_.workspace.key.empty(); }
+  bool is_absent() const { return access_.workspace.key.empty(); }
 
   Result<GuardedState> open_or_create() {
     if (is_absent()) {
-      TRY(visit_.require(Role::kWrite, "creating the workspace"));
-      const Result<Workspace> created = call_.services.workspaces.create(call_.caller, visit_.workspace);
+      TRY(access_.require(Role::kWrite, "creating the workspace"));
+      const Result<Workspace> created = call_.services.workspaces.create(call_.caller, access_.workspace);
       if (!failed_with(created, Code::kConflict)) TRY(created);
     }
     return call_.state();
   }
 
   Call& call_;
-  const Visit& visit_;
+  const WorkspaceAccess& access_;
 };
 
 Result<net::Response> serve(Call& call) {
@@ -78,13 +78,13 @@ Result<net::Response> serve(Call& call) {
 
 std::vector<Route> http_backend_routes() {
   constexpr std::string_view kPath = "/state/{org}/{name}";
-  const auto need = [](Role role) { return Need{Need::Scope::kWorkspace, role, /*may_be_absent=*/true}; };
-  return {{"GET", kPath, need(Role::kOutputs), serve},
-          {"POST", kPath, need(Role::kWrite), serve, state::kMaxStateSize},
-          {"PUT", kPath, need(Role::kWrite), serve, state::kMaxStateSize},
-          {"PATCH", kPath, need(Role::kWrite), serve, state::kMaxStateSize},
-          {"LOCK", kPath, need(Role::kPlan), serve},
-          {"UNLOCK", kPath, need(Role::kPlan), serve}};
+  const auto rule = [](Role role) { return AccessRule{AccessRule::Scope::kWorkspace, role, /*may_be_absent=*/true}; };
+  return {{"GET", kPath, rule(Role::kOutputs), serve},
+          {"POST", kPath, rule(Role::kWrite), serve, tfstate::kMaxStateSize},
+          {"PUT", kPath, rule(Role::kWrite), serve, tfstate::kMaxStateSize},
+          {"PATCH", kPath, rule(Role::kWrite), serve, tfstate::kMaxStateSize},
+          {"LOCK", kPath, rule(Role::kPlan), serve},
+          {"UNLOCK", kPath, rule(Role::kPlan), serve}};
 }
 
 }  // namespace tfkeep::server

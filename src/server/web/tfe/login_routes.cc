@@ -1,5 +1,5 @@
 // Signing in, by pasting a token or by way of OIDC: to the console, or for `terraform login`, which is OAuth with PKCE.
-// What one step must tell the next travels in tickets, so each may reach another server.
+// What one step must tell the next travels in signed tokens, so each may reach another server.
 #include <algorithm>
 
 #include "base/text.h"
@@ -41,12 +41,13 @@ bool is_the_clis_own(std::string_view uri) {
 // A login has `next` if it is for the console, and `back` if it is for the CLI.
 Response sign_in_page(const Call& call, const Message& login, std::string_view form_token) {
   const std::optional<Provider>& provider = call.services.options.provider;
-  return page("sign_in",
-              {{"login", call.services.tickets.issue("login", login, login.contains("next") ? kSessionLife : 15min)},
-               {"is_for_cli", login.contains("back")},
-               {"provider", provider ? net::host_and_port(provider->issuer).host : ""},
-               {"csrf", form_token}},
-              login.value("back", ""));
+  return page(
+      "sign_in",
+      {{"login", call.services.signed_tokens.issue("login", login, login.contains("next") ? kSessionLife : 15min)},
+       {"is_for_cli", login.contains("back")},
+       {"provider", provider ? net::host_and_port(provider->issuer).host : ""},
+       {"csrf", form_token}},
+      login.value("back", ""));
 }
 
 Result<Response> begin(Call& call) {
@@ -94,7 +95,7 @@ Result<Response> hand_over(Call& call, const Message& login, std::string_view to
     response.headers["set-cookie"] = begin_session(call);
     return response;
   }
-  const std::string code = call.services.tickets.issue(
+  const std::string code = call.services.signed_tokens.issue(
       "code", {{"token", token}, {"login", login}, {"nonce", crypto::random_hex(16)}}, 2min);
   return redirect(login.at("back").get<std::string>() + '?' +
                   net::to_text({{"code", code}, {"state", login.at("state")}}));
@@ -102,11 +103,11 @@ Result<Response> hand_over(Call& call, const Message& login, std::string_view to
 
 Result<Response> with_pasted_token(Call& call) {
   net::Form form = net::parse_form(call.request.body);
-  const Message login = TRY(call.services.tickets.open("login", form["login"]));
+  const Message login = TRY(call.services.signed_tokens.open("login", form["login"]));
   if (login.contains("next") && !check_form_token(call.request, cookie_of(call, kFormCookie))) {
     return fail(Code::kUnidentified, "this form is out of date, or came from another site", "Start again.");
   }
-  call.caller = TRY(call.services.gate.identify(trim(form["token"]), call.caller.address));
+  call.caller = TRY(call.services.authenticator.identify(trim(form["token"]), call.caller.address));
   return hand_over(call, login, trim(form["token"]), "token");
 }
 
@@ -118,10 +119,11 @@ Result<const Provider*> provider_of(const Call& call) {
 // The cookie ties the provider's answer to the browser that set out.
 Result<Response> leave_for_provider(Call& call) {
   const Provider& provider = *TRY(provider_of(call));
-  const Message login = TRY(call.services.tickets.open("login", call.request.query("login").value_or("")));
+  const Message login = TRY(call.services.signed_tokens.open("login", call.request.query("login").value_or("")));
   const Attempt attempt{crypto::random_hex(16), crypto::random_hex(32), call.origin + "/oauth/oidc/callback"};
   Response response = redirect(TRY(sign_in_url(call.services.issuers, provider, attempt)));
-  const std::string kept = call.services.tickets.issue("attempt", {{"attempt", attempt}, {"login", login}}, 15min);
+  const std::string kept =
+      call.services.signed_tokens.issue("attempt", {{"attempt", attempt}, {"login", login}}, 15min);
   response.headers["set-cookie"] = cookie_header(call, kAttemptCookie, kept, 15min);
   return response;
 }
@@ -129,7 +131,7 @@ Result<Response> leave_for_provider(Call& call) {
 Result<Response> return_from_provider(Call& call) {
   Services& services = call.services;
   const Provider& provider = *TRY(provider_of(call));
-  const Message kept = TRY(services.tickets.open("attempt", cookie_of(call, kAttemptCookie)));
+  const Message kept = TRY(services.signed_tokens.open("attempt", cookie_of(call, kAttemptCookie)));
   const Attempt attempt = kept.at("attempt");
   net::Form query = call.request.query();
   if (query["state"] != attempt.state)
@@ -152,7 +154,7 @@ Result<Response> return_from_provider(Call& call) {
 
 Result<Message> redeem(Call& call) {
   net::Form form = net::parse_form(call.request.body);
-  const Message code = TRY(call.services.tickets.open("code", form["code"]));
+  const Message code = TRY(call.services.signed_tokens.open("code", form["code"]));
   const Message& login = code.at("login");
   if (form["grant_type"] != "authorization_code" || login.at("back") != form["redirect_uri"] ||
       login.at("challenge") != challenge_for(form["code_verifier"])) {
@@ -166,7 +168,7 @@ Result<Response> trade_code(Call& call) {
   const Result<Message> granted = redeem(call);
   if (!failed_with(granted, Code::kUnidentified)) return json_response(TRY(granted));
   return json_response({{"error", "invalid_grant"}, {"error_description", granted.error().message}},
-                       call.services.gate.note_failure(call.caller.address, granted.error()) ? 400 : 429);
+                       call.services.authenticator.note_failure(call.caller.address, granted.error()) ? 400 : 429);
 }
 
 }  // namespace

@@ -108,7 +108,7 @@ Result<Response> list_agents(Call& call) {
 }  // namespace
 
 std::vector<Route> pool_routes() {
-  constexpr Need kPoolAdmin{Need::Scope::kPoolAdmin};
+  constexpr AccessRule kPoolAdmin{AccessRule::Scope::kPoolAdmin};
   constexpr std::string_view kPool = "/api/v2/agent-pools/apool-{pool}";
   constexpr std::string_view kTokens = "/api/v2/agent-pools/apool-{pool}/authentication-tokens";
   return {

@@ -25,7 +25,7 @@ constexpr std::string_view kApplyLog = "/api/v2/applies/apply-{id}/log/{ticket}"
 // A run, its plan and its apply share all of their ids but the first word.
 std::string tail_of(std::string_view id) { return std::string(id.substr(id.find('-') + 1)); }
 std::string run_id(const Call& call) { return "run-" + call.part("id"); }
-Result<Run> run_of(const Call& call) { return call.services.queues.find(run_id(call)); }
+Result<Run> run_of(const Call& call) { return call.services.run_store.find(run_id(call)); }
 std::string_view phase_of(const Call& call) {
   return call.request.path().starts_with("/api/v2/plans/") ? api::kPlan : api::kApply;
 }
@@ -40,26 +40,26 @@ Message describe(const Configuration& configuration) {
 Result<Response> add_configuration(Call& call) {
   const Message attributes = TRY(tfe::data_of(call.request.body)).at("attributes");
   const Configuration added =
-      TRY(call.services.runs.add_configuration(call.visit, attributes.value("speculative", false)));
+      TRY(call.services.runs.add_configuration(call.access, attributes.value("speculative", false)));
   Message resource = describe(added);
-  resource["attributes"]["upload-url"] = call.ticket_url(kConfigurationUpload, tail_of(added.id));
+  resource["attributes"]["upload-url"] = call.signed_url(kConfigurationUpload, tail_of(added.id));
   return tfe::document(std::move(resource), 201);
 }
 
 Result<Response> show_configuration(Call& call) {
-  return tfe::document(describe(TRY(call.services.runs.find_configuration(call.visit, "cv-" + call.part("id")))));
+  return tfe::document(describe(TRY(call.services.runs.find_configuration(call.access, "cv-" + call.part("id")))));
 }
 
 Result<Response> upload_configuration(Call& call) {
-  TRY(call.services.runs.upload(call.visit, "cv-" + call.part("id"), call.request.body));
+  TRY(call.services.runs.upload(call.access, "cv-" + call.part("id"), call.request.body));
   return Response{};
 }
 
 Result<Message> describe(const Call& call, const Run& run) {
-  const Role role = call.visit.role;
+  const Role role = call.access.role;
   const bool has_late = !run.apply.log.empty() && TRY(call.services.set_aside.has(run.id));
   const auto changes =
-      TRY(changes_since_plan(call.services.artifacts, call.services.variables, call.visit.workspace, run));
+      TRY(changes_since_plan(call.services.artifacts, call.services.variables, call.access.workspace, run));
   // The CLI shows no log while a run is `confirmed`, and its user has to learn what the run is waiting for.
   const Status status = run.status == Status::kConfirmed && run.awaits_approval() ? Status::kPlanned : run.status;
   return tfe::resource("runs", run.id,
@@ -89,7 +89,7 @@ Result<Message> describe(const Call& call, const Run& run) {
                         {"approver", run.approver},
                         {"changed-since-plan", changes},
                         {"state-set-aside", has_late}},
-                       {{"workspace", tfe::link("workspaces", call.visit.workspace.id())},
+                       {{"workspace", tfe::link("workspaces", call.access.workspace.id())},
                         {"configuration-version", tfe::link("configuration-versions", run.configuration)},
                         {"plan", tfe::link("plans", "plan-" + tail_of(run.id))},
                         {"apply", tfe::link("applies", "apply-" + tail_of(run.id))}});
@@ -99,7 +99,7 @@ Message describe_phase(const Call& call, const Run& run, std::string_view phase)
   const bool is_plan = phase == api::kPlan;
   // The CLI asks for the URL once, and reads from it until the phase is over.
   const std::string log =
-      call.ticket_url(is_plan ? kPlanLog : kApplyLog, tail_of(run.id), Message::object(), std::chrono::days(2));
+      call.signed_url(is_plan ? kPlanLog : kApplyLog, tail_of(run.id), Message::object(), std::chrono::days(2));
   return tfe::resource(is_plan ? "plans" : "applies", std::format("{}-{}", phase, tail_of(run.id)),
                        {{"status", run.phase(phase).status},
                         {"log-read-url", log},
@@ -115,17 +115,18 @@ NewRun new_run(const Call& call, Message data) {
     member = member->is_null() ? attributes.erase(member) : std::next(member);
   }
   const Message& configuration = data["relationships"]["configuration-version"]["data"]["id"];
-  NewRun wanted{.configuration = configuration.is_null() ? "" : configuration.get<std::string>(),
-                .request = {.is_destroy = attributes.value("is-destroy", false),
-                            .refresh = attributes.value("refresh", true),
-                            .refresh_only = attributes.value("refresh-only", false),
-                            .targets = attributes.value("target-addrs", Message::array()),
-                            .replacements = attributes.value("replace-addrs", Message::array()),
-                            .engine = engine_of(call.request).value_or("terraform"),
-                            .host = call.origin.substr(call.origin.find("://") + 3)},
-                .is_plan_only = attributes.value("plan-only", false),
-                .is_saved = attributes.value("save-plan", false),
-                .auto_apply = attributes.value("auto-apply", call.visit.workspace.settings.value("auto-apply", false))};
+  NewRun wanted{
+      .configuration = configuration.is_null() ? "" : configuration.get<std::string>(),
+      .request = {.is_destroy = attributes.value("is-destroy", false),
+                  .refresh = attributes.value("refresh", true),
+                  .refresh_only = attributes.value("refresh-only", false),
+                  .targets = attributes.value("target-addrs", Message::array()),
+                  .replacements = attributes.value("replace-addrs", Message::array()),
+                  .engine = engine_of(call.request).value_or("terraform"),
+                  .host = call.origin.substr(call.origin.find("://") + 3)},
+      .is_plan_only = attributes.value("plan-only", false),
+      .is_saved = attributes.value("save-plan", false),
+      .auto_apply = attributes.value("auto-apply", call.access.workspace.settings.value("auto-apply", false))};
   for (const Message& variable : attributes["variables"]) {
     wanted.request.variables.push_back({.key = variable.at("key"), .value = variable.at("value"), .hcl = true});
   }
@@ -139,7 +140,7 @@ Result<Response> create_run(Call& call) {
   if (!data.at("attributes").value("invoke-action-addrs", Message()).empty()) {
     return fail(Code::kInvalid, "-invoke is not supported in remote runs");
   }
-  return tfe::document(TRY(describe(call, TRY(call.services.runs.create(call.visit, new_run(call, data))))), 201);
+  return tfe::document(TRY(describe(call, TRY(call.services.runs.create(call.access, new_run(call, data))))), 201);
 }
 
 Result<Response> show_run(Call& call) {
@@ -147,16 +148,16 @@ Result<Response> show_run(Call& call) {
   const std::string wanted = call.request.query("include").value_or("");
   Message included = Message::array();
   for (const std::string_view name : split(wanted, ',')) {
-    if (name == "workspace") included.push_back(TRY(describe_workspace(call, call.visit.workspace)));
+    if (name == "workspace") included.push_back(TRY(describe_workspace(call, call.access.workspace)));
     if (name == api::kPlan || name == api::kApply) included.push_back(describe_phase(call, run, name));
   }
   return tfe::document(TRY(describe(call, run)), 200, {{"included", std::move(included)}});
 }
 
 Result<Response> list_runs(Call& call) {
-  const std::vector<std::string> ids = TRY(call.services.queues.ids(call.visit.workspace.key));
+  const std::vector<std::string> ids = TRY(call.services.run_store.ids(call.access.workspace.key));
   return page_of(call.request, ids.size(), [&](std::size_t at) -> Result<Message> {
-    return describe(call, TRY(call.services.queues.find(ids[at])));
+    return describe(call, TRY(call.services.run_store.find(ids[at])));
   });
 }
 
@@ -177,7 +178,7 @@ Result<Response> log(Call& call) {
     run.plan.note("the apply has already failed");
     run.plan.log.append_range(run.apply.log);
   }
-  const SharedMasker masker = TRY(call.services.variables.masker(call.visit.workspace));
+  const SharedMasker masker = TRY(call.services.variables.masker(call.access.workspace));
   const LogReader reader{call.services.artifacts, *masker};
   auto text = TRY(
       reader.read(run, phase_of(call), number("offset").value_or(0), std::min(number("limit").value_or(kMost), kMost)));
@@ -195,10 +196,10 @@ Result<std::string> mask_plan_file(std::string_view name, const std::string& byt
 Result<Response> plan_file(Call& call, std::string_view name) {
   const Run run = TRY(run_of(call));
   if (run.plan.status != "finished") return fail(Code::kConflict, "the plan is not finished");
-  const SharedMasker masker = TRY(call.services.variables.masker(call.visit.workspace));
+  const SharedMasker masker = TRY(call.services.variables.masker(call.access.workspace));
   std::string bytes =
       TRY(mask_plan_file(name, TRY(call.services.artifacts.get(run.id, run.file_of_plan(name))), *masker));
-  TRY(call.services.audit.require(call.caller, call.visit.event("plan.read", {{"run", run.id}, {"part", name}})));
+  TRY(call.services.audit.require(call.caller, call.access.event("plan.read", {{"run", run.id}, {"part", name}})));
   return Response{.headers = {{"content-type", "application/json"}}, .body = std::move(bytes)};
 }
 
@@ -208,46 +209,46 @@ Result<Response> plan_review(Call& call) { return plan_file(call, api::file::kRe
 
 Response accepted() { return {.status = 202}; }
 Result<Response> confirm(Call& call) {
-  return call.services.runs.confirm(call.visit, run_id(call)).transform(accepted);
+  return call.services.runs.confirm(call.access, run_id(call)).transform(accepted);
 }
 Result<Response> discard_run(Call& call) {
-  return call.services.runs.discard(call.visit, run_id(call)).transform(accepted);
+  return call.services.runs.discard(call.access, run_id(call)).transform(accepted);
 }
 
 Result<Response> cancel(Call& call) {
   const bool force = call.request.path().ends_with("/force-cancel");
-  return call.services.runs.cancel(call.visit, run_id(call), force).transform(accepted);
+  return call.services.runs.cancel(call.access, run_id(call), force).transform(accepted);
 }
 
 Result<Response> recover(Call& call) {
   const bool force = json::parse_message(call.request.body).value("force", false);
-  const auto version = TRY(recover_late_state(call.services, call.visit, run_id(call), force));
+  const auto version = TRY(recover_late_state(call.services, call.access, run_id(call), force));
   return json_response({{"version", version.number}});
 }
 
 Result<Response> accept_unsaved(Call& call) {
   Unsaved unsaved = TRY(open_unsaved(call.services, call.request.body, call.caller.address));
-  TRY(enter_workspace_of(unsaved.job.visit.workspace.id(), Role::kAdmin, call));
-  TRY(call.services.audit.require(call.caller, call.visit.event("run.hand-over", {{"run", unsaved.job.pass.run}})));
+  TRY(enter_workspace_of(unsaved.job.access.workspace.id(), Role::kAdmin, call));
+  TRY(call.services.audit.require(call.caller, call.access.event("run.hand-over", {{"run", unsaved.job.token.run}})));
   const bool is_saved = TRY(hand_over(call.services, unsaved));
-  return json_response({{"run", unsaved.job.pass.run}, {"saved", is_saved}});
+  return json_response({{"run", unsaved.job.token.run}, {"saved", is_saved}});
 }
 
 Result<Response> drift(Call& call) {
-  return json_response(TRY(call.services.queues.get(call.visit.workspace.key)).drift);
+  return json_response(TRY(call.services.run_store.get(call.access.workspace.key)).drift);
 }
 
 }  // namespace
 
 std::vector<Route> run_routes() {
   using enum Role;
-  const auto by_ticket = [](Role role) {
-    return Need{.scope = Need::Scope::kWorkspace, .role = role, .is_by_ticket = true};
+  const auto by_signed_url = [](Role role) {
+    return AccessRule{.scope = AccessRule::Scope::kWorkspace, .role = role, .is_by_signed_url = true};
   };
   return {
       {"POST", "/api/v2/workspaces/ws-{id}/configuration-versions", with_role(kPlan), add_configuration},
       {"GET", "/api/v2/configuration-versions/cv-{id}", with_role(kRead), show_configuration},
-      {"PUT", kConfigurationUpload, by_ticket(kPlan), upload_configuration, Configuration::kMaxSize},
+      {"PUT", kConfigurationUpload, by_signed_url(kPlan), upload_configuration, Configuration::kMaxSize},
       {"POST", "/api/v2/runs", kSignedIn, create_run, std::size_t{4} << 20},
       {"GET", "/api/v2/workspaces/ws-{id}/runs", with_role(kRead), list_runs},
       {"GET", "/api/v2/organizations/{org}/runs/queue", kMember, empty_list},
@@ -259,8 +260,8 @@ std::vector<Route> run_routes() {
       {"POST", "/api/v2/runs/run-{id}/actions/force-cancel", with_role(kAdmin), cancel},
       {"GET", "/api/v2/plans/plan-{id}", with_role(kRead), show_phase},
       {"GET", "/api/v2/applies/apply-{id}", with_role(kRead), show_phase},
-      {"GET", kPlanLog, by_ticket(kRead), log},
-      {"GET", kApplyLog, by_ticket(kRead), log},
+      {"GET", kPlanLog, by_signed_url(kRead), log},
+      {"GET", kApplyLog, by_signed_url(kRead), log},
       // These two hold values that the state does not, such as those of -var.
       {"GET", "/api/v2/plans/plan-{id}/json-output", with_role(kPlan), plan_json},
       {"GET", "/api/v2/plans/plan-{id}/json-output-redacted", with_role(kPlan), plan_to_render},

@@ -19,12 +19,12 @@ constexpr std::string_view kStateUpload = "/api/v2/state-versions/sv-{id}/upload
 constexpr std::string_view kJsonUpload = "/api/v2/state-versions/sv-{id}/json-upload/{ticket}";
 
 std::string id_of(const Call& call, std::uint64_t number) {
-  return std::format("{}-{}", call.visit.workspace.key, number);
+  return std::format("{}-{}", call.access.workspace.key, number);
 }
 
 Response answer(const Call& call, std::uint64_t number, Message attributes, int status = 200) {
   Response response = tfe::document(tfe::resource("state-versions", "sv-" + id_of(call, number), std::move(attributes),
-                                                  {{"workspace", tfe::link("workspaces", call.visit.workspace.id())}}),
+                                                  {{"workspace", tfe::link("workspaces", call.access.workspace.id())}}),
                                     status);
   response.headers["x-terraform-snapshot-interval"] = "20";  // Or `cloud` would save nothing until an apply ends.
   return response;
@@ -38,7 +38,7 @@ Response answer(const Call& call, const Version& version, int status = 200) {
        {"size", version.size},
        {"created-at", version.created},
        {"resources-processed", true},
-       {"hosted-state-download-url", call.ticket_url(kDownload, id_of(call, version.number), {{"mac", version.mac}})}},
+       {"hosted-state-download-url", call.signed_url(kDownload, id_of(call, version.number), {{"mac", version.mac}})}},
       status);
 }
 
@@ -60,12 +60,12 @@ Result<Response> show_version(Call& call) {
 }
 
 Result<Response> download(Call& call) {
-  // The ticket shows that this version was the caller's to read, though it may no longer be the current one.
+  // The signed token shows that this version was the caller's to read, though it may no longer be the current one.
   GuardedState state = TRY(call.state());
-  if (call.ticket.at("token") != call.caller.token_id)
+  if (call.url_claims.at("token") != call.caller.token_id)
     return fail(Code::kDenied, "this link was made for another token");
   const Version version = TRY(state.describe(version_number(call), /*was_current=*/true));
-  if (!version.id().is({version.number, call.ticket.value("mac", "")})) {
+  if (!version.id().is({version.number, call.url_claims.value("mac", "")})) {
     return fail(Code::kConflict, "the state has been restored since this link was made", "Try again.");
   }
   GuardedState::Contents contents = TRY(state.read(version));
@@ -74,7 +74,7 @@ Result<Response> download(Call& call) {
                   .kept_until_sent = std::move(contents.share)};
 }
 
-// Nothing is stored until the state itself arrives. Its ticket holds the lock and the version that it must find.
+// Nothing is stored until the state itself arrives. Its signed token holds the lock and the version that it must find.
 Result<Response> announce(Call& call) {
   const tfe::NewVersion announced = TRY(tfe::read_new_version(std::exchange(call.request.body, {})));
   GuardedState state = TRY(call.state());
@@ -93,16 +93,16 @@ Result<Response> announce(Call& call) {
   const Message claims = {{"md5", announced.md5}, {"lock", lock_id}, {"base", base.mac}, {"force", announced.force}};
   return answer(call, base.number + 1,
                 {{"status", "pending"},
-                 {"hosted-state-upload-url", call.ticket_url(kStateUpload, id, claims)},
-                 {"hosted-json-state-upload-url", call.ticket_url(kJsonUpload, id)}},
+                 {"hosted-state-upload-url", call.signed_url(kStateUpload, id, claims)},
+                 {"hosted-json-state-upload-url", call.signed_url(kJsonUpload, id)}},
                 201);
 }
 
 Result<Response> upload_state(Call& call) {
-  TRY(tfe::check_md5(call.request.body, call.ticket.at("md5").get<std::string>()));
-  const GuardedState::Upload announced{.lock_id = call.ticket.at("lock"),
-                                       .base = {version_number(call) - 1, call.ticket.value("base", "")}};
-  TRY(TRY(call.state()).upload(call.request.body, call.ticket.value("force", false), announced));
+  TRY(tfe::check_md5(call.request.body, call.url_claims.at("md5").get<std::string>()));
+  const GuardedState::Upload announced{.lock_id = call.url_claims.at("lock"),
+                                       .base = {version_number(call) - 1, call.url_claims.value("base", "")}};
+  TRY(TRY(call.state()).upload(call.request.body, call.url_claims.value("force", false), announced));
   return Response{};
 }
 
@@ -117,13 +117,13 @@ Result<Message> outputs_of(Call& call, GuardedState& state, const Version& versi
                          std::format("wsout-{}-{}", id_of(call, version.number), crypto::to_hex(name)),
                          std::move(attributes));
   };
-  const Result<std::string> stripped = state::outputs_only(TRY(state.read(version, "outputs")).bytes);
+  const Result<std::string> stripped = tfstate::outputs_only(TRY(state.read(version, "outputs")).bytes);
   if (!stripped) return Message::array({resource("(encrypted)", {{"sensitive", true}})});  // So tofu reads it too.
 
   const json::Document document = TRY(json::Document::parse(*stripped));
   Message outputs = Message::array();
   for (const json::Value output : document.root().find("outputs").value()) {
-    const bool is_sensitive = state::is_sensitive_output(output);
+    const bool is_sensitive = tfstate::is_sensitive_output(output);
     const Message value = json::parse_message(output.find("value").transform(&json::Value::raw).value_or("null"));
     const bool is_shown = !value.is_discarded() && (with_secrets || !is_sensitive);
     outputs.push_back(resource(output.key(), {{"sensitive", is_sensitive},
@@ -151,14 +151,14 @@ Result<Response> show_output(Call& call) {
 
 std::vector<Route> state_version_routes() {
   using enum Role;
-  constexpr Need kUploader{.scope = Need::Scope::kWorkspace, .role = kWrite, .is_by_ticket = true};
+  constexpr AccessRule kUploader{.scope = AccessRule::Scope::kWorkspace, .role = kWrite, .is_by_signed_url = true};
   return {
       {"GET", "/api/v2/workspaces/ws-{id}/current-state-version", with_role(kOutputs), current},
       {"GET", "/api/v2/workspaces/ws-{id}/current-state-version-outputs", with_role(kOutputs), list_outputs},
-      {"POST", "/api/v2/workspaces/ws-{id}/state-versions", with_role(kWrite), announce, state::kMaxStateSize},
+      {"POST", "/api/v2/workspaces/ws-{id}/state-versions", with_role(kWrite), announce, tfstate::kMaxStateSize},
       {"GET", "/api/v2/state-versions/sv-{id}", with_role(kOutputs), show_version},
       {"GET", kDownload, with_role(kOutputs), download},
-      {"PUT", kStateUpload, kUploader, upload_state, state::kMaxStateSize},
+      {"PUT", kStateUpload, kUploader, upload_state, tfstate::kMaxStateSize},
       {"PUT", kJsonUpload, kUploader, discard_upload, json::kMaxSize},
       {"GET", "/api/v2/state-version-outputs/wsout-{id}", with_role(kOutputs), show_output},
   };

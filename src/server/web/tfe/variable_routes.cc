@@ -16,30 +16,30 @@ Message describe(const Call& call, const Variable& variable) {
   attributes.erase("id");
   if (variable.sensitive) attributes["value"] = nullptr;
   return tfe::resource("vars", variable.id, std::move(attributes),
-                       {{"configurable", tfe::link("workspaces", call.visit.workspace.id())}});
+                       {{"configurable", tfe::link("workspaces", call.access.workspace.id())}});
 }
 
 Result<Response> list_variables(Call& call) {
   Message all = Message::array();
-  for (const Variable& one : TRY(call.services.variables.list(call.visit.workspace)))
+  for (const Variable& one : TRY(call.services.variables.list(call.access.workspace)))
     all.push_back(describe(call, one));
   return tfe::document(std::move(all));
 }
 
 Result<Response> show_variable(Call& call) {
-  const Variable variable = TRY(call.services.variables.get(call.visit.workspace, "var-" + call.part("variable")));
+  const Variable variable = TRY(call.services.variables.get(call.access.workspace, "var-" + call.part("variable")));
   return tfe::document(describe(call, variable));
 }
 
 Result<Response> set(Call& call) {
   const std::string id = call.parts.contains("variable") ? "var-" + call.part("variable") : "";
   const Message attributes = TRY(tfe::data_of(call.request.body)).at("attributes");
-  return tfe::document(describe(call, TRY(call.services.variables.set(call.visit, id, attributes))),
+  return tfe::document(describe(call, TRY(call.services.variables.set(call.access, id, attributes))),
                        id.empty() ? 201 : 200);
 }
 
 Result<Response> remove_variable(Call& call) {
-  TRY(call.services.variables.remove(call.visit, "var-" + call.part("variable")));
+  TRY(call.services.variables.remove(call.access, "var-" + call.part("variable")));
   return Response{.status = 204};
 }
 

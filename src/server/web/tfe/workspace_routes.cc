@@ -40,7 +40,7 @@ Result<Response> create_organization(Call& call) {
 Result<Response> entitlements(Call& call) { return tfe::entitlements(call.organization.name, /*runs_remotely=*/true); }
 
 Result<Response> show_workspace(Call& call) {
-  return tfe::document(TRY(describe_workspace(call, call.visit.workspace)));
+  return tfe::document(TRY(describe_workspace(call, call.access.workspace)));
 }
 
 // Pairs of a tag and the value that it must have. An empty value stands for any.
@@ -92,7 +92,7 @@ Result<> configure(const Call& call, Workspace& workspace, const Message& attrib
   const Workspace before = workspace;
   TRY(workspace.configure(attributes));
   if (workspace.setting("approval-above") != before.setting("approval-above")) {
-    TRY(call.visit.require(Role::kAdmin, "changing which plans need approval"));
+    TRY(call.access.require(Role::kAdmin, "changing which plans need approval"));
   }
   if (workspace.setting("execution-mode") == "local") return {};
   if (workspace.pool().empty()) {
@@ -109,35 +109,37 @@ Result<> configure(const Call& call, Workspace& workspace, const Message& attrib
 
 Result<Response> create_workspace(Call& call) {
   Message data = TRY(tfe::data_of(call.request.body));
-  Visit& visit = call.visit;
-  visit = {call.caller, {.organization = call.organization.name, .name = data.at("attributes").at("name")}};
-  TRY(check_name("a workspace", visit.workspace.name, kLongestWorkspaceName));
-  visit.role = call.rights.in(visit.workspace.name);
-  TRY(visit.require(Role::kWrite, "there is no such workspace, and creating it"));
-  if (TRY(call.services.pools.default_of(call.organization.name))) visit.workspace.settings["execution-mode"] = "agent";
-  if (const std::optional<std::string> engine = engine_of(call.request)) visit.workspace.settings["engine"] = *engine;
-  TRY(configure(call, visit.workspace, data["attributes"]));
-  for (const char* kind : {"tags", "tag-bindings"}) TRY(add_tags(visit.workspace, data["relationships"][kind]["data"]));
-  const Workspace created = TRY(call.services.workspaces.create(call.caller, visit.workspace));
+  WorkspaceAccess& access = call.access;
+  access = {call.caller, {.organization = call.organization.name, .name = data.at("attributes").at("name")}};
+  TRY(check_name("a workspace", access.workspace.name, kLongestWorkspaceName));
+  access.role = call.rights.in(access.workspace.name);
+  TRY(access.require(Role::kWrite, "there is no such workspace, and creating it"));
+  if (TRY(call.services.pools.default_of(call.organization.name)))
+    access.workspace.settings["execution-mode"] = "agent";
+  if (const std::optional<std::string> engine = engine_of(call.request)) access.workspace.settings["engine"] = *engine;
+  TRY(configure(call, access.workspace, data["attributes"]));
+  for (const char* kind : {"tags", "tag-bindings"})
+    TRY(add_tags(access.workspace, data["relationships"][kind]["data"]));
+  const Workspace created = TRY(call.services.workspaces.create(call.caller, access.workspace));
   return tfe::document(TRY(describe_workspace(call, created)), 201);
 }
 
 Result<Response> update(Call& call) {
   const Message attributes = TRY(tfe::data_of(call.request.body)).at("attributes");
-  call.visit.workspace = TRY(
-      call.services.workspaces.change(call.visit, [&](Workspace& one) { return configure(call, one, attributes); }));
-  TRY(call.services.queues.apply_settings(call.visit.workspace));
+  call.access.workspace = TRY(
+      call.services.workspaces.change(call.access, [&](Workspace& one) { return configure(call, one, attributes); }));
+  TRY(call.services.run_store.apply_settings(call.access.workspace));
   return show_workspace(call);
 }
 
 Result<Response> remove_workspace(Call& call) {
-  TRY(call.services.workspaces.remove(call.visit, /*force=*/call.request.method == "DELETE"));
+  TRY(call.services.workspaces.remove(call.access, /*force=*/call.request.method == "DELETE"));
   return Response{.status = 204};
 }
 
 Result<Response> list_tag_bindings(Call& call) {
   Message bindings = Message::array();
-  for (const auto& [key, value] : call.visit.workspace.tags) {
+  for (const auto& [key, value] : call.access.workspace.tags) {
     bindings.push_back(tfe::resource("tag-bindings", "tb-" + key, {{"key", key}, {"value", value}}));
   }
   return tfe::document(std::move(bindings));
@@ -145,7 +147,7 @@ Result<Response> list_tag_bindings(Call& call) {
 
 Result<Response> change_tags(Call& call) {
   const Message resources = TRY(tfe::data_of(call.request.body));
-  call.visit.workspace = TRY(call.services.workspaces.change(call.visit, [&](Workspace& workspace) -> Result<> {
+  call.access.workspace = TRY(call.services.workspaces.change(call.access, [&](Workspace& workspace) -> Result<> {
     if (call.request.method != "DELETE") return add_tags(workspace, resources);
     for (const Message& resource : resources)
       workspace.tags.erase(resource.at("attributes").at("name").get<std::string>());
@@ -167,18 +169,18 @@ Result<Response> lock(Call& call) {
                     .created = format_time(call.services.clock.now()),
                     .token = call.caller.token_id};
   const Lock holder = TRY(TRY(call.state()).lock(wanted));
-  return holder.id == wanted.id ? show_workspace(call) : fail_held(call.visit.workspace, holder);
+  return holder.id == wanted.id ? show_workspace(call) : fail_held(call.access.workspace, holder);
 }
 
 Result<Response> unlock(Call& call) {
   GuardedState state = TRY(call.state());
   const std::optional<Lock> held = TRY(state.head()).lock;
-  if (!held) return fail(Code::kConflict, std::format("{} is not locked", call.visit.workspace.name));
+  if (!held) return fail(Code::kConflict, std::format("{} is not locked", call.access.workspace.name));
   if (held->token != call.caller.token_id && !call.request.path().ends_with("/force-unlock")) {
-    return fail_held(call.visit.workspace, *held);
+    return fail_held(call.access.workspace, *held);
   }
   TRY(state.unlock(*held));
-  call.services.changes.note(call.visit.workspace.key);  // A run may be waiting.
+  call.services.signals.note(call.access.workspace.key);  // A run may be waiting.
   return show_workspace(call);
 }
 

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/clock.h"
+#include "json/fields.h"
+#include "store/store.h"
+
+namespace tfkeep::cluster {
+
+// What a supervisor last said of itself. It goes to the store, where `status` can read it from outside the network.
+// No supervisor's decision rests on it.
+struct MemberReport {
+  std::string doing;
+  Time since;
+  Time certificate_until;
+  bool is_well = false;  // The cluster, as far as it could see.
+
+  bool operator==(const MemberReport&) const = default;
+};
+TFKEEP_FIELDS(MemberReport, doing, since, certificate_until, is_well)
+
+inline std::string report_key(const std::string& host) { return "hosts/" + host + ".json"; }
+
+}  // namespace tfkeep::cluster

@@ -1,0 +1,275 @@
+#include "server/runs/queue_rules.h"
+
+#include <algorithm>
+#include <format>
+
+#include "review/report.h"
+
+namespace tfkeep::server {
+namespace {
+
+using enum Status;
+using Kind = Run::Kind;
+using namespace std::chrono_literals;
+
+constexpr std::string_view kStale = "the state has changed since this plan was made; plan again";
+constexpr int kMaxPlanAttempts = 3;
+constexpr Duration kLongestWait = 24h;
+constexpr Duration kLongestSaved = std::chrono::days(7);
+
+Phase& current_phase(Run& run) { return run.status >= kPlanned ? run.apply : run.plan; }
+
+void move_to(Run& run, Status status, Time now) {
+  run.status = status;
+  run.changed = now;
+}
+
+// The CLI polls until both phases are over.
+void end(Run& run, Status status, std::string_view why, Time now) {
+  Phase& phase = current_phase(run);
+  if (!why.empty()) phase.note(why);
+  if (status == kErrored || status == kCanceled) phase.status = json::Message(status);
+  for (Phase* each : {&run.plan, &run.apply}) {
+    if (!each->is_over()) each->status = "unreachable";
+  }
+  move_to(run, status, now);
+}
+
+// The CLI exits with 0 after a discard, so a run whose user has said yes must end in another way.
+void drop(Run& run, std::string_view why, Time now) {
+  end(run, run.awaits_confirmation() ? kDiscarded : kErrored, why, now);
+}
+
+std::unexpected<Error> fail_cannot(const Run& run, std::string_view verb) {
+  if (run.is_from_later_release()) {
+    return fail(Code::kConflict,
+                std::format("{} cannot be {} here: a later release of tfkeep has it in hand", run.id, verb),
+                "Use an upgraded server, or upgrade this one.");
+  }
+  return fail(Code::kConflict, std::format("{} cannot be {}: its status is {}", run.id, verb,
+                                           json::Message(run.status).get<std::string>()));
+}
+
+// A CLI exits with 0 after a cancel, which would hide that the job did not get done.
+void end_as_asked(Run& run, std::string_view why, Time now) {
+  const std::string_view reason =
+      run.is_out_of_time ? "this job was stopped, because it ran for longer than the workspace's job-timeout" : why;
+  end(run, run.is_cancel_wanted && !run.is_out_of_time ? kCanceled : kErrored, reason, now);
+}
+
+void note_need_of_approval(Run& run, Phase& phase) {
+  phase.note(std::format("this plan is {}, so it will wait for an admin: tfkeep admin run approve {}",
+                         run.planned.verdict, run.id));
+}
+
+bool is_stricter(std::string_view threshold, std::string_view than) {
+  return review::parse_verdict(threshold).value_or(review::Verdict::kMajor) <
+         review::parse_verdict(than).value_or(review::Verdict::kMajor);
+}
+
+void give_up_on_agent(Run& run, std::string_view why, Status ending, Time now) {
+  if (run.status == kApplying) {
+    end(run, ending,
+        std::format(
+            "{}, so the state may lack some of this apply. The workspace stays locked until the agent hands its "
+            "state over, or an admin runs `tfkeep admin workspace unlock`.",
+            why),
+        now);
+  } else if (run.is_cancel_wanted || run.attempt.count >= kMaxPlanAttempts) {
+    end_as_asked(run, why, now);
+  } else {
+    run.plan.note(std::format("{}; the plan starts again", why));
+    run.plan.status = "queued";
+    move_to(run, kPlanQueued, now);
+  }
+}
+
+// The facts may be older than the run, so a lower number means nothing.
+bool has_state_changed(const Run& run, const Facts& facts) {
+  return facts.version >= run.base && !run.base_id().is({facts.version, facts.version_mac});
+}
+
+bool is_stale(const Run& run, const Facts& facts) { return run.is_waiting_to_apply() && has_state_changed(run, facts); }
+
+void end_if_hopeless(Run& run, const Facts& facts) {
+  if (run.is_over() || run.is_from_later_release()) return;
+  if (run.is_working()) {
+    if (!run.is_cancel_wanted && facts.now - run.changed > facts.job_timeout)
+      run.is_cancel_wanted = run.is_out_of_time = true;
+    if (std::chrono::abs(facts.now - run.attempt.seen) <= facts.agent_timeout) return;
+    give_up_on_agent(run, std::format("the agent {} has stopped answering", run.attempt.agent), kErrored, facts.now);
+  } else if (is_stale(run, facts)) {
+    drop(run, kStale, facts.now);
+  } else if (facts.is_clock_settled &&
+             facts.now - run.changed > (run.status == kPlannedAndSaved ? kLongestSaved : kLongestWait)) {
+    drop(run, "this run has waited too long; plan again", facts.now);
+  }
+}
+
+bool may_start(const Queue& queue, const Run& run, const Facts& facts) {
+  if (run.is_from_later_release()) return false;
+  if (run.status == kPending && run.kind == Kind::kPlanOnly) return true;
+  if (facts.is_locked || run.awaits_approval()) return false;
+  return std::ranges::none_of(queue.runs, [&](const Run& other) {
+    const bool is_about_to_write =
+        other.status == kApplyQueued || other.status == kApplying || other.status == kUnknown;
+    const bool is_ahead = &other < &run && other.kind == Kind::kApply && !other.is_over();
+    return is_about_to_write || (run.status == kPending && run.kind == Kind::kApply && is_ahead);
+  });
+}
+
+void remember_as_applied(Queue& queue, const Run& run) {
+  queue.applied = run.is_destroy ? Applied() : Applied{run.configuration, run.request};
+  if (!run.refresh_only) queue.drift.is_drifted = false;
+}
+
+// What such a check finds may be an apply's doing, or the difference from an older configuration.
+bool is_overtaken(const Queue& queue, const Run& check, const Facts& facts) {
+  return has_state_changed(check, facts) || facts.is_locked || queue.applied.request != check.request;
+}
+
+void finish_plan(Queue& queue, Run& run, Time now) {
+  if (run.kind == Kind::kDriftCheck) queue.drift = {queue.drift.started, now, run.id, run.planned.has_changes};
+  run.plan.status = "finished";
+  if (!run.may_be_applied() || !run.planned.has_changes) {
+    if (run.kind == Kind::kApply) remember_as_applied(queue, run);
+    end(run, kPlannedAndFinished, "", now);
+    return;
+  }
+  const Status unconfirmed = run.kind == Kind::kSavedPlan ? kPlannedAndSaved : kPlanned;
+  move_to(run, run.confirmer.empty() ? unconfirmed : kConfirmed, now);
+  if (run.awaits_approval()) note_need_of_approval(run, run.plan);
+}
+
+}  // namespace
+
+Run* Queue::find(std::string_view id) {
+  const auto found = std::ranges::find(runs, id, &Run::id);
+  return found == runs.end() ? nullptr : &*found;
+}
+
+void apply_settings(Queue& queue, const Facts& facts) {
+  for (Run& run : queue.runs) {
+    if (run.status >= kApplying || run.is_from_later_release()) continue;
+    if (run.is_destroy && !facts.allows_destroy && !run.is_working()) {
+      drop(run, "the workspace no longer allows a destroy", facts.now);
+    } else if (is_stricter(facts.approval_above, run.approval_above)) {
+      Run stricter = run;
+      stricter.approval_above = facts.approval_above;
+      if (run.status == kApplyQueued) stricter.status = kConfirmed;
+      const bool is_held_back = stricter.awaits_approval() && !run.awaits_approval();
+      run.approval_above = facts.approval_above;
+      if (!is_held_back) continue;
+      run.apply.status = "pending";
+      run.reported = kPending;
+      move_to(run, stricter.status, facts.now);
+      note_need_of_approval(run, run.apply);
+    }
+  }
+}
+
+void advance(Queue& queue, const Facts& facts) {
+  for (Run& run : queue.runs) end_if_hopeless(run, facts);
+  for (const Status waiting : {kConfirmed, kPending}) {
+    for (Run& run : queue.runs) {
+      if (run.status != waiting || !may_start(queue, run, facts)) continue;
+      current_phase(run).status = "queued";
+      move_to(run, waiting == kConfirmed ? kApplyQueued : kPlanQueued, facts.now);
+    }
+  }
+}
+
+Result<> confirm(Run& run, const std::string& who, bool is_admin, const Facts& facts) {
+  const bool is_confirmed = (run.status >= kConfirmed && run.status <= kApplying) || run.status == kApplied;
+  if (run.is_from_later_release()) return fail_cannot(run, "applied");
+  if (is_stale(run, facts) || (run.status == kDiscarded && has_state_changed(run, facts))) {
+    return fail(Code::kConflict, "the state has changed since this plan was made", "Plan again.");
+  }
+  if (!is_confirmed && !run.awaits_confirmation()) return fail_cannot(run, "applied");
+  if (is_admin && run.awaits_approval()) run.approver = who;
+  if (is_confirmed) return {};
+  run.confirmer = who;
+  move_to(run, kConfirmed, facts.now);
+  return {};
+}
+
+Result<> discard(Run& run, std::string_view who, Time now) {
+  if (run.status == kDiscarded) return {};
+  if (run.status == kPending || run.status == kConfirmed) return cancel(run, who, /*force=*/false, now);
+  if (!run.awaits_confirmation() || run.is_from_later_release()) return fail_cannot(run, "discarded");
+  drop(run, std::format("discarded by {}", who), now);
+  return {};
+}
+
+Result<> cancel(Run& run, std::string_view who, bool force, Time now) {
+  if (run.is_over()) return run.status == kCanceled ? Result<>{} : fail_cannot(run, "canceled");
+  if (run.is_from_later_release()) return fail_cannot(run, "canceled");
+  run.is_cancel_wanted = true;
+  const std::string why = std::format("canceled by {}", who);
+  if (!run.is_working()) {
+    end(run, kCanceled, why, now);
+  } else if (force) {
+    give_up_on_agent(run, why + " without waiting for the agent", kCanceled, now);
+  }
+  return {};
+}
+
+Result<> claim(Run& run, const api::Claim& claim, const Facts& facts) {
+  if (is_at_work(run, claim.attempt)) return {};
+  const bool is_plan = claim.offer.phase == api::kPlan;
+  const bool is_repeat = std::ranges::contains(run.plan.log, claim.attempt, &LogPart::attempt);
+  if (run.status != (is_plan ? kPlanQueued : kApplyQueued) || is_stale(run, facts) || is_repeat ||
+      run.is_from_later_release()) {
+    return fail_cannot(run, "claimed");
+  }
+  if (is_plan) std::tie(run.base, run.base_mac) = std::tie(facts.version, facts.version_mac);
+  run.attempt = {.id = claim.attempt, .agent = claim.agent, .seen = facts.now, .count = run.attempt.count + 1};
+  Phase& phase = current_phase(run);
+  phase.status = "running";
+  phase.log.push_back({.attempt = claim.attempt});
+  move_to(run, is_plan ? kPlanning : kApplying, facts.now);
+  return {};
+}
+
+void put_back(Run& run, Time now) {
+  run.apply.log.pop_back();
+  run.apply.status = "pending";
+  run.attempt.id.clear();
+  move_to(run, kConfirmed, now);
+  if (run.is_cancel_wanted) end(run, kCanceled, "canceled", now);
+}
+
+bool is_at_work(const Run& run, std::string_view attempt) { return run.is_working() && run.attempt.id == attempt; }
+
+void finish(Queue& queue, Run& run, const api::Outcome& outcome, const Facts& facts) {
+  const Time now = facts.now;
+  if (outcome.ending == api::Ending::kAbandoned) {
+    give_up_on_agent(run, std::format("the agent {} had to stop", run.attempt.agent), kErrored, now);
+  } else if (run.status == kApplying && outcome.ending == api::Ending::kSucceeded) {
+    run.apply.status = "finished";
+    remember_as_applied(queue, run);
+    move_to(run, kApplied, now);
+  } else if (run.is_cancel_wanted || outcome.ending == api::Ending::kFailed) {
+    end_as_asked(run, "", now);
+  } else if (run.kind == Kind::kDriftCheck && is_overtaken(queue, run, facts)) {
+    queue.drift.started = {};
+    end(run, kCanceled, "the workspace was in use during this check, so it will be made again", now);
+  } else {
+    run.planned = outcome.planned;
+    finish_plan(queue, run, now);
+    // Not discarded, because a CLI that has had no chance to ask would exit with 0.
+    if (is_stale(run, facts)) {
+      run.plan.note(kStale);
+      end(run, kErrored, "", now);
+    }
+  }
+}
+
+void end_after_restore(Run& run, Time now) {
+  if (run.is_over()) return;
+  drop(run, "the server has been restored from a backup, and cannot tell what became of this run; plan again", now);
+}
+
+void end_in_error(Run& run, std::string_view why, Time now) { end(run, kErrored, why, now); }
+
+}  // namespace tfkeep::server

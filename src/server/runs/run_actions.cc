@@ -1,0 +1,164 @@
+#include "server/runs/run_actions.h"
+
+#include <algorithm>
+#include <format>
+
+#include "net/address.h"
+
+namespace tfkeep::server {
+namespace {
+
+using Kind = Run::Kind;
+
+Result<> check_is_allowed(const Workspace& workspace, bool is_speculative, bool is_destroy) {
+  const auto refuse = [&](std::string_view what, std::string_view option) {
+    return fail(Code::kInvalid, std::format("{} does not allow {}", workspace.name, what),
+                std::format("To allow it: tfkeep admin workspace set {} {} yes", workspace.name, option));
+  };
+  if (is_destroy && !workspace.is_on("allow-destroy-plan")) return refuse("a destroy", "--allow-destroy");
+  if (is_speculative && !workspace.is_on("speculative-enabled"))
+    return refuse("a plan that cannot be applied", "--allow-speculative");
+  return {};
+}
+
+Result<> check_request(const api::Request& request) {
+  for (const api::Variable& variable : request.variables) {
+    if (variable.key.empty() || variable.key.find_first_of(" \t\r\n=\"#/{}") != std::string::npos) {
+      return fail(Code::kInvalid, "a variable's name must be an identifier");
+    }
+  }
+  const auto is_address = [](const std::string& text) { return !text.empty() && !text.contains('\0'); };
+  if (std::ranges::all_of(request.targets, is_address) && std::ranges::all_of(request.replacements, is_address))
+    return {};
+  return fail(Code::kInvalid, "an address to target or to replace is empty or malformed");
+}
+
+}  // namespace
+
+Result<> check_may_stop(const WorkspaceAccess& access, const Run& run) {
+  const bool is_own = run.creator == access.caller.identity.name && !run.may_be_applied();
+  return access.require(is_own ? Role::kPlan : Role::kWrite, "stopping this run");
+}
+
+Result<Configuration> RunActions::add_configuration(const WorkspaceAccess& access, bool is_speculative) {
+  TRY(is_speculative ? access.require(Role::kPlan, "a plan")
+                     : access.require(Role::kWrite, "a run that can be applied"));
+  TRY(check_is_allowed(access.workspace, is_speculative, /*is_destroy=*/false));
+  TRY(pools_.pool_of(access.workspace));
+  Configuration configuration{.id = new_id("cv", access.workspace.key, clock_.now()), .is_speculative = is_speculative};
+  TRY(artifacts_.add_folder(configuration.id, {{"speculative", is_speculative}}));
+  return configuration;
+}
+
+Result<Configuration> RunActions::find_configuration(const WorkspaceAccess& access, const std::string& id) {
+  const std::optional<Artifacts::Folder> folder = TRY(artifacts_.find_folder(id));
+  if (!folder || !id.starts_with("cv-") || workspace_key_in(id) != access.workspace.key) {
+    return fail(Code::kNotFound, "the workspace has no such configuration version, or no longer");
+  }
+  const auto files = TRY(artifacts_.names(id));
+  return Configuration{.id = id,
+                       .is_speculative = folder->note.at("speculative"),
+                       .is_uploaded = std::ranges::contains(files, api::file::kConfiguration)};
+}
+
+Result<> RunActions::upload(const WorkspaceAccess& access, const std::string& id, std::string_view archive) {
+  if (!TRY(find_configuration(access, id)).is_uploaded) return artifacts_.put(id, api::file::kConfiguration, archive);
+  if (TRY(artifacts_.get(id, api::file::kConfiguration)) == archive) return {};
+  return fail(Code::kConflict, "this configuration version has been uploaded already");
+}
+
+Result<Run> RunActions::blank_run(const Workspace& workspace, const Caller& creator) {
+  const Time now = clock_.now();
+  const auto pool = TRY(pools_.pool_of(workspace));
+  return Run{.id = new_id("run", workspace.key, now),
+             .pool = pool.id,
+             .creator = creator.identity.name,
+             .created = now,
+             .approval_above = workspace.setting("approval-above"),
+             .changed = now};
+}
+
+Result<Run> RunActions::create(const WorkspaceAccess& access, NewRun wanted) {
+  TRY(check_request(wanted.request));
+  Run run = TRY(blank_run(access.workspace, access.caller));
+  if (wanted.configuration.empty())
+    wanted.configuration = TRY(run_store_.get(access.workspace.key)).applied.configuration;
+  const Configuration configuration = TRY(find_configuration(access, wanted.configuration));
+  if (!configuration.is_uploaded) return fail(Code::kInvalid, "the configuration version has not been uploaded");
+
+  if (wanted.is_saved) run.kind = Kind::kSavedPlan;
+  if (wanted.is_plan_only || configuration.is_speculative) run.kind = Kind::kPlanOnly;
+  TRY(run.may_be_applied() ? access.require(Role::kWrite, "a run that can be applied")
+                           : access.require(Role::kPlan, "a plan"));
+  TRY(check_is_allowed(access.workspace, !run.may_be_applied(), wanted.request.is_destroy));
+  run.configuration = configuration.id;
+  run.request = "request-" + run.id;
+  run.is_destroy = wanted.request.is_destroy;
+  run.refresh_only = wanted.request.refresh_only;
+  if (wanted.auto_apply && run.kind == Kind::kApply) run.confirmer = run.creator;
+  if (!run.confirmer.empty() && access.role == Role::kAdmin) run.approver = run.creator;
+
+  TRY(artifacts_.put(run.configuration, run.request, json::to_text(wanted.request)));
+  TRY(artifacts_.add_folder(run.id));
+  TRY(audit_.require(access.caller, access.event("run.create", {{"run", run.id},
+                                                                {"kind", run.kind},
+                                                                {"destroy", run.is_destroy},
+                                                                {"auto-apply", !run.confirmer.empty()}})));
+  return run_store_.add(access.workspace, run);
+}
+
+Result<> RunActions::check_for_drift(const Workspace& workspace, Duration interval) {
+  const auto is_due = [&](const Queue& queue) {
+    return !queue.applied.configuration.empty() && std::chrono::abs(clock_.now() - queue.drift.started) >= interval &&
+           std::ranges::none_of(queue.runs, [](const Run& one) { return one.kind == Kind::kDriftCheck; });
+  };
+  const Queue seen = TRY(run_store_.get(workspace.key));
+  if (!is_due(seen)) return {};
+  Run run = TRY(blank_run(workspace, the_server_itself()));
+  run.kind = Kind::kDriftCheck;
+  run.configuration = seen.applied.configuration;
+  run.request = seen.applied.request;
+  TRY(artifacts_.add_folder(run.id));
+  const Result<Run> added = run_store_.add(workspace, run, [&](Queue& queue, const Facts& facts) -> Result<> {
+    if (!is_due(queue) || queue.applied.request != run.request)
+      return fail(Code::kConflict, "another server was first");
+    queue.drift.started = facts.now;
+    return {};
+  });
+  if (!failed_with(added, Code::kConflict)) TRY(added);
+  return {};
+}
+
+Result<> RunActions::act(const WorkspaceAccess& access, const std::string& id, std::string action,
+                         const std::function<Result<>(Run&, const Facts&)>& edit) {
+  const Run run = TRY(
+      run_store_.change(access.workspace, id, [&](Queue&, Run& one, const Facts& facts) { return edit(one, facts); }));
+  audit_.record(
+      access.caller,
+      access.event(std::move(action), {{"run", id}, {"verdict", run.planned.verdict}, {"approver", run.approver}}));
+  return {};
+}
+
+Result<> RunActions::confirm(const WorkspaceAccess& access, const std::string& id) {
+  TRY(access.require(Role::kWrite, "applying a run"));
+  return act(access, id, "run.confirm", [&](Run& run, const Facts& facts) {
+    return server::confirm(run, access.caller.identity.name, access.role == Role::kAdmin, facts);
+  });
+}
+
+Result<> RunActions::discard(const WorkspaceAccess& access, const std::string& id) {
+  return act(access, id, "run.discard", [&](Run& run, const Facts& facts) -> Result<> {
+    TRY(check_may_stop(access, run));
+    return server::discard(run, access.caller.identity.name, facts.now);
+  });
+}
+
+Result<> RunActions::cancel(const WorkspaceAccess& access, const std::string& id, bool force) {
+  if (force) TRY(access.require(Role::kAdmin, "canceling a run by force"));
+  return act(access, id, force ? "run.force-cancel" : "run.cancel", [&](Run& run, const Facts& facts) -> Result<> {
+    TRY(check_may_stop(access, run));
+    return server::cancel(run, access.caller.identity.name, force, facts.now);
+  });
+}
+
+}  // namespace tfkeep::server

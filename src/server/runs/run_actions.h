@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "server/agents/pools.h"
+#include "server/runs/run_store.h"
+#include "server/storage/artifacts.h"
+
+namespace tfkeep::server {
+
+// An uploaded archive, and what the client said that it is for.
+struct Configuration {
+  static constexpr std::size_t kMaxSize = std::size_t{256} << 20;
+
+  std::string id;
+  bool is_speculative = false;
+  bool is_uploaded = false;
+};
+
+struct NewRun {
+  std::string configuration;  // If empty, the one that was last applied.
+  api::Request request;
+  bool is_plan_only = false;
+  bool is_saved = false;
+  bool auto_apply = false;
+};
+
+// Whoever may only plan may still stop their own plan.
+Result<> check_may_stop(const WorkspaceAccess& access, const Run& run);
+
+// What people do with runs, and which role each thing takes. Safe to call from any thread.
+class RunActions {
+ public:
+  RunActions(RunStore& run_store, Artifacts& artifacts, Pools& pools, Audit& audit, Clock& clock)
+      : run_store_(run_store), artifacts_(artifacts), pools_(pools), audit_(audit), clock_(clock) {}
+
+  Result<Configuration> add_configuration(const WorkspaceAccess& access, bool is_speculative);
+  Result<Configuration> find_configuration(const WorkspaceAccess& access, const std::string& id);
+  // Only once: a run must not change under whoever reviews it.
+  Result<> upload(const WorkspaceAccess& access, const std::string& id, std::string_view archive);
+
+  Result<Run> create(const WorkspaceAccess& access, NewRun wanted);
+  // Starts a check if the workspace has applied something, and none has started within `interval`.
+  Result<> check_for_drift(const Workspace& workspace, Duration interval);
+
+  Result<> confirm(const WorkspaceAccess& access, const std::string& id);
+  Result<> discard(const WorkspaceAccess& access, const std::string& id);
+  Result<> cancel(const WorkspaceAccess& access, const std::string& id, bool force);
+
+ private:
+  Result<Run> blank_run(const Workspace& workspace, const Caller& creator);
+  Result<> act(const WorkspaceAccess& access, const std::string& id, std::string action,
+               const std::function<Result<>(Run&, const Facts&)>& edit);
+
+  RunStore& run_store_;
+  Artifacts& artifacts_;
+  Pools& pools_;
+  Audit& audit_;
+  Clock& clock_;
+};
+
+}  // namespace tfkeep::server
