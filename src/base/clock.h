@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -26,6 +27,9 @@ class Clock {
 };
 
 Clock& system_clock();
+
+// Sleeps by the real clock. Answers false, at once, when a stop is asked for.
+bool sleep_unless_stopped(const std::stop_token& stop, Duration duration);
 
 // RFC 3339 in UTC, to the millisecond: 2026-01-02T03:04:05.678Z.
 std::string format_time(Time time);

@@ -24,12 +24,11 @@ std::string as_stored(std::string_view text);
 // A discarded value if `text` is not JSON, or nests deeper than any message does.
 Message parse_message(std::string_view text);
 
-// Gives what `read` makes of the message in `text`. `read` returns a Result, and may use accessors that throw:
-// a missing member or a wrong type is kCorrupt, naming `what` and quoting nothing.
+// Gives what `read` makes of `message`. `read` returns a Result, and may use accessors that throw: a missing member or
+// a wrong type is kCorrupt, naming `what` and quoting nothing.
 template <typename Read>
-std::invoke_result_t<Read, const Message&> decode(std::string_view text, std::string_view what, Read read) {
+std::invoke_result_t<Read, const Message&> interpret(const Message& message, std::string_view what, Read read) {
   const auto malformed = [&] { return fail(Code::kCorrupt, std::format("{} is malformed", what)); };
-  const Message message = parse_message(text);
   if (message.is_discarded()) return malformed();
   try {
     return read(message);
@@ -38,10 +37,20 @@ std::invoke_result_t<Read, const Message&> decode(std::string_view text, std::st
   }
 }
 
-// The same for a struct with TFKEEP_FIELDS.
+// Reads a struct that has TFKEEP_FIELDS, or a container of them, and fails as `interpret` does.
+template <typename T>
+Result<T> interpret_as(const Message& message, std::string_view what) {
+  return interpret(message, what, [](const Message& whole) -> Result<T> { return whole.get<T>(); });
+}
+
+// These two parse `text`, and then interpret it.
+template <typename Read>
+std::invoke_result_t<Read, const Message&> decode(std::string_view text, std::string_view what, Read read) {
+  return interpret(parse_message(text), what, read);
+}
 template <typename T>
 Result<T> decode_as(std::string_view text, std::string_view what) {
-  return decode(text, what, [](const Message& message) -> Result<T> { return message.get<T>(); });
+  return interpret_as<T>(parse_message(text), what);
 }
 
 }  // namespace tfkeep::json

@@ -8,10 +8,9 @@
 #include "base/text.h"
 #include "os/environment.h"
 #include "server/embedded_agent.h"
-#include "server/findings/collectors.h"
+#include "server/features.h"
 #include "server/jobs/dispatcher.h"
-#include "server/nodes/joining.h"
-#include "server/nodes/nodes.h"
+#include "server/runs/upkeep.h"
 
 namespace tfkeep::server {
 namespace {
@@ -60,7 +59,7 @@ Result<> provide_first_access(Services& services, const Path& data) {
   }
   const Path file = data / kAdminTokenFile;
   if (path_exists(file)) return {};
-  const Token admin{.identity = {.name = "operator:admin", .is_operator = true},
+  const Token admin{.identity = {.name = "operator:admin", .kind = Operator()},
                     .description = std::string(kAdminTokenFile)};
   const Tokens::Issued issued = TRY(services.tokens.issue(the_server_itself(), admin, std::chrono::days(365)));
   TRY(write_file(file, std::format("{}\n", issued.text.expose())));
@@ -93,6 +92,15 @@ Result<> renew_certificate(CertificateSource& source, net::Server& server, const
   return {};
 }
 
+// Each chore has a thread of its own, because any of them may be slow.
+void repeat(const std::stop_token& stop, const Chore& chore, Services& services) {
+  for (Duration pause = 1s; sleep_unless_stopped(stop, pause);) {
+    const bool may_work = !chore.needs_settled_clock || services.clock_watch.is_settled();
+    if (may_work) services.log.check(chore.doing, chore.work(stop));
+    pause = may_work ? chore.interval : 1min;
+  }
+}
+
 }  // namespace
 
 Result<> run(const Options& options, const state::Context& context, const Root::KeySpecs& key_specs,
@@ -100,14 +108,16 @@ Result<> run(const Options& options, const state::Context& context, const Root::
   prepare_process();
   Clock& clock = *context.clock;
   const std::unique_ptr<Root> root = TRY(open_root(options.data, context, key_specs, log));
-  Services services(*root, transport, log, options.services);
+  Storage storage(*root);
+  Services services(storage, transport, log, options.services);
   TRY(provide_first_access(services, options.data));
-  TRY(end_restored_runs(services, options.is_restored));
-  log.check("finding views to mask", services.workspaces.note_views_with_variables());
+  TRY(end_restored_runs(storage, services.catalog, services.run_store, services.audit, options.is_restored));
+  Mount mount(services, storage, transport);
+  mount_features(mount);
 
   CertificateSource certificates(options.certificate, root->authority(), names_of(options));
   const std::optional<net::Certificate> first = options.router.has_tls ? TRY(certificates.next(clock)) : std::nullopt;
-  Router router(services, options.router);
+  Router router(services, options.router, mount.routes);
   std::unique_ptr<net::Server> server =
       TRY(net::Server::listen({.address = options.address,
                                .port = options.port,
@@ -120,43 +130,33 @@ Result<> run(const Options& options, const state::Context& context, const Root::
   TRY(publish_file(options.data / kAddressFile, url + '\n', log));
   log.info("listening", {{"url", url}, {"store", context.store.location}});
 
-  std::optional<Dispatcher> dispatcher(std::in_place, services);
+  Dispatcher dispatcher(services.catalog, services.run_store, services.run_files, services.signals,
+                        services.idle_agents, services.feed, clock, log);
+  std::vector<std::jthread> background;
+  background.emplace_back(std::bind_front(&Dispatcher::run, &dispatcher));
+  for (const Chore& chore : mount.chores) background.emplace_back(repeat, std::cref(chore), std::ref(services));
   std::unique_ptr<EmbeddedAgent> agent;
   if (options.agent_environment) {
     const Path ca_file = first && !options.certificate ? options.data / kAuthorityFile : Path();
     agent = TRY(EmbeddedAgent::start(services, *options.agent_environment, url, ca_file, options.data / "agent"));
   }
 
-  std::jthread searching;  // Apart, because it may read whole histories.
-  for (SteadyTime sweep_at; !stop.wait(1s);) {
+  while (!stop.wait(1s)) {
     if (first) log.check("replacing the certificate", renew_certificate(certificates, *server, services));
     log.check("storing the audit log", services.audit.flush());
-    services.workspaces.publish_views(log);
     ::malloc_trim(0);  // Or the heap would stay as large as its largest request.
-    if (!services.clock_watch.is_settled() || clock.steady_now() < sweep_at) continue;
-    sweep_at = clock.steady_now() + 1h;
-    log.check("forgetting expired tokens", services.tokens.sweep());
-    log.check("forgetting silent agents", services.pools.sweep());
-    log.check("forgetting vanished nodes", Nodes(services).sweep());
-    log.check("forgetting expired join tokens", sweep_join_tokens(services));
-    log.check("forgetting vanished collectors", Collectors::sweep(services));
-    log.check("removing old runs", sweep_runs(services));
-    searching = {};
-    searching = std::jthread([&](const std::stop_token& token) {
-      log.check("forgetting former secrets", services.former_secrets.sweep(token));
-    });
   }
 
   log.info("stopping");
-  searching.request_stop();
   agent.reset();
   router.begin_to_stop();
   clock.sleep(options.stop_delay);
   services.idle_agents.close();
-  dispatcher.reset();
+  for (std::jthread& thread : background) thread.request_stop();
+  background.clear();
   if (!server->drain(60s)) log.write(json::Log::Level::kWarn, "cutting off requests that have not finished");
   server.reset();
-  services.workspaces.publish_views(log);
+  services.feed.deliver_recent();
   services.audit.record(the_server_itself(), {"server.stop"});
   return {};
 }

@@ -21,7 +21,7 @@ bool is_id(std::string_view text) { return text.size() <= 40 && net::is_made_of(
 
 Result<std::string> key_of_agent(const Caller& caller, std::string_view id) {
   if (!is_id(id)) return fail(Code::kInvalid, "an agent's id is up to 40 letters, digits and hyphens");
-  return agents_of(caller.identity.pool).append(id);
+  return agents_of(caller.identity.pool()).append(id);
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ bool Pool::allows(const Workspace& workspace) const {
 }
 
 Token token_for(const Pool& pool, std::string description) {
-  return {.identity = {.name = "pool:" + pool.name, .pool = pool.id},
+  return {.identity = {.name = "pool:" + pool.name, .kind = PoolAgent{pool.id}},
           .organization = pool.organization,
           .description = std::move(description)};
 }

@@ -51,10 +51,10 @@ Result<Caller> Authenticator::identify(std::string_view credential, const std::s
 
 Result<> Authenticator::admit_job(const Jwt& jwt, std::string_view text, const Caller& caller) {
   Token token{.id = caller.token_id,
-              .identity = {.name = "ci:" + jwt.text_of("sub").substr(0, 256), .job = job_of(jwt)},
+              .identity = {.name = "ci:" + jwt.text_of("sub").substr(0, 256), .kind = Member{.job = job_of(jwt)}},
               .description = jwt.text_of("iss"),
               .created = clock_.now()};
-  std::vector<Membership>& memberships = token.identity.memberships;
+  std::vector<Membership>& memberships = std::get<Member>(token.identity.kind).memberships;
   for (const Organization& organization : TRY(organizations_.list())) {
     for (const CiRule& rule : organization.ci_rules) {
       if (!fits(rule, jwt)) continue;

@@ -35,4 +35,36 @@ Result<> check_workspace_pattern(std::string_view pattern) {
   return fail(Code::kInvalid, "that is not a pattern of workspaces", "Write a name, with * for any text: 'prod-*'");
 }
 
+const Member& Identity::member() const {
+  static const Member kNobody;
+  return std::holds_alternative<Member>(kind) ? std::get<Member>(kind) : kNobody;
+}
+
+std::string Identity::pool() const {
+  return std::holds_alternative<PoolAgent>(kind) ? std::get<PoolAgent>(kind).pool : "";
+}
+
+std::string Identity::cluster() const {
+  return std::holds_alternative<ClusterCollector>(kind) ? std::get<ClusterCollector>(kind).cluster : "";
+}
+
+// The stored form has the members of every kind side by side.
+TFKEEP_FIELDS(Member, memberships, job, excluded, member_of)
+
+void to_json(json::Message& message, const Identity& identity) {
+  message = identity.member();
+  message.update({{"name", identity.name},
+                  {"is_operator", identity.is_operator()},
+                  {"pool", identity.pool()},
+                  {"cluster", identity.cluster()}});
+}
+
+void from_json(const json::Message& message, Identity& identity) {
+  identity = {.name = message.value("name", ""), .kind = message.get<Member>()};
+  if (message.value("is_operator", false)) identity.kind = Operator();
+  if (const std::string pool = message.value("pool", ""); !pool.empty()) identity.kind = PoolAgent{pool};
+  if (const std::string cluster = message.value("cluster", ""); !cluster.empty())
+    identity.kind = ClusterCollector{cluster};
+}
+
 }  // namespace tfkeep::server

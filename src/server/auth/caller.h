@@ -4,10 +4,12 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "base/result.h"
 #include "json/fields.h"
+#include "json/message.h"
 
 namespace tfkeep::server {
 
@@ -34,23 +36,44 @@ struct Exclusion {
 };
 TFKEEP_FIELDS(Exclusion, workspaces, grant_id)
 
-// Who a token stands for.
-struct Identity {
-  std::string name;  // For locks, history and the audit log.
+// A person, a CI job or a run, whose roles come from grants.
+struct Member {
   std::vector<Membership> memberships;
-  bool is_operator = false;  // Runs the server, and may do anything.
-  std::string pool;          // The id of the pool whose agents it is for. They can do nothing else.
-  std::string cluster;       // Likewise for the collectors of a Kubernetes cluster.
-  std::string job;           // Tells a CI job from others of the same name.
+  std::string job;  // Tells a CI job from others of the same name.
   std::vector<Exclusion> excluded;
   // With exclusions, this stands for its name's membership there. A release that would ignore them then gives it no
   // role.
   std::string member_of;
+};
+
+// Runs the server, and may do anything.
+struct Operator {};
+
+// Takes the jobs of one pool, and can do nothing else.
+struct PoolAgent {
+  std::string pool;  // Its id.
+};
+
+// Reports on one Kubernetes cluster, and can do nothing else.
+struct ClusterCollector {
+  std::string cluster;
+};
+
+// Who a token stands for.
+struct Identity {
+  std::string name;  // For locks, history and the audit log.
+  std::variant<Member, Operator, PoolAgent, ClusterCollector> kind;
   std::set<std::string> barred;  // Not stored: the organizations in which the token has expired or been revoked.
 
-  bool is_person_or_ci() const { return pool.empty() && cluster.empty(); }
+  bool is_operator() const { return std::holds_alternative<Operator>(kind); }
+  bool is_person_or_ci() const { return std::holds_alternative<Member>(kind) || is_operator(); }
+  // Each of these is empty for an identity of another kind.
+  const Member& member() const;
+  std::string pool() const;
+  std::string cluster() const;
 };
-TFKEEP_FIELDS(Identity, name, memberships, is_operator, pool, cluster, job, excluded, member_of)
+void to_json(json::Message& message, const Identity& identity);
+void from_json(const json::Message& message, Identity& identity);
 
 // The people who answer for what a run does.
 struct RunAuthors {

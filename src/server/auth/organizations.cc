@@ -34,7 +34,7 @@ Result<> check_can_match(std::string_view subject) {
 }
 
 bool is_excluded(const Identity& identity, const Grant& grant) {
-  return std::ranges::any_of(identity.excluded, [&](const Exclusion& one) {
+  return std::ranges::any_of(identity.member().excluded, [&](const Exclusion& one) {
     return one.workspaces == grant.workspaces && (grant.id.empty() || one.grant_id == grant.id);
   });
 }
@@ -42,7 +42,7 @@ bool is_excluded(const Identity& identity, const Grant& grant) {
 Result<> check_rule(const CiRule& rule, const Identity& author) {
   TRY(check_name("a rule", rule.name, kLongestName));
   const bool is_local = net::is_loopback(net::host_and_port(rule.issuer).host);
-  if (is_local && !author.is_operator)
+  if (is_local && !author.is_operator())
     return fail(Code::kDenied, "only an operator may name an issuer on the server's host");
   if (!rule.issuer.starts_with("https://") && !(is_local && rule.issuer.starts_with("http://"))) {
     return fail(Code::kInvalid, "the issuer must be an https:// URL", "Copy the `iss` claim of one of its tokens.");
@@ -86,17 +86,18 @@ bool Organization::has_removed(std::string_view user) const {
 }
 
 bool holds(const Identity& identity, const Organization& organization, const Grant& grant) {
-  const bool is_member = std::ranges::any_of(identity.memberships, [&](const Membership& membership) {
+  const bool is_member = std::ranges::any_of(identity.member().memberships, [&](const Membership& membership) {
     return is_same_subject(membership.subject, grant.subject) &&
            (membership.organization == organization.name || membership.organization == kEveryOrganization);
   });
-  const bool is_named = identity.member_of == organization.name && is_same_subject(identity.name, grant.subject);
+  const bool is_named =
+      identity.member().member_of == organization.name && is_same_subject(identity.name, grant.subject);
   return (is_member || is_named) && !identity.barred.contains(organization.name) && !is_excluded(identity, grant) &&
          !(grant.subject.starts_with("group:") && organization.has_removed(identity.name));
 }
 
 Rights::Rights(const Identity& identity, const Organization& organization) {
-  if (identity.is_operator) grants_.emplace_back("*", Role::kAdmin);
+  if (identity.is_operator()) grants_.emplace_back("*", Role::kAdmin);
   for (const Grant& grant : organization.grants) {
     if (!holds(identity, organization, grant)) continue;
     grants_.emplace_back(grant.workspaces, parse_role(grant.role).value_or(Role::kNone));

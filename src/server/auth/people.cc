@@ -18,11 +18,11 @@ Result<Identity> identity_in(const Jwt& jwt, const Provider& provider) {
     return fail(Code::kUnidentified, "the provider has not verified your email address");
   }
   const std::string everywhere(kEveryOrganization);
-  Identity identity{.name = name, .memberships = {{everywhere, name}}};
+  Member member{.memberships = {{everywhere, name}}};
   for (const json::Message& group : jwt.claims.value(provider.groups_claim, json::Message())) {
-    if (group.is_string()) identity.memberships.push_back({everywhere, "group:" + group.get<std::string>()});
+    if (group.is_string()) member.memberships.push_back({everywhere, "group:" + group.get<std::string>()});
   }
-  return identity;
+  return Identity{.name = name, .kind = std::move(member)};
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ Result<Tokens::Issued> Tokens::issue(const Caller& caller, Token token, Duration
                               "",
                               {{"id", token.id},
                                {"name", token.identity.name},
-                               {"operator", token.identity.is_operator},
+                               {"operator", token.identity.is_operator()},
                                {"expires", token.expires}}}));
   TRY(adopt(text.expose(), token));
   return Issued{.token = std::move(token), .text = std::move(text)};
@@ -128,9 +128,11 @@ Result<> Tokens::revoke_in(const Caller& caller, const Token& token, const std::
 
 Result<> Tokens::end_membership(const Membership& membership) {
   for (const Token& token : TRY(list())) {
-    if (token.status(clock_.now()) != "active" || !std::ranges::contains(token.identity.memberships, membership))
+    if (token.status(clock_.now()) != "active" ||
+        !std::ranges::contains(token.identity.member().memberships, membership))
       continue;
-    TRY(change(token.id, [&](Token& stored) { std::erase(stored.identity.memberships, membership); }));
+    TRY(change(token.id,
+               [&](Token& stored) { std::erase(std::get<Member>(stored.identity.kind).memberships, membership); }));
   }
   return {};
 }

@@ -38,8 +38,9 @@ class ServerModel final : public state::Model {
  private:
   struct Server {
     Server(std::unique_ptr<Root> opened, const json::Log& log)
-        : root(std::move(opened)), services(*root, {.clock = root->context().clock}, log, options) {}
+        : root(std::move(opened)), storage(*root), services(storage, {.clock = root->context().clock}, log, options) {}
     std::unique_ptr<Root> root;
+    Storage storage;
     ServiceOptions options;
     Services services;
   };
@@ -83,7 +84,9 @@ class ServerModel final : public state::Model {
     job.store = live_;
   }
 
-  Result<GuardedState> open(int client) { return TRY(server_of(client))->services.state_of(job_of(client).access); }
+  Result<GuardedState> open(int client) {
+    return TRY(server_of(client))->services.workspaces.state_for(job_of(client).access);
+  }
 
   Result<> lock_in(GuardedState& state, Job& job) {
     const state::Lock wanted{.id = std::format("run {}", ++locks_), .token = job.access.caller.token_id};

@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "server/auth/tokens.h"
 #include "server/findings/ledger.h"
-#include "server/web/services.h"
+#include "server/storage/storage.h"
 
 namespace tfkeep::server {
 
@@ -28,10 +29,10 @@ TFKEEP_FIELDS(Collector, cluster, node, seen, interval_seconds, open, tracked, f
 // The collectors of one organization. Nothing here checks a permission.
 class Collectors {
  public:
-  Collectors(Services& services, std::string organization)
-      : services_(services), organization_(std::move(organization)) {}
+  Collectors(Storage& storage, Audit& audit, std::string organization)
+      : storage_(storage), audit_(audit), organization_(std::move(organization)) {}
 
-  Result<Secret> issue_token(const Caller& caller, const std::string& cluster, Duration lifetime) const;
+  Result<Secret> issue_token(Tokens& tokens, const Caller& caller, const std::string& cluster, Duration lifetime) const;
   // kConflict if another report of the same collector got there first.
   Result<> take(const std::string& cluster, api::Report report) const;
 
@@ -42,15 +43,16 @@ class Collectors {
 
   Result<> accept_files(const Caller& caller, const Collector& collector) const;
   Result<> forget(const Caller& caller, const Collector& collector) const;
-  // Forgets the nodes of every organization that have long been silent.
-  static Result<> sweep(Services& services);
+  // Forgets the nodes that have long been silent.
+  Result<> sweep() const;
 
  private:
   std::string key_of(const std::string& cluster, const std::string& node) const;
   Result<Collector> admit(const std::string& cluster, const std::string& node) const;
   Result<> change(Collector collector, const std::function<void(Ledger&)>& edit) const;
 
-  Services& services_;
+  Storage& storage_;
+  Audit& audit_;
   std::string organization_;
 };
 

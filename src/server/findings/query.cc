@@ -4,28 +4,11 @@
 #include <format>
 
 #include "base/text.h"
-#include "server/findings/collectors.h"
-#include "server/findings/managers.h"
 
 namespace tfkeep::server {
 namespace {
 
 using json::Message;
-
-// Gives the cluster, silence and manager of an object; null if it is not to be listed.
-using Place = std::function<Message(const compliance::Object&)>;
-
-Result<AllManagedObjects> managed_objects_of(Services& services, const std::string& organization) {
-  AllManagedObjects all;
-  for (const Catalog::Listing listing = TRY(services.catalog.list(organization)); const auto& workspace : *listing) {
-    std::vector<ManagedObject> objects = TRY(services.managed_objects.of(*workspace));
-    if (objects.empty()) continue;
-    const SharedMasker masker = TRY(services.variables.masker(*workspace));
-    for (ManagedObject& managed : objects) managed.address = masker->mask(managed.address);
-    all[workspace->name] = std::move(objects);
-  }
-  return all;
-}
 
 // Of every cluster, if `cluster` is empty.
 Result<std::vector<Collector>> collectors_of(const Collectors& collectors, const std::string& cluster,
@@ -38,16 +21,30 @@ Result<std::vector<Collector>> collectors_of(const Collectors& collectors, const
   return fail(Code::kInvalid, "no collector of that cluster has reported", "See: tfkeep admin collector list");
 }
 
-Result<> for_each_ledger(Services& services, const std::string& organization, const Rights& rights, net::Form& filters,
-                         const std::function<void(const Ledger&, const Place&)>& visit) {
-  const Collectors collectors(services, organization);
+}  // namespace
+
+Result<AllManagedObjects> Findings::managed_objects_of(const std::string& organization) {
+  AllManagedObjects all;
+  for (const Catalog::Listing listing = TRY(catalog_.list(organization)); const auto& workspace : *listing) {
+    std::vector<ManagedObject> objects = TRY(managed_objects_.of(*workspace));
+    if (objects.empty()) continue;
+    const SharedMasker masker = TRY(variables_.masker(*workspace));
+    for (ManagedObject& managed : objects) managed.address = masker->mask(managed.address);
+    all[workspace->name] = std::move(objects);
+  }
+  return all;
+}
+
+Result<> Findings::for_each_ledger(const std::string& organization, const Rights& rights, net::Form& filters,
+                                   const std::function<void(const Ledger&, const Place&)>& visit) {
+  const Collectors collectors = collectors_in(organization);
   const bool wants_unmanaged = filters["unmanaged"] == "true";
   const AllManagedObjects none;
   std::optional<AllManagedObjects> objects;
   for (const Collector& collector : TRY(collectors_of(collectors, filters["cluster"], rights))) {
     const bool is_node = !collector.node.empty();
     if (is_node && (collector.tracked == 0 || wants_unmanaged)) continue;
-    if (!is_node && !objects) objects = TRY(managed_objects_of(services, organization));
+    if (!is_node && !objects) objects = TRY(managed_objects_of(organization));
 
     const Ledger ledger = TRY(collectors.ledger_of(collector));
     const Managers managers(is_node ? none : *objects, ledger.inventory);
@@ -60,23 +57,20 @@ Result<> for_each_ledger(Services& services, const std::string& organization, co
       const Role role = manager.is_null() ? rights.everywhere() : rights.in(manager.value("workspace", ""));
       if (role < Role::kRead || (wants_unmanaged && !manager.is_null())) return nullptr;
       return {
-          {"cluster", collector.cluster}, {"silent", collector.is_silent(services.clock.now())}, {"manager", manager}};
+          {"cluster", collector.cluster}, {"silent", collector.is_silent(storage_.clock.now())}, {"manager", manager}};
     });
   }
   return {};
 }
 
-}  // namespace
-
-Result<Message> query_findings(Services& services, const std::string& organization, const Rights& rights,
-                               net::Form filters) {
+Result<Message> Findings::query_findings(const std::string& organization, const Rights& rights, net::Form filters) {
   const std::string status = filters["status"].empty() ? "open" : to_lower(filters["status"]);
   if (status != "open" && status != "exempt" && status != "resolved" && status != "all") {
     return fail(Code::kInvalid, std::format("\"{}\" is not a status", status), "Use open, exempt, resolved or all.");
   }
   const auto least = TRY(compliance::parse_severity(filters["severity"].empty() ? "low" : filters["severity"]));
   std::multimap<compliance::Finding, Message, decltype(&compliance::comes_before)> sorted(compliance::comes_before);
-  TRY(for_each_ledger(services, organization, rights, filters, [&](const Ledger& ledger, const Place& place_of) {
+  TRY(for_each_ledger(organization, rights, filters, [&](const Ledger& ledger, const Place& place_of) {
     for (const Tracked& tracked : ledger.findings) {
       if ((status != "all" && status != tracked.status()) || !tracked.finding.is_at_least(least)) continue;
       const Message place = place_of(tracked.finding.object);
@@ -92,10 +86,9 @@ Result<Message> query_findings(Services& services, const std::string& organizati
   return all;
 }
 
-Result<Message> query_inventory(Services& services, const std::string& organization, const Rights& rights,
-                                net::Form filters) {
+Result<Message> Findings::query_inventory(const std::string& organization, const Rights& rights, net::Form filters) {
   Message all = Message::array();
-  TRY(for_each_ledger(services, organization, rights, filters, [&](const Ledger& ledger, const Place& place_of) {
+  TRY(for_each_ledger(organization, rights, filters, [&](const Ledger& ledger, const Place& place_of) {
     for (const compliance::Item& item : ledger.inventory) {
       if (Message place = place_of(item.object); !place.is_null())
         all.emplace_back(std::move(place))["object"] = item.object;
@@ -104,16 +97,16 @@ Result<Message> query_inventory(Services& services, const std::string& organizat
   return all;
 }
 
-Result<Message> query_collectors(Services& services, const std::string& organization, const Rights& rights) {
+Result<Message> Findings::query_collectors(const std::string& organization, const Rights& rights) {
   if (rights.everywhere() < Role::kRead) {
     return fail(Code::kDenied, "listing collectors needs the role read in every workspace",
                 "Ask an admin for a grant.");
   }
   Message all = Message::array();
-  for (const Collector& collector : TRY(Collectors(services, organization).list())) {
+  for (const Collector& collector : TRY(collectors_in(organization).list())) {
     all.push_back({{"cluster", collector.cluster},
                    {"node", collector.node},
-                   {"status", collector.is_silent(services.clock.now()) ? "silent" : "active"},
+                   {"status", collector.is_silent(storage_.clock.now()) ? "silent" : "active"},
                    {"seen", collector.seen},
                    {"open", collector.open}});
   }

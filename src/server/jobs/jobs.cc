@@ -4,11 +4,11 @@
 #include <format>
 
 #include "crypto/encoding.h"
-#include "server/jobs/job_state.h"
+#include "server/jobs/jobs.h"
 #include "server/runs/authors.h"
-#include "server/runs/inputs.h"
 #include "server/runs/logs.h"
-#include "server/web/services.h"
+#include "server/runs/run_files.h"
+#include "server/runs/stages.h"
 
 namespace tfkeep::server {
 namespace {
@@ -17,29 +17,37 @@ std::unexpected<Error> fail_given_up(const JobToken& token) {
   return fail(Code::kConflict, std::format("this {} of {} is over, or has been given up on", token.phase, token.run));
 }
 
-Result<> release_lock(Services& services, const JobAccess& job) {
-  GuardedState state = TRY(services.state_of(job.access));
+bool writes_state(const JobToken& token) { return find_stage(token.phase).value_or(Stage()).writes_state; }
+
+}  // namespace
+
+Result<> Jobs::release_lock(const JobAccess& job) {
+  GuardedState state = TRY(workspaces_.state_for(job.access));
   const std::optional<state::Lock> held = TRY(state.head()).lock;
   return held && held->id == job.token.run ? state.unlock(*held) : Result<>{};
 }
 
 // The claim comes first and the lock second, so that no lock is left that no run answers for.
-Result<> lock_for_apply(Services& services, const JobAccess& job, const Run& run) {
-  GuardedState state = TRY(services.state_of(job.access));
+Result<> Jobs::lock_for_apply(const JobAccess& job, const Run& run) {
+  GuardedState state = TRY(workspaces_.state_for(job.access));
   const state::Lock wanted{.id = run.id,
                            .operation = "OperationTypeApply",
                            .who = run.confirmer,
-                           .created = format_time(services.clock.now())};
+                           .created = format_time(storage_.clock.now())};
   const state::Lock holder = TRY(state.lock(wanted));
   const bool has_lock = holder.id == run.id && state.owns(holder);
-  if (has_lock && run.base_id().is(TRY(state.head()).version_id()) && check_at_work(services, job.token)) return {};
+  if (has_lock && run.base_id().is(TRY(state.head()).version_id()) && check_at_work(job.token)) return {};
 
   // A copy of the claim that was held up must not disturb an apply that has begun.
   const std::optional<state::Version> current = TRY(state.head()).current;
   if (current && current->lock_id == run.id) return fail_given_up(job.token);
-  TRY(services.run_store.change(job.access.workspace, run.id, [&](Queue&, Run& now, const Facts& facts) -> Result<> {
-    if (now.is_working() && now.attempt.id != job.token.attempt) return fail_given_up(job.token);
-    if (has_lock) TRY(release_lock(services, job));
+  const auto check_is_ours = [&](const Run& now) {
+    return now.is_working() && now.attempt.id != job.token.attempt ? fail_given_up(job.token) : Result<>{};
+  };
+  TRY(check_is_ours(TRY(run_store_.find(run.id))));
+  if (has_lock) TRY(release_lock(job));
+  TRY(run_store_.change(job.access.workspace, run.id, [&](Queue&, Run& now, const Facts& facts) -> Result<> {
+    TRY(check_is_ours(now));
     if (now.is_working()) put_back(now, facts.now);
     return {};
   }));
@@ -47,71 +55,69 @@ Result<> lock_for_apply(Services& services, const JobAccess& job, const Run& run
 }
 
 // Only those that the job could read from its state anyway.
-Result<std::vector<api::Variable>> former_secrets_for(Services& services, const Workspace& workspace, const Run& run) {
+Result<std::vector<api::Variable>> Jobs::former_secrets_for(const Workspace& workspace, const Run& run) {
   if (run.base == 0) return {};
-  return services.variables.former_values_in(workspace, [&]() -> Result<std::string> {
+  return variables_.former_values_in(workspace, [&]() -> Result<std::string> {
     // If it cannot be read, the job fails on that before it prints anything.
-    return TRY(services.workspaces.open(workspace))->read(run.base).value_or(state::Snapshot()).bytes;
+    return TRY(workspaces_.open(workspace))->read(run.base).value_or(state::Snapshot()).bytes;
   });
 }
 
-Result<api::Job> describe(Services& services, const JobAccess& job, const Run& run) {
+Result<api::Job> Jobs::describe(const JobAccess& job, const Run& run) {
   const Workspace& workspace = job.access.workspace;
-  const auto keyring = TRY(services.root.current_keyring());
-  const std::string request_text = TRY(services.artifacts.get(run.configuration, run.request));
-  RunInputs inputs = TRY(fix_inputs(services.artifacts, services.variables, workspace, run));
-  api::Job described{
-      .offer = {run.id, job.token.phase},
-      .token = job.token.sign(services.signed_tokens, JobToken::kAgentPrefix),
-      .engine_token = job.token.sign(services.signed_tokens, JobToken::kEnginePrefix),
-      .recipient = keyring.recipient().to_string(),
-      .heartbeat_milliseconds = std::min<std::int64_t>(services.run_store.agent_timeout().count() / 8, 2000),
-      .organization = workspace.organization,
-      .workspace = workspace.name,
-      .working_directory = inputs.working_directory,
-      .engine = run.planned.engine.empty() ? inputs.engine : run.planned.engine,
-      .version = run.planned.version.empty() ? inputs.version : run.planned.version,
-      .is_saved = run.kind == Run::Kind::kSavedPlan,
-      .may_be_applied = run.may_be_applied(),
-      .request = json::parse_message(request_text),
-      .variables = std::move(inputs.variables),
-      .environment = std::move(inputs.environment)};
+  const auto keyring = TRY(storage_.root.current_keyring());
+  api::Request request_for_job =
+      TRY(json::decode_as<api::Request>(TRY(storage_.artifacts.get(run.configuration, run.request)), run.request));
+  RunInputs inputs = TRY(run_files_.fix_inputs(workspace, run));
+  api::Job described{.offer = {run.id, job.token.phase},
+                     .token = job.token.sign(signed_tokens_, JobToken::kAgentPrefix),
+                     .engine_token = job.token.sign(signed_tokens_, JobToken::kEnginePrefix),
+                     .recipient = keyring.recipient().to_string(),
+                     .heartbeat_milliseconds = std::min<std::int64_t>(run_store_.agent_timeout().count() / 8, 2000),
+                     .organization = workspace.organization,
+                     .workspace = workspace.name,
+                     .working_directory = inputs.working_directory,
+                     .engine = run.planned.engine.empty() ? inputs.engine : run.planned.engine,
+                     .version = run.planned.version.empty() ? inputs.version : run.planned.version,
+                     .is_saved = run.kind == Run::Kind::kSavedPlan,
+                     .may_be_applied = run.may_be_applied(),
+                     .request = std::move(request_for_job),
+                     .variables = std::move(inputs.variables),
+                     .environment = std::move(inputs.environment)};
   if (run.kind == Run::Kind::kDriftCheck) {
     api::Request& request = described.request;
     request = {.variables = std::move(request.variables), .engine = request.engine, .host = request.host};
   }
   if (described.engine.empty()) described.engine = described.request.engine;
-  described.former_secrets = TRY(former_secrets_for(services, workspace, run));
-  described.changed_since_plan = TRY(changes_since_plan(services.artifacts, services.variables, workspace, run));
+  described.former_secrets = TRY(former_secrets_for(workspace, run));
+  described.changed_since_plan = TRY(run_files_.changes_since_plan(workspace, run));
   return described;
 }
 
-}  // namespace
-
-Result<JobAccess> access_for_job(Services& services, JobToken token, std::string address) {
-  std::optional<Workspace> workspace = TRY(services.catalog.find_by_key(workspace_key_in(token.run)));
+Result<JobAccess> Jobs::access_for(JobToken token, std::string address) {
+  std::optional<Workspace> workspace = TRY(catalog_.find_by_key(workspace_key_in(token.run)));
   if (!workspace) return fail(Code::kNotFound, "the run's workspace has been deleted");
-  const Role role = token.phase == api::kApply ? Role::kWrite : Role::kRead;
+  const Role role = writes_state(token) ? Role::kWrite : Role::kRead;
   Caller caller = token.caller(*workspace, std::move(address));
   return JobAccess{.token = std::move(token), .access = {std::move(caller), *std::move(workspace), role}};
 }
 
-Result<api::Job> claim_job(Services& services, const Caller& agent, const api::Claim& claim) {
+Result<api::Job> Jobs::claim(const Caller& agent, const api::Claim& claim) {
   const auto& [run_id, phase] = claim.offer;
   if (claim.attempt.size() != 32 || !crypto::from_hex(claim.attempt) || claim.agent.size() > 200 ||
-      (phase != api::kPlan && phase != api::kApply)) {
+      !find_stage(phase)) {
     return fail(Code::kInvalid, "a claim needs a phase, 32 hexadecimal digits for its attempt, and a short name");
   }
-  const Result<Run> offered = services.run_store.find(run_id);
-  if (failed_with(offered, Code::kNotFound) || TRY(offered).pool != agent.identity.pool) {
+  const Result<Run> offered = run_store_.find(run_id);
+  if (failed_with(offered, Code::kNotFound) || TRY(offered).pool != agent.identity.pool()) {
     return fail(Code::kConflict, "this pool has no such job");
   }
-  JobAccess job = TRY(access_for_job(services, {run_id, phase, claim.attempt}, agent.address));
-  TRY(services.variables.masker(job.access.workspace));  // It may be slow to load, so not while the job's time runs.
-  const std::optional<Pool> pool = TRY(services.pools.find(offered->pool));
+  JobAccess job = TRY(access_for({run_id, phase, claim.attempt}, agent.address));
+  TRY(variables_.masker(job.access.workspace));  // It may be slow to load, so not while the job's time runs.
+  const std::optional<Pool> pool = TRY(pools_.find(offered->pool));
   const bool is_allowed = pool && pool->allows(job.access.workspace);
-  const Run run = TRY(
-      services.run_store.change(job.access.workspace, run_id, [&](Queue&, Run& one, const Facts& facts) -> Result<> {
+  const Run run =
+      TRY(run_store_.change(job.access.workspace, run_id, [&](Queue&, Run& one, const Facts& facts) -> Result<> {
         if (is_allowed) return server::claim(one, claim, facts);
         if (!one.is_over() && !one.is_working())
           end_in_error(one, "the workspace may no longer use this run's pool", facts.now);
@@ -123,80 +129,78 @@ Result<api::Job> claim_job(Services& services, const Caller& agent, const api::C
   job.access.caller.authors = claimant.authors = authors_of(run);
   job.token.started_by = claimant.authors.started_by;
   job.token.approved_by = claimant.authors.approved_by;
-  if (phase == api::kApply) {
-    TRY(AuthorsOfRuns(services.documents, services.run_store, services.clock).keep(claimant.authors));
-    TRY(lock_for_apply(services, job, run));
+  if (writes_state(job.token)) {
+    TRY(run_store_.keep_authors(claimant.authors));
+    TRY(lock_for_apply(job, run));
   }
-  TRY(services.audit.require(
-      claimant, job.access.event("run.claim", {{"run", run_id}, {"phase", phase}, {"agent", claim.agent}})));
-  return describe(services, job, run);
+  TRY(audit_.require(claimant,
+                     job.access.event("run.claim", {{"run", run_id}, {"phase", phase}, {"agent", claim.agent}})));
+  return describe(job, run);
 }
 
-Result<Run> check_at_work(Services& services, const JobToken& token) {
-  Result<Run> run = services.run_store.find(token.run);
+Result<Run> Jobs::check_at_work(const JobToken& token) {
+  Result<Run> run = run_store_.find(token.run);
   if (failed_with(run, Code::kNotFound) || (run && !is_at_work(*run, token.attempt))) return fail_given_up(token);
   return run;
 }
 
 // A plan's files are named for its attempt, so that one which was given up on cannot replace those of the next.
-Result<std::string> read_job_file(Services& services, const JobAccess& job, std::string_view name) {
-  const Run run = TRY(check_at_work(services, job.token));
+Result<std::string> Jobs::read_file(const JobAccess& job, std::string_view name) {
+  const Run run = TRY(check_at_work(job.token));
   if (job.token.phase == api::kPlan && name == api::file::kConfiguration)
-    return services.artifacts.get(run.configuration, name);
+    return storage_.artifacts.get(run.configuration, name);
   if (job.token.phase == api::kApply && (name == api::file::kFolder || name == api::file::kPlan)) {
-    return services.artifacts.get(run.id, run.file_of_plan(name));
+    return run_files_.get(run, name);
   }
   return fail(Code::kDenied, "this job may not read that file");
 }
 
-Result<> write_job_file(Services& services, const JobAccess& job, std::string_view name, std::string_view bytes) {
+Result<> Jobs::write_file(const JobAccess& job, std::string_view name, std::string_view bytes) {
   using namespace api::file;
-  const Run run = TRY(check_at_work(services, job.token));
+  const Run run = TRY(check_at_work(job.token));
   const bool is_known = std::ranges::contains(std::array{kFolder, kPlan, kPlanJson, kPlanToRender, kReview}, name);
   if (job.token.phase != api::kPlan || !is_known) return fail(Code::kDenied, "this job may not write that file");
-  return services.artifacts.put(run.id, run.file_of_plan(name), bytes);
+  return storage_.artifacts.put(run.id, run.file_of_plan(name), bytes);
 }
 
-Result<api::Instruction> note_progress(Services& services, const JobAccess& job, std::uint64_t offset,
-                                       std::string_view log) {
-  Run run = TRY(check_at_work(services, job.token));
+Result<api::Instruction> Jobs::note_progress(const JobAccess& job, std::uint64_t offset, std::string_view log) {
+  Run run = TRY(check_at_work(job.token));
   const std::uint64_t stored = run.phase(job.token.phase).log.back().size;
   if (offset > stored || offset + log.size() > api::kMaxLog)
     return fail(Code::kInvalid, "the log has a gap, or is too long");
   const bool is_new = !log.empty() && offset == stored;
-  if (is_new) TRY(store_log_chunk(services.artifacts, run.id, job.token.attempt, offset, log));
-  if (is_new || std::chrono::abs(services.clock.now() - run.attempt.seen) > services.run_store.agent_timeout() / 8) {
-    run = TRY(
-        services.run_store.change(job.access.workspace, run.id, [&](Queue&, Run& one, const Facts& facts) -> Result<> {
-          if (!is_at_work(one, job.token.attempt)) return fail_given_up(job.token);
-          one.attempt.seen = facts.now;
-          LogPart& part = one.phase(job.token.phase).log.back();
-          if (part.size == offset) part.size += log.size();
-          return {};
-        }));
+  if (is_new) TRY(store_log_chunk(storage_.artifacts, run.id, job.token.attempt, offset, log));
+  if (is_new || std::chrono::abs(storage_.clock.now() - run.attempt.seen) > run_store_.agent_timeout() / 8) {
+    run = TRY(run_store_.change(job.access.workspace, run.id, [&](Queue&, Run& one, const Facts& facts) -> Result<> {
+      if (!is_at_work(one, job.token.attempt)) return fail_given_up(job.token);
+      one.attempt.seen = facts.now;
+      LogPart& part = one.phase(job.token.phase).log.back();
+      if (part.size == offset) part.size += log.size();
+      return {};
+    }));
   }
   return api::Instruction{.interrupt = run.is_cancel_wanted};
 }
 
-Result<> finish_job(Services& services, const JobAccess& job, const api::Outcome& outcome) {
+Result<> Jobs::finish(const JobAccess& job, const api::Outcome& outcome) {
   if (json::to_text(outcome).size() > 1024) return fail(Code::kInvalid, "the outcome is too long");
-  const bool is_apply = job.token.phase == api::kApply;
+  const bool is_apply = writes_state(job.token);
   // First, so that whoever hears that the run is over finds the workspace free.
-  if (is_apply && outcome.ending != api::Ending::kAbandoned) TRY(release_lock(services, job));
-  const bool is_state_set_aside = is_apply && TRY(services.set_aside.has(job.token.run));
-  const Run run = TRY(services.run_store.change(
+  if (is_apply && outcome.ending != api::Ending::kAbandoned) TRY(release_lock(job));
+  const bool is_state_set_aside = is_apply && TRY(set_aside_.has(job.token.run));
+  const Run run = TRY(run_store_.change(
       job.access.workspace, job.token.run, [&](Queue& queue, Run& one, const Facts& facts) -> Result<> {
         if (!is_at_work(one, job.token.attempt)) return {};
-        if (!is_state_set_aside) finish(queue, one, outcome, facts);
+        if (!is_state_set_aside) server::finish(queue, one, outcome, facts);
         if (is_state_set_aside) {
           end_in_error(one, "this run's lock was broken, so its state is set aside: tfkeep admin run recover " + one.id,
                        facts.now);
         }
         return {};
       }));
-  services.signals.announce(job.access.workspace.key);  // Runs may have been waiting for the lock.
-  services.audit.record(job.access.caller,
-                        job.access.event("run.finish", {{"phase", job.token.phase}, {"status", run.status}}));
+  signals_.announce(job.access.workspace.key);  // Runs may have been waiting for the lock.
+  audit_.record(job.access.caller,
+                job.access.event("run.finish", {{"phase", job.token.phase}, {"status", run.status}}));
   return {};
 }
 

@@ -30,11 +30,11 @@ std::unexpected<Error> refuse(std::string message, std::string hint = {}) {
   return fail(Code::kUnidentified, std::move(message), std::move(hint));
 }
 
-Result<Node> admit_by_token(Services& services, const api::Join& request, const std::optional<NodeRole>& role) {
+Result<Node> admit_by_token(const Fleet& fleet, const api::Join& request, const std::optional<NodeRole>& role) {
   TRY(check_name("a node", request.name, 253));
   const auto use = [&](std::optional<JoinToken>& token) -> Result<> {
     constexpr const char* kAnother = "Get another: tfkeep admin role token ROLE";
-    if (!token || token->expires <= services.clock.now())
+    if (!token || token->expires <= fleet.clock.now())
       return refuse("the join token is unknown or has expired", kAnother);
     if (!token->used_by.empty() && token->used_by != request.public_key)
       return refuse("the join token has been used", kAnother);
@@ -44,22 +44,22 @@ Result<Node> admit_by_token(Services& services, const api::Join& request, const 
     token->used_by = request.public_key;
     return {};
   };
-  TRY(services.documents.update_as<JoinToken>(std::string(kJoinTokens) + crypto::sha256_hex(request.token), use));
+  TRY(fleet.storage.documents.update_as<JoinToken>(std::string(kJoinTokens) + crypto::sha256_hex(request.token), use));
   return Node{.id = node_id("token " + request.token), .name = request.name, .joined_by = std::string(Node::kByToken)};
 }
 
-Result<Node> admit_by_aws(Services& services, const api::Join& request, const std::optional<NodeRole>& role) {
-  const aws::StsEndpoint& sts = services.options.sts;
+Result<Node> admit_by_aws(const Fleet& fleet, const api::Join& request, const std::optional<NodeRole>& role) {
+  const aws::StsEndpoint& sts = fleet.sts;
   if (sts.url.empty()) return refuse("this server takes only join tokens", "Start it with --sts-region.");
-  const std::string nonce = TRY(services.signed_tokens.open(kChallenge, request.challenge)).at("nonce");
+  const std::string nonce = TRY(fleet.signed_tokens.open(kChallenge, request.challenge)).at("nonce");
   const auto [iam_role, session] =
-      TRY(verify_identity(request.proof, sts, request.statement(), *services.transport.client));
+      TRY(verify_identity(request.proof, sts, request.statement(), *fleet.transport.client));
   if (!role || !std::ranges::contains(role->iam_roles, iam_role)) {
     return refuse(std::format("{} may not join role {}", iam_role, request.role),
                   std::format("An admin can allow it: tfkeep admin role set {} --iam-role {}", request.role, iam_role));
   }
   // Only now, so that strangers cannot fill the store.
-  const Result<> spent = services.tokens.spend(nonce);
+  const Result<> spent = fleet.tokens.spend(nonce);
   if (failed_with(spent, Code::kUnidentified)) return refuse("the challenge has been answered already");
   TRY(spent);
   // The same instance is the same node, whatever its key or role, so it cannot shed a revocation.
@@ -70,45 +70,44 @@ Result<Node> admit_by_aws(Services& services, const api::Join& request, const st
 
 }  // namespace
 
-api::Challenge new_challenge(Services& services) {
-  return {services.signed_tokens.issue(kChallenge, {{"nonce", crypto::random_hex(32)}}, 1min), services.options.sts};
+api::Challenge new_challenge(const Fleet& fleet) {
+  return {fleet.signed_tokens.issue(kChallenge, {{"nonce", crypto::random_hex(32)}}, 1min), fleet.sts};
 }
 
-Result<Secret> issue_join_token(Services& services, const Caller& caller, const NodeRole& role, Duration lifetime) {
+Result<Secret> issue_join_token(const Fleet& fleet, const Caller& caller, const NodeRole& role, Duration lifetime) {
   if (lifetime < 1s || lifetime > std::chrono::days(30)) {
     return fail(Code::kInvalid, "a join token lives for at least a second and at most 30 days");
   }
   Secret text("tfjoin_" + crypto::random_hex(24));
-  const JoinToken token{crypto::sha256_hex(text.expose()), role.id, services.clock.now() + lifetime};
-  TRY(services.audit.require(caller,
-                             {"role.token", role.organization, "", {{"role", role.name}, {"expires", token.expires}}}));
-  TRY(services.documents.set(std::string(kJoinTokens) + token.hash, token));
+  const JoinToken token{crypto::sha256_hex(text.expose()), role.id, fleet.clock.now() + lifetime};
+  TRY(fleet.audit.require(caller,
+                          {"role.token", role.organization, "", {{"role", role.name}, {"expires", token.expires}}}));
+  TRY(fleet.storage.documents.set(std::string(kJoinTokens) + token.hash, token));
   return text;
 }
 
-Result<> sweep_join_tokens(Services& services) {
-  for (const JoinToken& token : TRY(services.documents.list_as<JoinToken>(kJoinTokens))) {
-    if (token.expires < services.clock.now()) TRY(services.documents.remove(std::string(kJoinTokens) + token.hash));
+Result<> sweep_join_tokens(const Fleet& fleet) {
+  for (const JoinToken& token : TRY(fleet.storage.documents.list_as<JoinToken>(kJoinTokens))) {
+    if (token.expires < fleet.clock.now()) TRY(fleet.storage.documents.remove(std::string(kJoinTokens) + token.hash));
   }
   return {};
 }
 
-Result<std::string> let_join(Services& services, const api::Join& request, const std::string& address) {
+Result<std::string> let_join(const Fleet& fleet, const api::Join& request, const std::string& address) {
   if (request.public_key.size() > 512) return fail(Code::kInvalid, "the public key is too long");
-  const std::optional<NodeRole> role = TRY(Roles(services, request.organization).find(request.role));
-  Node node =
-      TRY(request.token.empty() ? admit_by_aws(services, request, role) : admit_by_token(services, request, role));
+  const std::optional<NodeRole> role = TRY(Roles(fleet, request.organization).find(request.role));
+  Node node = TRY(request.token.empty() ? admit_by_aws(fleet, request, role) : admit_by_token(fleet, request, role));
   node.organization = role->organization;
   node.role = role->name;
   node.role_id = role->id;
   node.public_key = request.public_key;
   node.address = address;
 
-  const Nodes nodes(services);
+  const Nodes nodes(fleet);
   std::string certificate = TRY(nodes.certify(node, *role));
   TRY(nodes.save(node, /*is_joining=*/true));
-  TRY(services.audit.require(node.as_caller(),
-                             {"node.join", node.organization, "", {{"role", node.role}, {"by", node.joined_by}}}));
+  TRY(fleet.audit.require(node.as_caller(),
+                          {"node.join", node.organization, "", {{"role", node.role}, {"by", node.joined_by}}}));
   return certificate;
 }
 

@@ -1,10 +1,11 @@
 // What nodes call, with the messages in protocol/api/nodes.h, and what their admins do.
+#include "server/nodes/node_routes.h"
+
 #include "base/text.h"
 #include "server/nodes/check_in.h"
 #include "server/nodes/joining.h"
 #include "server/nodes/outputs.h"
-#include "server/web/descriptions.h"
-#include "server/web/route.h"
+#include "server/web/console/console.h"
 
 namespace tfkeep::server {
 namespace {
@@ -12,116 +13,201 @@ namespace {
 using json::Message;
 using net::Response;
 
-Result<Response> challenge(Call& call) { return json_response(new_challenge(call.services)); }
+std::string result_of(const Node& node) {
+  const api::Attempt& last = node.last;
+  if (last.failure.empty() && node.applied.outputs == api::Configuration::kUnsettled) return "interrupted";
+  if (last.id.empty()) return "none yet";
+  return last.failure.empty() ? "ok" : std::format("version {} failed: {}", last.version, last.failure);
+}
 
-Result<Response> take_join(Call& call) {
-  const auto certificate = TRY(let_join(call.services, call.body(), call.caller.address));
+Message describe(const NodeRole& role) {
+  Message versions = role.bundles;
+  for (Message& version : versions) version.erase("file");
+  return {{"name", role.name},
+          {"version", role.rollout.target},
+          {"stable", role.rollout.stable},
+          {"rollout", role.rollout.status()},
+          {"updating", role.rollout.turns.size()},
+          {"failed", role.rollout.failed},
+          {"iam_roles", role.iam_roles},
+          {"outputs", role.outputs},
+          {"percent", role.pace.percent},
+          {"max_failures", role.pace.max_failures},
+          {"expiry_seconds", role.expiry_seconds},
+          {"versions", std::move(versions)}};
+}
+
+Message describe(const Node& node, Time now) {
+  return {{"id", node.id},
+          {"name", node.name},
+          {"role", node.role},
+          {"status", node.condition(now)},
+          {"version", node.applied.version},
+          {"result", result_of(node)},
+          {"seen", node.seen},
+          {"expires", node.expires},
+          {"address", node.address},
+          {"joined_by", node.joined_by}};
+}
+
+Result<Response> challenge(const Fleet& fleet, Call& /*call*/) { return json_response(new_challenge(fleet)); }
+
+Result<Response> take_join(const Fleet& fleet, Call& call) {
+  const auto certificate = TRY(let_join(fleet, call.body(), call.caller.address));
   return json_response({{"certificate", certificate}});
 }
 
-Result<Response> take_check_in(Call& call) {
-  return json_response(TRY(check_in(call.services, call.node, call.body())));
+Result<Response> take_check_in(const Fleet& fleet, const Node& node, Call& call) {
+  return json_response(TRY(check_in(fleet, node, call.body())));
 }
 
-Result<NodeRole> own_role(const Call& call) { return Roles(call.services, call.node.organization).get(call.node.role); }
+Result<NodeRole> own_role(const Fleet& fleet, const Node& node) {
+  return Roles(fleet, node.organization).get(node.role);
+}
 
-Result<Response> send_bundle(Call& call) {
-  const NodeRole role = TRY(own_role(call));
+Result<Response> send_bundle(const Fleet& fleet, const Node& node, Call& call) {
+  const NodeRole role = TRY(own_role(fleet, node));
   const Bundle bundle = TRY(role.bundle(parse_unsigned(call.part("version")).value_or(0)));
   Budget::Share share = call.services.reading.take(bundle.size, std::chrono::seconds(5));
   if (!share) return fail(Code::kUnavailable, "too much is being read at once");
-  return Response{.body = TRY(call.services.artifacts.get(role.id, bundle.file)), .kept_until_sent = std::move(share)};
+  return Response{.body = TRY(fleet.storage.artifacts.get(role.id, bundle.file)), .kept_until_sent = std::move(share)};
 }
 
-Result<Response> send_outputs(Call& call) {
-  return Response{.body = TRY(read_outputs(call.services, call.caller, TRY(own_role(call))))};
+Result<Response> send_outputs(const Fleet& fleet, const Node& node, Call& call) {
+  return Response{.body = TRY(read_outputs(fleet, call.caller, TRY(own_role(fleet, node))))};
 }
 
-Roles roles_of(const Call& call) { return {call.services, call.organization.name}; }
+Roles roles_of(const Fleet& fleet, const Call& call) { return {fleet, call.organization.name}; }
 
 Result<Response> described(const Result<NodeRole>& role) { return json_response(describe(TRY(role))); }
 
-Result<Response> list_roles(Call& call) {
+Result<Response> list_roles(const Fleet& fleet, Call& call) {
   Message all = Message::array();
-  for (const NodeRole& role : TRY(roles_of(call).list())) all.push_back(describe(role));
+  for (const NodeRole& role : TRY(roles_of(fleet, call).list())) all.push_back(describe(role));
   return json_response(all);
 }
 
-Result<Response> show_role(Call& call) { return described(roles_of(call).get(call.part("role"))); }
-Result<Response> resume(Call& call) { return described(roles_of(call).resume(call.caller, call.part("role"))); }
-Result<Response> remove_role(Call& call) {
-  return roles_of(call).remove(call.caller, call.part("role")).transform(done);
+Result<Response> show_role(const Fleet& fleet, Call& call) {
+  return described(roles_of(fleet, call).get(call.part("role")));
+}
+Result<Response> resume(const Fleet& fleet, Call& call) {
+  return described(roles_of(fleet, call).resume(call.caller, call.part("role")));
+}
+Result<Response> remove_role(const Fleet& fleet, Call& call) {
+  return roles_of(fleet, call).remove(call.caller, call.part("role")).transform(done);
 }
 
-Result<Response> set_role(Call& call) {
-  return described(roles_of(call).configure(call.caller, call.part("role"), call.body()));
+Result<Response> set_role(const Fleet& fleet, Call& call) {
+  return described(roles_of(fleet, call).configure(call.caller, call.part("role"), call.body()));
 }
 
-Result<Response> push(Call& call) {
+Result<Response> push(const Fleet& fleet, Call& call) {
   const std::uint64_t timeout = parse_unsigned(call.request.query("timeout").value_or("600")).value_or(0);
   const Bundle bundle{.entry = call.request.query("entry").value_or("run"),
                       .timeout_seconds = static_cast<std::int64_t>(timeout)};
-  return described(roles_of(call).push(call.caller, call.part("role"), bundle, call.request.body));
+  return described(roles_of(fleet, call).push(call.caller, call.part("role"), bundle, call.request.body));
 }
 
-Result<Response> roll_back_role(Call& call) {
+Result<Response> roll_back_role(const Fleet& fleet, Call& call) {
   const std::optional<std::uint64_t> version = TRY(number_in(call.body(), "version"));
-  return described(roles_of(call).roll_back(call.caller, call.part("role"), version));
+  return described(roles_of(fleet, call).roll_back(call.caller, call.part("role"), version));
 }
 
-Result<Response> issue_token(Call& call) {
+Result<Response> issue_token(const Fleet& fleet, Call& call) {
   const std::chrono::seconds lifetime(TRY(number_in(call.body(), "lifetime_seconds")).value_or(3600));
   const Secret token =
-      TRY(issue_join_token(call.services, call.caller, TRY(roles_of(call).get(call.part("role"))), lifetime));
+      TRY(issue_join_token(fleet, call.caller, TRY(roles_of(fleet, call).get(call.part("role"))), lifetime));
   return json_response({{"token", token.expose()}}, 201);
 }
 
-Result<Response> list_nodes(Call& call) {
+Result<Response> list_nodes(const Fleet& fleet, Call& call) {
   Message all = Message::array();
-  for (const Node& node : TRY(Nodes(call.services).list(call.organization.name))) {
-    all.push_back(describe(node, call.services.clock.now()));
+  for (const Node& node : TRY(Nodes(fleet).list(call.organization.name))) {
+    all.push_back(describe(node, fleet.clock.now()));
   }
   return json_response(all);
 }
 
-Result<Node> named_node(const Call& call) {
-  return Nodes(call.services).named(call.organization.name, call.part("node"));
+Result<Node> named_node(const Fleet& fleet, const Call& call) {
+  return Nodes(fleet).named(call.organization.name, call.part("node"));
 }
 
-Result<Response> show_log(Call& call) {
-  const auto log = TRY(Nodes(call.services).log_of(TRY(named_node(call))));
+Result<Response> show_log(const Fleet& fleet, Call& call) {
+  const auto log = TRY(Nodes(fleet).log_of(TRY(named_node(fleet, call))));
   return json_response({{"log", log}});
 }
-Result<Response> revoke(Call& call) {
-  return Nodes(call.services).revoke(call.caller, TRY(named_node(call))).transform(done);
+Result<Response> revoke(const Fleet& fleet, Call& call) {
+  return Nodes(fleet).revoke(call.caller, TRY(named_node(fleet, call))).transform(done);
 }
-Result<Response> forget(Call& call) {
-  return Nodes(call.services).forget(call.caller, TRY(named_node(call))).transform(done);
+Result<Response> forget(const Fleet& fleet, Call& call) {
+  return Nodes(fleet).forget(call.caller, TRY(named_node(fleet, call))).transform(done);
+}
+
+Result<Response> nodes_page(const Fleet& fleet, Call& call) {
+  const std::vector<Node> nodes = TRY(Nodes(fleet).list(call.organization.name));
+  Message roles = Message::array();
+  for (const NodeRole& role : TRY(Roles(fleet, call.organization.name).list())) {
+    const auto is_of_role = [&](const Node& node) { return node.role_id == role.id && !node.is_revoked; };
+    const auto is_current = [&](const Node& node) {
+      return is_of_role(node) && node.applied.version == role.rollout.target;
+    };
+    roles.emplace_back(describe(role))
+        .update({{"nodes", std::ranges::count_if(nodes, is_of_role)},
+                 {"current", std::ranges::count_if(nodes, is_current)}});
+  }
+  const auto node = [&](std::size_t at) { return describe(nodes[at], fleet.clock.now()); };
+  auto list = TRY(console::paged(call, nodes.size(), node));
+  return console::show(call, "nodes", {{"roles", console::paged(call, roles, "roles")}, {"nodes", std::move(list)}});
 }
 
 }  // namespace
 
-std::vector<Route> node_routes() {
+void mount_nodes(Mount& mount) {
+  Services& services = mount.services;
+  const auto& fleet =
+      mount.own<Fleet>(Fleet{mount.storage, services.clock, services.audit, services.catalog, services.workspaces,
+                             services.tokens, services.signed_tokens, services.options.sts, mount.transport});
+  mount.add_sweep("forgetting vanished nodes", [&] { return Nodes(fleet).sweep(); });
+  mount.add_sweep("forgetting expired join tokens", [&] { return sweep_join_tokens(fleet); });
+
   constexpr AccessRule kNode{AccessRule::Scope::kNode};
-  return {
-      {"POST", "/api/tfkeep/v1/node/challenges", kAnyone, challenge},
-      {"POST", "/api/tfkeep/v1/node/joins", kAnyone, take_join},
-      {"POST", "/api/tfkeep/v1/node/check-ins", kNode, take_check_in, 8 * api::kMaxNodeLog},
-      {"GET", "/api/tfkeep/v1/node/bundles/{version}", kNode, send_bundle},
-      {"GET", "/api/tfkeep/v1/node/outputs", kNode, send_outputs},
-      {"GET", "/api/tfkeep/v1/organizations/{org}/roles", kOrganizationAdmin, list_roles},
-      {"GET", "/api/tfkeep/v1/organizations/{org}/roles/{role}", kOrganizationAdmin, show_role},
-      {"PUT", "/api/tfkeep/v1/organizations/{org}/roles/{role}", kOrganizationAdmin, set_role},
-      {"DELETE", "/api/tfkeep/v1/organizations/{org}/roles/{role}", kOrganizationAdmin, remove_role},
-      {"POST", "/api/tfkeep/v1/organizations/{org}/roles/{role}/bundles", kOrganizationAdmin, push, api::kMaxBundle},
-      {"POST", "/api/tfkeep/v1/organizations/{org}/roles/{role}/rollback", kOrganizationAdmin, roll_back_role},
-      {"POST", "/api/tfkeep/v1/organizations/{org}/roles/{role}/resume", kOrganizationAdmin, resume},
-      {"POST", "/api/tfkeep/v1/organizations/{org}/roles/{role}/tokens", kOrganizationAdmin, issue_token},
-      {"GET", "/api/tfkeep/v1/organizations/{org}/nodes", kOrganizationAdmin, list_nodes},
-      {"GET", "/api/tfkeep/v1/organizations/{org}/nodes/{node}/log", kOrganizationAdmin, show_log},
-      {"POST", "/api/tfkeep/v1/organizations/{org}/nodes/{node}/revoke", kOrganizationAdmin, revoke},
-      {"DELETE", "/api/tfkeep/v1/organizations/{org}/nodes/{node}", kOrganizationAdmin, forget},
+  const auto to = [&](auto serve) { return std::bind_front(serve, std::cref(fleet)); };
+  const auto as_node = [&](auto serve) {
+    return [&fleet, serve](Call& call) -> Result<Response> {
+      Node node = TRY(identify_node(fleet, std::get<crypto::Holder>(call.principal)));
+      node.address = call.caller.address;
+      call.caller = node.as_caller();
+      return serve(fleet, node, call);
+    };
   };
+  mount.add_pages({{"GET", "/fleet/{org}/nodes", kOrganizationAdmin, to(nodes_page)}});
+  mount.add_routes({
+      {"POST", "/api/tfkeep/v1/node/challenges", kAnyone, to(challenge)},
+      {"POST", "/api/tfkeep/v1/node/joins", kAnyone, to(take_join), {.is_sign_in = true}},
+      {"POST",
+       "/api/tfkeep/v1/node/check-ins",
+       kNode,
+       as_node(take_check_in),
+       {.max_body = 8 * api::kMaxNodeLog, .is_routine = true}},
+      {"GET", "/api/tfkeep/v1/node/bundles/{version}", kNode, as_node(send_bundle)},
+      {"GET", "/api/tfkeep/v1/node/outputs", kNode, as_node(send_outputs)},
+      {"GET", "/api/tfkeep/v1/organizations/{org}/roles", kOrganizationAdmin, to(list_roles)},
+      {"GET", "/api/tfkeep/v1/organizations/{org}/roles/{role}", kOrganizationAdmin, to(show_role)},
+      {"PUT", "/api/tfkeep/v1/organizations/{org}/roles/{role}", kOrganizationAdmin, to(set_role)},
+      {"DELETE", "/api/tfkeep/v1/organizations/{org}/roles/{role}", kOrganizationAdmin, to(remove_role)},
+      {"POST",
+       "/api/tfkeep/v1/organizations/{org}/roles/{role}/bundles",
+       kOrganizationAdmin,
+       to(push),
+       {.max_body = api::kMaxBundle}},
+      {"POST", "/api/tfkeep/v1/organizations/{org}/roles/{role}/rollback", kOrganizationAdmin, to(roll_back_role)},
+      {"POST", "/api/tfkeep/v1/organizations/{org}/roles/{role}/resume", kOrganizationAdmin, to(resume)},
+      {"POST", "/api/tfkeep/v1/organizations/{org}/roles/{role}/tokens", kOrganizationAdmin, to(issue_token)},
+      {"GET", "/api/tfkeep/v1/organizations/{org}/nodes", kOrganizationAdmin, to(list_nodes)},
+      {"GET", "/api/tfkeep/v1/organizations/{org}/nodes/{node}/log", kOrganizationAdmin, to(show_log)},
+      {"POST", "/api/tfkeep/v1/organizations/{org}/nodes/{node}/revoke", kOrganizationAdmin, to(revoke)},
+      {"DELETE", "/api/tfkeep/v1/organizations/{org}/nodes/{node}", kOrganizationAdmin, to(forget)},
+  });
 }
 
 }  // namespace tfkeep::server

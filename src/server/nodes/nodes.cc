@@ -28,12 +28,12 @@ std::string_view Node::condition(Time now) const {
 
 Result<std::optional<Node>> Nodes::find(std::string_view id) const {
   if (id.size() > 64 || !net::is_made_of(id, "-")) return std::nullopt;
-  return services_.documents.get_as<Node>(key_of(id));
+  return fleet_.storage.documents.get_as<Node>(key_of(id));
 }
 
 Result<std::vector<Node>> Nodes::list(std::string_view organization) const {
-  std::vector<Node> nodes = TRY(services_.documents.list_as<Node>(kNodes));
-  std::erase_if(nodes, [&, now = services_.clock.now()](const Node& node) {
+  std::vector<Node> nodes = TRY(fleet_.storage.documents.list_as<Node>(kNodes));
+  std::erase_if(nodes, [&, now = fleet_.clock.now()](const Node& node) {
     return node.organization != organization || node.condition(now) == "expired";
   });
   std::ranges::sort(nodes, {}, [](const Node& node) { return std::tie(node.role, node.name); });
@@ -51,8 +51,8 @@ Result<Node> Nodes::named(std::string_view organization, std::string_view name) 
 }
 
 Result<> Nodes::save(Node node, bool is_joining) const {
-  node.seen = services_.clock.now();
-  TRY(services_.documents.update_as<Node>(key_of(node.id), [&](std::optional<Node>& stored) -> Result<> {
+  node.seen = fleet_.clock.now();
+  TRY(fleet_.storage.documents.update_as<Node>(key_of(node.id), [&](std::optional<Node>& stored) -> Result<> {
     if (stored && stored->is_revoked) return fail(Code::kUnidentified, std::format("node {} is revoked", node.name));
     if (!is_joining && (!stored || stored->public_key != node.public_key)) {
       return fail(Code::kUnidentified, std::format("node {} has been replaced or forgotten", node.name));
@@ -64,27 +64,27 @@ Result<> Nodes::save(Node node, bool is_joining) const {
 }
 
 Result<std::string> Nodes::certify(Node& node, const NodeRole& role) const {
-  const Time now = services_.clock.now();
+  const Time now = fleet_.clock.now();
   node.expires = now + std::chrono::seconds(role.expiry_seconds);
-  return crypto::certify(services_.root.authority(),
+  return crypto::certify(fleet_.storage.root.authority(),
                          {.name = node.id, .from = now - 10min, .until = node.expires, .usage = crypto::Usage::kClient},
                          node.public_key);
 }
 
 Result<> Nodes::keep_log(const Node& node, std::string_view log) const {
-  return services_.encrypted_lists.update(log_key_of(node.id), [&](json::Message& kept) {
+  return fleet_.storage.encrypted_lists.update(log_key_of(node.id), [&](json::Message& kept) {
     kept = json::Message::array({log});
     return Result<>{};
   });
 }
 
 Result<std::string> Nodes::log_of(const Node& node) const {
-  const json::Message kept = TRY(services_.encrypted_lists.get(log_key_of(node.id)));
+  const json::Message kept = TRY(fleet_.storage.encrypted_lists.get(log_key_of(node.id)));
   return kept.empty() ? "" : kept.at(0).get<std::string>();
 }
 
 Result<> Nodes::free_turn_of(const Node& node) const {
-  const Roles roles(services_, node.organization);
+  const Roles roles(fleet_, node.organization);
   const std::optional<NodeRole> role = TRY(roles.find(node.role));
   if (!role || !role->rollout.turns.contains(node.id)) return {};
   TRY(roles.change(node.role, [&](NodeRole& stored) -> Result<> {
@@ -96,28 +96,28 @@ Result<> Nodes::free_turn_of(const Node& node) const {
 }
 
 Result<> Nodes::revoke(const Caller& caller, const Node& node) const {
-  TRY(services_.documents.update_as<Node>(key_of(node.id), [&](std::optional<Node>& stored) -> Result<> {
+  TRY(fleet_.storage.documents.update_as<Node>(key_of(node.id), [&](std::optional<Node>& stored) -> Result<> {
     stored = stored.value_or(node);
     stored->is_revoked = true;
     return {};
   }));
-  services_.audit.record(caller, event("node.revoke", node));
+  fleet_.audit.record(caller, event("node.revoke", node));
   return free_turn_of(node);
 }
 
 // If the host joins again in the same moment, it finds itself unknown and joins once more.
 Result<> Nodes::forget(const Caller& caller, const Node& node) const {
-  TRY(services_.documents.remove(log_key_of(node.id)));
-  TRY(services_.documents.remove(key_of(node.id)));
-  services_.audit.record(caller, event("node.forget", node));
+  TRY(fleet_.storage.documents.remove(log_key_of(node.id)));
+  TRY(fleet_.storage.documents.remove(key_of(node.id)));
+  fleet_.audit.record(caller, event("node.forget", node));
   return free_turn_of(node);
 }
 
 Result<> Nodes::sweep() const {
-  for (const Node& listed : TRY(services_.documents.list_as<Node>(kNodes))) {
-    if (listed.condition(services_.clock.now()) != "expired") continue;
+  for (const Node& listed : TRY(fleet_.storage.documents.list_as<Node>(kNodes))) {
+    if (listed.condition(fleet_.clock.now()) != "expired") continue;
     const std::optional<Node> node = TRY(find(listed.id));
-    if (node && node->condition(services_.clock.now()) == "expired") TRY(forget(the_server_itself(), *node));
+    if (node && node->condition(fleet_.clock.now()) == "expired") TRY(forget(the_server_itself(), *node));
   }
   return {};
 }

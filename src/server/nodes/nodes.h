@@ -37,7 +37,7 @@ TFKEEP_FIELDS(Node, id, organization, role, role_id, name, joined_by, public_key
 // The hosts that have joined. Nothing here checks a permission.
 class Nodes {
  public:
-  explicit Nodes(Services& services) : services_(services) {}
+  explicit Nodes(const Fleet& fleet) : fleet_(fleet) {}
 
   Result<std::optional<Node>> find(std::string_view id) const;
   // By role and name, without those that have expired.
@@ -61,7 +61,7 @@ class Nodes {
  private:
   Result<> free_turn_of(const Node& node) const;
 
-  Services& services_;
+  const Fleet& fleet_;
 };
 
 }  // namespace tfkeep::server

@@ -23,8 +23,8 @@ std::unexpected<Error> fail_missing(const NodeRole& role, std::string_view what)
               "Apply that workspace, or change the role's --output.");
 }
 
-Result<Workspace> workspace_of(Services& services, const NodeRole& role, const std::string& name) {
-  if (std::optional<Workspace> found = TRY(services.catalog.find(role.organization, name))) return *std::move(found);
+Result<Workspace> workspace_of(const Fleet& fleet, const NodeRole& role, const std::string& name) {
+  if (std::optional<Workspace> found = TRY(fleet.catalog.find(role.organization, name))) return *std::move(found);
   return fail_missing(role, "workspace " + name);
 }
 
@@ -34,12 +34,12 @@ std::string member(std::string_view name, std::string_view value) {
 
 }  // namespace
 
-Result<std::string> read_outputs(Services& services, const Caller& caller, const NodeRole& role) {
+Result<std::string> read_outputs(const Fleet& fleet, const Caller& caller, const NodeRole& role) {
   std::vector<std::string> workspaces;
   for (const auto& [workspace, names] : by_workspace(role)) {
-    auto source = TRY(workspace_of(services, role, workspace));
+    auto source = TRY(workspace_of(fleet, role, workspace));
     const WorkspaceAccess access{caller, std::move(source), Role::kOutputs};
-    GuardedState state = TRY(services.state_of(access));
+    GuardedState state = TRY(fleet.workspaces.state_for(access));
     const std::optional<state::Version> current = TRY(state.head()).current;
     if (!current) return fail_missing(role, "a state in " + workspace);
     const GuardedState::Contents contents = TRY(state.read(*current));
@@ -56,11 +56,11 @@ Result<std::string> read_outputs(Services& services, const Caller& caller, const
   return '{' + join(workspaces, ",") + "}\n";
 }
 
-Result<NodeRole> refresh_outputs(Services& services, NodeRole role) {
+Result<NodeRole> refresh_outputs(const Fleet& fleet, NodeRole role) {
   std::string versions = "of";
   for (const std::string& name : by_workspace(role) | std::views::keys) {
-    const Workspace workspace = TRY(workspace_of(services, role, name));
-    const std::optional<state::Head> head = TRY(services.workspaces.peek(workspace));
+    const Workspace workspace = TRY(workspace_of(fleet, role, name));
+    const std::optional<state::Head> head = TRY(fleet.workspaces.peek(workspace));
     versions += std::format(" {}-{}", workspace.key, head ? head->version_id().mac.substr(0, 16) : "");
   }
   if (versions == role.outputs_read_at) return role;
@@ -68,9 +68,9 @@ Result<NodeRole> refresh_outputs(Services& services, NodeRole role) {
   // Every read is audited, and waiting nodes ask again and again. So a miss is remembered too.
   const std::string asked = crypto::sha256_hex(versions + json::to_text(role.outputs)).substr(0, 32);
   if (asked == role.outputs_missing_at) return fail(Code::kNotFound, role.outputs_missing);
-  const Result<std::string> read = read_outputs(services, the_server_itself(), role);
+  const Result<std::string> read = read_outputs(fleet, the_server_itself(), role);
   if (failed_with(read, Code::kNotFound) || failed_with(read, Code::kInvalid)) {
-    TRY(Roles(services, role.organization).change(role.name, [&](NodeRole& stored) -> Result<> {
+    TRY(Roles(fleet, role.organization).change(role.name, [&](NodeRole& stored) -> Result<> {
       stored.outputs_missing_at = asked;
       stored.outputs_missing = read.error().message;
       return {};
@@ -78,8 +78,9 @@ Result<NodeRole> refresh_outputs(Services& services, NodeRole role) {
     return fail(Code::kNotFound, read.error().message);
   }
   const std::string outputs = TRY(read);
-  const std::string digest = services.root.keyring().mac("node outputs", std::vector{role.id, outputs}).substr(0, 32);
-  return Roles(services, role.organization).change(role.name, [&](NodeRole& stored) -> Result<> {
+  const std::string digest =
+      fleet.storage.root.keyring().mac("node outputs", std::vector{role.id, outputs}).substr(0, 32);
+  return Roles(fleet, role.organization).change(role.name, [&](NodeRole& stored) -> Result<> {
     if (stored.outputs != role.outputs || stored.outputs_read_at != role.outputs_read_at) return {};  // Ours is stale.
     stored.outputs_read_at = versions;
     stored.rollout.change_outputs(digest);

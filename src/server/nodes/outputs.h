@@ -8,9 +8,9 @@ namespace tfkeep::server {
 
 // The outputs that a role names, as {"WORKSPACE": {"OUTPUT": VALUE}}, with each value's own text. The reads are audited
 // as the caller's. kNotFound if one is missing.
-Result<std::string> read_outputs(Services& services, const Caller& caller, const NodeRole& role);
+Result<std::string> read_outputs(const Fleet& fleet, const Caller& caller, const NodeRole& role);
 
 // Makes the role's rollout know the present outputs. States are opened only if one has changed.
-Result<NodeRole> refresh_outputs(Services& services, NodeRole role);
+Result<NodeRole> refresh_outputs(const Fleet& fleet, NodeRole role);
 
 }  // namespace tfkeep::server

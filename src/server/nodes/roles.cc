@@ -63,7 +63,7 @@ Result<Bundle> NodeRole::bundle(std::uint64_t version) const {
 Result<std::optional<NodeRole>> Roles::find(const std::string& name) const {
   TRY(check_name("an organization", organization_, 255));
   TRY(check_name("a role", name, kLongestName));
-  return services_.documents.get_as<NodeRole>(key_of(name));
+  return fleet_.storage.documents.get_as<NodeRole>(key_of(name));
 }
 
 Result<NodeRole> Roles::get(const std::string& name) const {
@@ -71,35 +71,35 @@ Result<NodeRole> Roles::get(const std::string& name) const {
   return fail(Code::kNotFound, std::format("there is no role {}", name), "See: tfkeep admin role list");
 }
 
-Result<std::vector<NodeRole>> Roles::list() const { return services_.documents.list_as<NodeRole>(key_of("")); }
+Result<std::vector<NodeRole>> Roles::list() const { return fleet_.storage.documents.list_as<NodeRole>(key_of("")); }
 
 Result<NodeRole> Roles::change(const std::string& name, const std::function<Result<>(NodeRole&)>& edit) const {
   TRY(check_name("a role", name, kLongestName));
-  return TRY(services_.documents.update_as<NodeRole>(key_of(name),
-                                                     [&](std::optional<NodeRole>& role) -> Result<> {
-                                                       if (role) return edit(*role);
-                                                       return fail(Code::kNotFound,
-                                                                   std::format("there is no role {}", name),
-                                                                   "See: tfkeep admin role list");
-                                                     }))
+  return TRY(fleet_.storage.documents.update_as<NodeRole>(key_of(name),
+                                                          [&](std::optional<NodeRole>& role) -> Result<> {
+                                                            if (role) return edit(*role);
+                                                            return fail(Code::kNotFound,
+                                                                        std::format("there is no role {}", name),
+                                                                        "See: tfkeep admin role list");
+                                                          }))
       .value();
 }
 
 NodeRole Roles::audited(const Caller& caller, std::string action, NodeRole role) const {
-  services_.audit.record(caller, {std::move(action),
-                                  organization_,
-                                  "",
-                                  {{"role", role.name},
-                                   {"version", role.rollout.target},
-                                   {"iam_roles", role.iam_roles},
-                                   {"outputs", role.outputs}}});
+  fleet_.audit.record(caller, {std::move(action),
+                               organization_,
+                               "",
+                               {{"role", role.name},
+                                {"version", role.rollout.target},
+                                {"iam_roles", role.iam_roles},
+                                {"outputs", role.outputs}}});
   return role;
 }
 
 Result<NodeRole> Roles::configure(const Caller& caller, const std::string& name, const Message& settings) const {
   TRY(check_name("a role", name, kLongestName));
   const NodeRole blank{.organization = organization_, .name = name, .id = "role-" + crypto::random_hex(8)};
-  NodeRole role = TRY(services_.documents.update_as<NodeRole>(key_of(name), [&](std::optional<NodeRole>& stored) {
+  NodeRole role = TRY(fleet_.storage.documents.update_as<NodeRole>(key_of(name), [&](std::optional<NodeRole>& stored) {
                     if (!stored) stored = blank;
                     return apply_settings(*stored, settings);
                   })).value();
@@ -113,10 +113,10 @@ Result<NodeRole> Roles::push(const Caller& caller, const std::string& name, Bund
   const std::string folder = TRY(get(name)).id;
   bundle.file = crypto::random_hex(8);
   bundle.size = archive.size();
-  bundle.created = services_.clock.now();
+  bundle.created = fleet_.clock.now();
   bundle.creator = caller.identity.name;
-  if (!TRY(services_.artifacts.find_folder(folder))) TRY(services_.artifacts.add_folder(folder));
-  TRY(services_.artifacts.put(folder, bundle.file, archive));
+  if (!TRY(fleet_.storage.artifacts.find_folder(folder))) TRY(fleet_.storage.artifacts.add_folder(folder));
+  TRY(fleet_.storage.artifacts.put(folder, bundle.file, archive));
 
   std::string dropped;
   NodeRole role = TRY(change(name, [&](NodeRole& stored) -> Result<> {
@@ -131,7 +131,8 @@ Result<NodeRole> Roles::push(const Caller& caller, const std::string& name, Bund
     stored.bundles.erase(oldest);
     return {};
   }));
-  if (!dropped.empty()) best_effort(services_.artifacts.remove(folder, dropped));  // It goes with the role otherwise.
+  if (!dropped.empty())
+    best_effort(fleet_.storage.artifacts.remove(folder, dropped));  // It goes with the role otherwise.
   return audited(caller, "role.push", std::move(role));
 }
 
@@ -161,11 +162,11 @@ Result<NodeRole> Roles::resume(const Caller& caller, const std::string& name) co
 
 Result<> Roles::remove(const Caller& caller, const std::string& name) const {
   const NodeRole role = TRY(get(name));
-  TRY(services_.documents.update_as<NodeRole>(key_of(name), [](std::optional<NodeRole>& stored) -> Result<> {
+  TRY(fleet_.storage.documents.update_as<NodeRole>(key_of(name), [](std::optional<NodeRole>& stored) -> Result<> {
     stored.reset();
     return {};
   }));
-  return services_.artifacts.remove_folder(audited(caller, "role.delete", role).id);
+  return fleet_.storage.artifacts.remove_folder(audited(caller, "role.delete", role).id);
 }
 
 }  // namespace tfkeep::server

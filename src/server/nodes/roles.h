@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "server/nodes/fleet.h"
 #include "server/nodes/rollout.h"
-#include "server/web/services.h"
 
 // What a kind of host is to run, and who may be one. Nothing here checks a permission.
 namespace tfkeep::server {
@@ -45,7 +45,7 @@ TFKEEP_FIELDS(NodeRole, organization, name, id, iam_roles, outputs, outputs_read
 
 class Roles {
  public:
-  Roles(Services& services, std::string organization) : services_(services), organization_(std::move(organization)) {}
+  Roles(const Fleet& fleet, std::string organization) : fleet_(fleet), organization_(std::move(organization)) {}
 
   Result<std::optional<NodeRole>> find(const std::string& name) const;
   Result<NodeRole> get(const std::string& name) const;
@@ -65,7 +65,7 @@ class Roles {
   std::string key_of(const std::string& name) const { return "roles/" + organization_ + '/' + name; }
   NodeRole audited(const Caller& caller, std::string action, NodeRole role) const;
 
-  Services& services_;
+  const Fleet& fleet_;
   std::string organization_;
 };
 

@@ -3,11 +3,6 @@
 #include <format>
 
 namespace tfkeep::server {
-namespace {
-
-std::string authors_folder(std::string_view run_id) { return std::format("run-authors/{}/", workspace_key_in(run_id)); }
-
-}  // namespace
 
 RunAuthors authors_of(const Run& run) {
   const std::string& approver = run.approver.empty() ? run.confirmer : run.approver;
@@ -16,15 +11,11 @@ RunAuthors authors_of(const Run& run) {
   return {.run = run.id, .started_by = run.creator, .approved_by = has_applied ? approver : ""};
 }
 
-Result<> AuthorsOfRuns::keep(const RunAuthors& authors) {
-  return documents_.set(authors_folder(authors.run) + authors.run, authors);
-}
-
 Result<RunAuthors> AuthorsOfRuns::of(const state::Version& version) {
   const std::string& id = version.who;
   if (!id.starts_with("run-") || workspace_key_in(id).empty()) return {};
   if (read_.insert(workspace_key_in(id)).second) {
-    for (RunAuthors& one : TRY(documents_.list_as<RunAuthors>(authors_folder(id)))) by_run_[one.run] = one;
+    for (RunAuthors& one : TRY(run_store_.authors_in(workspace_key_in(id)))) by_run_[one.run] = one;
   }
   if (by_run_.contains(id)) return by_run_.at(id);
 

@@ -13,16 +13,12 @@ RunAuthors authors_of(const Run& run);
 // kept apart from that. It remembers what it has read, and is for one request.
 class AuthorsOfRuns {
  public:
-  AuthorsOfRuns(Documents& documents, RunStore& run_store, Clock& clock)
-      : documents_(documents), run_store_(run_store), clock_(clock) {}
+  AuthorsOfRuns(RunStore& run_store, Clock& clock) : run_store_(run_store), clock_(clock) {}
 
-  // Before the run may write.
-  Result<> keep(const RunAuthors& authors);
   // Empty if no run wrote it.
   Result<RunAuthors> of(const state::Version& version);
 
  private:
-  Documents& documents_;
   RunStore& run_store_;
   Clock& clock_;
   std::set<std::string> read_;  // The keys of workspaces.

@@ -4,11 +4,13 @@
 #include <format>
 
 #include "review/report.h"
+#include "server/runs/stages.h"
 
 namespace tfkeep::server {
 namespace {
 
 using enum Status;
+using enum Step;
 using Kind = Run::Kind;
 using namespace std::chrono_literals;
 
@@ -17,28 +19,18 @@ constexpr int kMaxPlanAttempts = 3;
 constexpr Duration kLongestWait = 24h;
 constexpr Duration kLongestSaved = std::chrono::days(7);
 
-Phase& current_phase(Run& run) { return run.status >= kPlanned ? run.apply : run.plan; }
+Phase& current_phase(Run& run) { return run.*stage_of(run).progress; }
 
-void move_to(Run& run, Status status, Time now) {
-  run.status = status;
-  run.changed = now;
-}
-
-// The CLI polls until both phases are over.
-void end(Run& run, Status status, std::string_view why, Time now) {
+void end(Run& run, Step step, std::string_view why, Time now) {
   Phase& phase = current_phase(run);
   if (!why.empty()) phase.note(why);
-  if (status == kErrored || status == kCanceled) phase.status = json::Message(status);
-  for (Phase* each : {&run.plan, &run.apply}) {
-    if (!each->is_over()) each->status = "unreachable";
-  }
-  move_to(run, status, now);
+  if (step == kFail) phase.status = "errored";
+  if (step == kCancel) phase.status = "canceled";
+  take(run, step, now);
 }
 
 // The CLI exits with 0 after a discard, so a run whose user has said yes must end in another way.
-void drop(Run& run, std::string_view why, Time now) {
-  end(run, run.awaits_confirmation() ? kDiscarded : kErrored, why, now);
-}
+void drop(Run& run, std::string_view why, Time now) { end(run, can_take(run, kDiscard) ? kDiscard : kFail, why, now); }
 
 std::unexpected<Error> fail_cannot(const Run& run, std::string_view verb) {
   if (run.is_from_later_release()) {
@@ -54,7 +46,7 @@ std::unexpected<Error> fail_cannot(const Run& run, std::string_view verb) {
 void end_as_asked(Run& run, std::string_view why, Time now) {
   const std::string_view reason =
       run.is_out_of_time ? "this job was stopped, because it ran for longer than the workspace's job-timeout" : why;
-  end(run, run.is_cancel_wanted && !run.is_out_of_time ? kCanceled : kErrored, reason, now);
+  end(run, run.is_cancel_wanted && !run.is_out_of_time ? kCancel : kFail, reason, now);
 }
 
 void note_need_of_approval(Run& run, Phase& phase) {
@@ -67,7 +59,7 @@ bool is_stricter(std::string_view threshold, std::string_view than) {
          review::parse_verdict(than).value_or(review::Verdict::kMajor);
 }
 
-void give_up_on_agent(Run& run, std::string_view why, Status ending, Time now) {
+void give_up_on_agent(Run& run, std::string_view why, Step ending, Time now) {
   if (run.status == kApplying) {
     end(run, ending,
         std::format(
@@ -79,8 +71,7 @@ void give_up_on_agent(Run& run, std::string_view why, Status ending, Time now) {
     end_as_asked(run, why, now);
   } else {
     run.plan.note(std::format("{}; the plan starts again", why));
-    run.plan.status = "queued";
-    move_to(run, kPlanQueued, now);
+    take(run, kPutBack, now);
   }
 }
 
@@ -97,7 +88,7 @@ void end_if_hopeless(Run& run, const Facts& facts) {
     if (!run.is_cancel_wanted && facts.now - run.changed > facts.job_timeout)
       run.is_cancel_wanted = run.is_out_of_time = true;
     if (std::chrono::abs(facts.now - run.attempt.seen) <= facts.agent_timeout) return;
-    give_up_on_agent(run, std::format("the agent {} has stopped answering", run.attempt.agent), kErrored, facts.now);
+    give_up_on_agent(run, std::format("the agent {} has stopped answering", run.attempt.agent), kFail, facts.now);
   } else if (is_stale(run, facts)) {
     drop(run, kStale, facts.now);
   } else if (facts.is_clock_settled &&
@@ -133,11 +124,11 @@ void finish_plan(Queue& queue, Run& run, Time now) {
   run.plan.status = "finished";
   if (!run.may_be_applied() || !run.planned.has_changes) {
     if (run.kind == Kind::kApply) remember_as_applied(queue, run);
-    end(run, kPlannedAndFinished, "", now);
+    take(run, kFinish, now);
     return;
   }
-  const Status unconfirmed = run.kind == Kind::kSavedPlan ? kPlannedAndSaved : kPlanned;
-  move_to(run, run.confirmer.empty() ? unconfirmed : kConfirmed, now);
+  take(run, run.kind == Kind::kSavedPlan ? kSave : kAsk, now);
+  if (!run.confirmer.empty()) take(run, kConfirm, now);
   if (run.awaits_approval()) note_need_of_approval(run, run.plan);
 }
 
@@ -150,53 +141,50 @@ Run* Queue::find(std::string_view id) {
 
 void apply_settings(Queue& queue, const Facts& facts) {
   for (Run& run : queue.runs) {
-    if (run.status >= kApplying || run.is_from_later_release()) continue;
+    if (run.status == kApplying || run.is_over() || run.is_from_later_release()) continue;
     if (run.is_destroy && !facts.allows_destroy && !run.is_working()) {
       drop(run, "the workspace no longer allows a destroy", facts.now);
     } else if (is_stricter(facts.approval_above, run.approval_above)) {
-      Run stricter = run;
-      stricter.approval_above = facts.approval_above;
-      if (run.status == kApplyQueued) stricter.status = kConfirmed;
-      const bool is_held_back = stricter.awaits_approval() && !run.awaits_approval();
+      Run held = run;
+      held.approval_above = facts.approval_above;
+      held.changed = facts.now;
+      take(held, kHoldBack, facts.now);
+      if (held.awaits_approval() && !run.awaits_approval()) {
+        run = held;
+        note_need_of_approval(run, run.apply);
+      }
       run.approval_above = facts.approval_above;
-      if (!is_held_back) continue;
-      run.apply.status = "pending";
-      run.reported = kPending;
-      move_to(run, stricter.status, facts.now);
-      note_need_of_approval(run, run.apply);
     }
   }
 }
 
 void advance(Queue& queue, const Facts& facts) {
   for (Run& run : queue.runs) end_if_hopeless(run, facts);
-  for (const Status waiting : {kConfirmed, kPending}) {
+  for (const Stage& stage : kStages | std::views::reverse) {
     for (Run& run : queue.runs) {
-      if (run.status != waiting || !may_start(queue, run, facts)) continue;
-      current_phase(run).status = "queued";
-      move_to(run, waiting == kConfirmed ? kApplyQueued : kPlanQueued, facts.now);
+      if (run.status == stage.waiting && may_start(queue, run, facts)) take(run, kStart, facts.now);
     }
   }
 }
 
 Result<> confirm(Run& run, const std::string& who, bool is_admin, const Facts& facts) {
-  const bool is_confirmed = (run.status >= kConfirmed && run.status <= kApplying) || run.status == kApplied;
+  const bool is_confirmed = (run.has_open_plan() && !run.awaits_confirmation()) || run.status == kApplied;
   if (run.is_from_later_release()) return fail_cannot(run, "applied");
   if (is_stale(run, facts) || (run.status == kDiscarded && has_state_changed(run, facts))) {
     return fail(Code::kConflict, "the state has changed since this plan was made", "Plan again.");
   }
-  if (!is_confirmed && !run.awaits_confirmation()) return fail_cannot(run, "applied");
+  if (!is_confirmed && !can_take(run, kConfirm)) return fail_cannot(run, "applied");
   if (is_admin && run.awaits_approval()) run.approver = who;
   if (is_confirmed) return {};
   run.confirmer = who;
-  move_to(run, kConfirmed, facts.now);
+  take(run, kConfirm, facts.now);
   return {};
 }
 
 Result<> discard(Run& run, std::string_view who, Time now) {
   if (run.status == kDiscarded) return {};
   if (run.status == kPending || run.status == kConfirmed) return cancel(run, who, /*force=*/false, now);
-  if (!run.awaits_confirmation() || run.is_from_later_release()) return fail_cannot(run, "discarded");
+  if (!can_take(run, kDiscard) || run.is_from_later_release()) return fail_cannot(run, "discarded");
   drop(run, std::format("discarded by {}", who), now);
   return {};
 }
@@ -207,36 +195,33 @@ Result<> cancel(Run& run, std::string_view who, bool force, Time now) {
   run.is_cancel_wanted = true;
   const std::string why = std::format("canceled by {}", who);
   if (!run.is_working()) {
-    end(run, kCanceled, why, now);
+    end(run, kCancel, why, now);
   } else if (force) {
-    give_up_on_agent(run, why + " without waiting for the agent", kCanceled, now);
+    give_up_on_agent(run, why + " without waiting for the agent", kCancel, now);
   }
   return {};
 }
 
 Result<> claim(Run& run, const api::Claim& claim, const Facts& facts) {
   if (is_at_work(run, claim.attempt)) return {};
-  const bool is_plan = claim.offer.phase == api::kPlan;
+  const Stage& stage = stage_of(run);
   const bool is_repeat = std::ranges::contains(run.plan.log, claim.attempt, &LogPart::attempt);
-  if (run.status != (is_plan ? kPlanQueued : kApplyQueued) || is_stale(run, facts) || is_repeat ||
+  if (stage.name != claim.offer.phase || !can_take(run, kClaim) || is_stale(run, facts) || is_repeat ||
       run.is_from_later_release()) {
     return fail_cannot(run, "claimed");
   }
-  if (is_plan) std::tie(run.base, run.base_mac) = std::tie(facts.version, facts.version_mac);
+  if (!run.has_open_plan()) std::tie(run.base, run.base_mac) = std::tie(facts.version, facts.version_mac);
   run.attempt = {.id = claim.attempt, .agent = claim.agent, .seen = facts.now, .count = run.attempt.count + 1};
-  Phase& phase = current_phase(run);
-  phase.status = "running";
-  phase.log.push_back({.attempt = claim.attempt});
-  move_to(run, is_plan ? kPlanning : kApplying, facts.now);
+  current_phase(run).log.push_back({.attempt = claim.attempt});
+  take(run, kClaim, facts.now);
   return {};
 }
 
 void put_back(Run& run, Time now) {
   run.apply.log.pop_back();
-  run.apply.status = "pending";
   run.attempt.id.clear();
-  move_to(run, kConfirmed, now);
-  if (run.is_cancel_wanted) end(run, kCanceled, "canceled", now);
+  take(run, kPutBack, now);
+  if (run.is_cancel_wanted) end(run, kCancel, "canceled", now);
 }
 
 bool is_at_work(const Run& run, std::string_view attempt) { return run.is_working() && run.attempt.id == attempt; }
@@ -244,23 +229,23 @@ bool is_at_work(const Run& run, std::string_view attempt) { return run.is_workin
 void finish(Queue& queue, Run& run, const api::Outcome& outcome, const Facts& facts) {
   const Time now = facts.now;
   if (outcome.ending == api::Ending::kAbandoned) {
-    give_up_on_agent(run, std::format("the agent {} had to stop", run.attempt.agent), kErrored, now);
+    give_up_on_agent(run, std::format("the agent {} had to stop", run.attempt.agent), kFail, now);
   } else if (run.status == kApplying && outcome.ending == api::Ending::kSucceeded) {
     run.apply.status = "finished";
     remember_as_applied(queue, run);
-    move_to(run, kApplied, now);
+    take(run, kFinish, now);
   } else if (run.is_cancel_wanted || outcome.ending == api::Ending::kFailed) {
     end_as_asked(run, "", now);
   } else if (run.kind == Kind::kDriftCheck && is_overtaken(queue, run, facts)) {
     queue.drift.started = {};
-    end(run, kCanceled, "the workspace was in use during this check, so it will be made again", now);
+    end(run, kCancel, "the workspace was in use during this check, so it will be made again", now);
   } else {
     run.planned = outcome.planned;
     finish_plan(queue, run, now);
     // Not discarded, because a CLI that has had no chance to ask would exit with 0.
     if (is_stale(run, facts)) {
       run.plan.note(kStale);
-      end(run, kErrored, "", now);
+      end(run, kFail, "", now);
     }
   }
 }
@@ -270,6 +255,6 @@ void end_after_restore(Run& run, Time now) {
   drop(run, "the server has been restored from a backup, and cannot tell what became of this run; plan again", now);
 }
 
-void end_in_error(Run& run, std::string_view why, Time now) { end(run, kErrored, why, now); }
+void end_in_error(Run& run, std::string_view why, Time now) { end(run, kFail, why, now); }
 
 }  // namespace tfkeep::server

@@ -194,8 +194,8 @@ TEST_F(LaterRelease, ItsRunsAreLeftAloneAndWhatItAddedToOthersIsKept) {
   const std::string key = "queues/" + workspace.key;
   const json::Message theirs = {{"id", new_id("run", workspace.key, clock.now())}, {"status", "policy_checking"}};
   const std::string ours = new_id("run", workspace.key, clock.now());
-  must(services.documents.set(key,
-                              {{"runs", {theirs, {{"id", ours}, {"changed", clock.now()}, {"plan", {{"cost", 3}}}}}}}));
+  must(storage.documents.set(key,
+                             {{"runs", {theirs, {{"id", ours}, {"changed", clock.now()}, {"plan", {{"cost", 3}}}}}}}));
   clock.sleep(2h);
 
   const auto cancel_run = [&](const std::string& id) {
@@ -205,8 +205,8 @@ TEST_F(LaterRelease, ItsRunsAreLeftAloneAndWhatItAddedToOthersIsKept) {
   };
   EXPECT_THAT(cancel_run(theirs.at("id")), FailsSaying("later release"));
   must(services.run_store.archive(workspace, must(cancel_run(ours))));
-  EXPECT_EQ(must(services.documents.get(key)).at("runs"), json::Message::array({theirs}));
-  const json::Message archived = must(services.documents.get(std::format("runs/{}/{}", workspace.key, ours)));
+  EXPECT_EQ(must(storage.documents.get(key)).at("runs"), json::Message::array({theirs}));
+  const json::Message archived = must(storage.documents.get(std::format("runs/{}/{}", workspace.key, ours)));
   EXPECT_EQ(archived.at("status"), "canceled");
   EXPECT_EQ(archived.at("plan").at("cost"), 3);
 }

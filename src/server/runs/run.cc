@@ -7,6 +7,7 @@
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "review/report.h"
+#include "server/runs/stages.h"
 
 namespace tfkeep::server {
 
@@ -20,6 +21,14 @@ std::string Run::file_of_plan(std::string_view name) const {
   const auto latest = std::ranges::find_last_if(plan.log, is_attempts);
   return std::format("{}-{}", name, latest.empty() ? "" : latest.front().attempt);
 }
+
+bool Run::is_over() const {
+  using enum Status;
+  return std::ranges::contains(std::array{kPlannedAndFinished, kApplied, kErrored, kCanceled, kDiscarded}, status);
+}
+
+Phase& Run::phase(std::string_view name) { return this->*find_stage(name).value().progress; }
+const Phase& Run::phase(std::string_view name) const { return this->*find_stage(name).value().progress; }
 
 bool Run::awaits_approval() const {
   const std::optional<review::Verdict> threshold = review::parse_verdict(approval_above);

@@ -10,7 +10,7 @@
 
 namespace tfkeep::server {
 
-// The TFE API's, in order of progress.
+// The TFE API's. stages.h says which can follow which.
 enum class Status : std::uint8_t {
   kUnknown,  // One that a later release has added.
   kPending,
@@ -21,7 +21,7 @@ enum class Status : std::uint8_t {
   kConfirmed,
   kApplyQueued,
   kApplying,
-  kPlannedAndFinished,  // From here on, final.
+  kPlannedAndFinished,
   kApplied,
   kErrored,
   kCanceled,
@@ -50,7 +50,7 @@ struct LogPart {
 };
 TFKEEP_FIELDS(LogPart, attempt, size, note)
 
-// The plan, or the apply.
+// How far one stage of a run has got.
 struct Phase {
   std::string status = "pending";  // Then queued and running; at last finished, errored, canceled or unreachable.
   std::vector<LogPart> log;
@@ -95,24 +95,28 @@ struct Run {
   std::string confirmer;  // Set from the start for -auto-approve.
   std::string approver;
   bool is_cancel_wanted = false;
-  bool is_out_of_time = false;         // That is why it is being canceled.
-  Status reported = Status::kPending;  // To webhooks.
+  bool is_out_of_time = false;  // That is why it is being canceled.
 
   // The name under which the latest attempt at the plan keeps one of its files.
   std::string file_of_plan(std::string_view name) const;
   state::VersionId base_id() const { return {base, base_mac}; }
   // Only a server of the release that made it may move it on.
   bool is_from_later_release() const { return status == Status::kUnknown || kind == Kind::kUnknown; }
-  bool is_over() const { return status >= Status::kPlannedAndFinished; }
+  bool is_over() const;
   bool is_working() const { return status == Status::kPlanning || status == Status::kApplying; }
   bool awaits_confirmation() const { return status == Status::kPlanned || status == Status::kPlannedAndSaved; }
   // Planned, and not yet given to an agent to apply.
-  bool is_waiting_to_apply() const { return status >= Status::kPlanned && status <= Status::kApplyQueued; }
+  bool is_waiting_to_apply() const {
+    return awaits_confirmation() || status == Status::kConfirmed || status == Status::kApplyQueued;
+  }
+  // It has a plan that it is applying, or may yet apply.
+  bool has_open_plan() const { return is_waiting_to_apply() || status == Status::kApplying; }
   bool awaits_approval() const;
   bool is_cancelable() const { return !is_over() && !awaits_confirmation() && !is_cancel_wanted; }
   bool may_be_applied() const { return kind == Kind::kApply || kind == Kind::kSavedPlan; }
-  Phase& phase(std::string_view name) { return name == api::kPlan ? plan : apply; }
-  const Phase& phase(std::string_view name) const { return name == api::kPlan ? plan : apply; }
+  // `name` is that of a stage.
+  Phase& phase(std::string_view name);
+  const Phase& phase(std::string_view name) const;
 };
 NLOHMANN_JSON_SERIALIZE_ENUM(Run::Kind, {{Run::Kind::kUnknown, "unknown"},
                                          {Run::Kind::kPlanOnly, "plan-only"},
@@ -121,7 +125,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Run::Kind, {{Run::Kind::kUnknown, "unknown"},
                                          {Run::Kind::kDriftCheck, "drift-check"}})
 TFKEEP_FIELDS(Run, id, kind, configuration, request, pool, creator, created, is_destroy, refresh_only, approval_above,
               status, changed, plan, apply, attempt, base, base_mac, planned, confirmer, approver, is_cancel_wanted,
-              is_out_of_time, reported)
+              is_out_of_time)
 
 inline constexpr std::chrono::days kRunsKept{90};
 

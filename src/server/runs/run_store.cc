@@ -132,6 +132,14 @@ Result<> RunStore::archive(const Workspace& workspace, const Run& run) {
   return documents_.remove(mark_of(run.id));
 }
 
+Result<> RunStore::keep_authors(const RunAuthors& authors) {
+  return documents_.set(std::format("run-authors/{}/{}", workspace_key_in(authors.run), authors.run), authors);
+}
+
+Result<std::vector<RunAuthors>> RunStore::authors_in(std::string_view workspace_key) {
+  return documents_.list_as<RunAuthors>(std::format("run-authors/{}/", workspace_key));
+}
+
 Result<> RunStore::forget(std::string_view run_id) { return documents_.remove(record_of(run_id)); }
 Result<> RunStore::forget_queue(std::string_view workspace_key) { return documents_.remove(queue_of(workspace_key)); }
 

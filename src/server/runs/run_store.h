@@ -42,6 +42,10 @@ class RunStore {
   Result<> forget(std::string_view run_id);
   Result<> forget_queue(std::string_view workspace_key);
 
+  // These are kept for good, because a version may outlive its run. Call the first before the run may write.
+  Result<> keep_authors(const RunAuthors& authors);
+  Result<std::vector<RunAuthors>> authors_in(std::string_view workspace_key);
+
   // The keys of the workspaces that have runs in their queues.
   Result<std::set<std::string>> busy();
   // The keys of all that have a queue.

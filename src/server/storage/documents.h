@@ -35,7 +35,7 @@ class Documents {
   // Null if there is none.
   Result<json::Message> get(std::string_view key);
   Result<std::vector<json::Message>> list(std::string_view folder);
-  // The same, but a record that is not authentic is named and passed over.
+  // Lists a folder, but names and passes over each record that is not authentic.
   struct Survey {
     std::vector<json::Message> values;
     std::vector<std::string> damaged;
@@ -43,7 +43,7 @@ class Documents {
   Result<Survey> survey(std::string_view folder);
   // Gives the new value.
   Result<json::Message> update(std::string_view key, const Edit& edit);
-  // The same, in one request, for a key that is most likely unused.
+  // Updates a key that is most likely unused, which then takes one request.
   Result<json::Message> insert(std::string_view key, const Edit& edit);
   // Whatever it was. `value` is not null. One request if the key is unused.
   Result<> set(std::string_view key, const json::Message& value);
@@ -55,24 +55,24 @@ class Documents {
   // Those in use whose names start so, in order.
   Result<std::vector<std::string>> folders(std::string_view start);
 
-  // The same for a struct with TFKEEP_FIELDS.
+  // These three read and write a struct that has TFKEEP_FIELDS. A record that does not fit it is kCorrupt.
   template <typename T>
   Result<std::optional<T>> get_as(std::string_view key) {
-    return as<T>(TRY(get(key)));
+    return as<T>(key, TRY(get(key)));
   }
   template <typename T>
   Result<std::vector<T>> list_as(std::string_view folder) {
-    return json::Message(TRY(list(folder))).get<std::vector<T>>();
+    return json::interpret_as<std::vector<T>>(TRY(list(folder)), folder);
   }
   template <typename T>
   Result<std::optional<T>> update_as(std::string_view key, const std::function<Result<>(std::optional<T>&)>& edit) {
-    return as<T>(TRY(update(key, [&](json::Message& stored) -> Result<> {
-      std::optional<T> value = as<T>(stored);
-      const json::Message before = value ? json::Message(*value) : json::Message();
-      TRY(edit(value));
-      json::apply_edit(stored, before, value ? json::Message(*value) : json::Message());
-      return {};
-    })));
+    return as<T>(key, TRY(update(key, [&](json::Message& stored) -> Result<> {
+                   std::optional<T> value = TRY(as<T>(key, stored));
+                   const json::Message before = value ? json::Message(*value) : json::Message();
+                   TRY(edit(value));
+                   json::apply_edit(stored, before, value ? json::Message(*value) : json::Message());
+                   return {};
+                 })));
   }
 
  private:
@@ -83,8 +83,9 @@ class Documents {
   };
 
   template <typename T>
-  static std::optional<T> as(const json::Message& value) {
-    return value.is_null() ? std::nullopt : std::optional(value.get<T>());
+  static Result<std::optional<T>> as(std::string_view key, const json::Message& value) {
+    if (value.is_null()) return std::nullopt;
+    return TRY(json::interpret_as<T>(value, key));
   }
 
   Result<Stored> read(std::string_view key);

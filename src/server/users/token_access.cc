@@ -2,38 +2,35 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace tfkeep::server {
 namespace {
 
 // Any admin can make a token of any name, so a namesake is oneself only within one organization. CI jobs choose their
 // names, so each has only its one token.
 bool is_own(const Token& own, const Token& token) {
-  if (own.identity.is_operator || own.id == token.id) return true;
+  if (own.identity.is_operator() || own.id == token.id) return true;
   return is_same_subject(token.identity.name, own.identity.name) && token.organization == own.organization &&
          own.identity.name.starts_with("user:");
 }
 
-Result<std::vector<Organization>> administered_by(const Call& call) {
-  std::vector<Organization> all = TRY(call.services.organizations.list());
-  std::erase_if(
-      all, [&](const Organization& one) { return Rights(call.caller.identity, one).everywhere() != Role::kAdmin; });
+}  // namespace
+
+Result<std::vector<Organization>> TokenAccess::administered_by(Requester by) {
+  std::vector<Organization> all = TRY(organizations_.list());
+  std::erase_if(all,
+                [&](const Organization& one) { return Rights(by.caller.identity, one).everywhere() != Role::kAdmin; });
   return all;
 }
 
-// A token, and the organizations in which the caller governs it.
-struct Governed {
-  Token whole;
-  bool is_own = false;
-  std::vector<std::string> organizations;
-};
-
-Result<Governed> find_governed(const Call& call, std::string_view id) {
-  if (std::optional<Token> token = TRY(call.services.tokens.find(id))) {
-    const Token own = TRY(call.services.tokens.check_id(call.caller.token_id));
+Result<TokenAccess::Governed> TokenAccess::find_governed(Requester by, std::string_view id) {
+  if (std::optional<Token> token = TRY(tokens_.find(id))) {
+    const Token own = TRY(tokens_.check_id(by.caller.token_id));
     Governed governed{.whole = *std::move(token)};
     governed.is_own = is_own(own, governed.whole);
-    for (const Organization& one : TRY(administered_by(call))) {
-      const bool is_meant = call.organization.name.empty() || call.organization.name == one.name;
+    for (const Organization& one : TRY(administered_by(by))) {
+      const bool is_meant = by.organization.name.empty() || by.organization.name == one.name;
       if (is_meant && counts_in(governed.whole, one)) governed.organizations.push_back(one.name);
     }
     if (governed.is_own || !governed.organizations.empty()) return governed;
@@ -42,36 +39,34 @@ Result<Governed> find_governed(const Call& call, std::string_view id) {
 }
 
 // Gives the name's other grants.
-Result<std::vector<Exclusion>> grant_for_token(const Call& call, const Grant& wanted) {
+Result<std::vector<Exclusion>> TokenAccess::grant_for_token(Requester by, const Grant& wanted) {
   const auto is_wanted = [&](const Grant& one) {
     return is_same_subject(one.subject, wanted.subject) && one.workspaces == wanted.workspaces &&
            one.role == to_lower(wanted.role);
   };
-  if (std::ranges::none_of(call.organization.grants, is_wanted)) {
-    TRY(call.services.organizations.grant(call.caller, call.organization.name, wanted));
+  if (std::ranges::none_of(by.organization.grants, is_wanted)) {
+    TRY(organizations_.grant(by.caller, by.organization.name, wanted));
   }
   std::vector<Exclusion> others;
-  for (const Grant& one : call.organization.grants) {
+  for (const Grant& one : by.organization.grants) {
     if (is_same_subject(one.subject, wanted.subject) && one.workspaces != wanted.workspaces)
       others.push_back({one.workspaces, one.id});
   }
   return others;
 }
 
-}  // namespace
-
 bool counts_in(const Token& token, const Organization& organization) {
-  if (token.identity.is_operator) return false;
+  if (token.identity.is_operator()) return false;
   return token.organization == organization.name || token.terms.contains(organization.name) ||
-         std::ranges::contains(token.identity.memberships, organization.name, &Membership::organization) ||
+         std::ranges::contains(token.identity.member().memberships, organization.name, &Membership::organization) ||
          Rights(token.identity, organization).has_any();
 }
 
-Result<std::vector<Token>> governed_tokens(const Call& call) {
-  const Token own = TRY(call.services.tokens.check_id(call.caller.token_id));
-  const std::vector<Organization> administered = TRY(administered_by(call));
+Result<std::vector<Token>> TokenAccess::list(Requester by) {
+  const Token own = TRY(tokens_.check_id(by.caller.token_id));
+  const std::vector<Organization> administered = TRY(administered_by(by));
   std::vector<Token> governed;
-  for (Token& token : TRY(call.services.tokens.list())) {
+  for (Token& token : TRY(tokens_.list())) {
     if (is_own(own, token)) {
       governed.push_back(std::move(token));
       continue;
@@ -84,35 +79,34 @@ Result<std::vector<Token>> governed_tokens(const Call& call) {
   return governed;
 }
 
-Result<Token> governed_token(const Call& call, std::string_view id) {
-  const Governed governed = TRY(find_governed(call, id));
+Result<Token> TokenAccess::get(Requester by, std::string_view id) {
+  const Governed governed = TRY(find_governed(by, id));
   return governed.is_own ? governed.whole : governed.whole.seen_from(governed.organizations.front());
 }
 
-Result<> revoke_governed_token(const Call& call, std::string_view id) {
-  const Governed governed = TRY(find_governed(call, id));
-  if (governed.is_own) return call.services.tokens.revoke(call.caller, governed.whole);
+Result<> TokenAccess::revoke(Requester by, std::string_view id) {
+  const Governed governed = TRY(find_governed(by, id));
+  if (governed.is_own) return tokens_.revoke(by.caller, governed.whole);
   for (const std::string& organization : governed.organizations) {
-    TRY(revoke_in_organization(call, TRY(call.services.tokens.find(id)).value_or(governed.whole), organization));
+    TRY(revoke_in(by, TRY(tokens_.find(id)).value_or(governed.whole), organization));
   }
   return {};
 }
 
-Result<> revoke_in_organization(const Call& call, const Token& token, const std::string& organization) {
-  Tokens& tokens = call.services.tokens;
-  for (const Organization& other : TRY(call.services.organizations.list())) {
+Result<> TokenAccess::revoke_in(Requester by, const Token& token, const std::string& organization) {
+  for (const Organization& other : TRY(organizations_.list())) {
     if (other.name != organization && counts_in(token, other) && !token.seen_from(other.name).is_revoked) {
-      return tokens.revoke_in(call.caller, token, organization);
+      return tokens_.revoke_in(by.caller, token, organization);
     }
   }
-  if (token.organization.empty()) TRY(tokens.revoke_in(call.caller, token, organization));  // So that it stays listed.
-  return tokens.revoke(call.caller, token);
+  if (token.organization.empty()) TRY(tokens_.revoke_in(by.caller, token, organization));  // So that it stays listed.
+  return tokens_.revoke(by.caller, token);
 }
 
-Result<Tokens::Issued> issue_named_token(const Call& call, NamedToken wanted) {
+Result<Tokens::Issued> TokenAccess::issue(Requester by, NamedToken wanted) {
   TRY(check_subject("user:" + wanted.name));
   TRY(Tokens::check_request(wanted.description, wanted.lifetime));
-  const std::string& organization = call.organization.name;
+  const std::string& organization = by.organization.name;
   if (wanted.role.empty() != wanted.workspaces.empty()) {
     return fail(Code::kInvalid, "a role and its workspaces go together", "For every workspace, write *.");
   }
@@ -122,16 +116,15 @@ Result<Tokens::Issued> issue_named_token(const Call& call, NamedToken wanted) {
   Token token{.identity = {.name = (organization.empty() ? "operator:" : "user:") + wanted.name},
               .organization = organization,
               .description = std::move(wanted.description)};
-  token.identity.is_operator = organization.empty();
+  Member member;
   if (!wanted.role.empty()) {
-    token.identity.excluded = TRY(grant_for_token(call, {token.identity.name, wanted.role, wanted.workspaces}));
+    member.excluded = TRY(grant_for_token(by, {token.identity.name, wanted.role, wanted.workspaces}));
   }
-  if (!token.identity.excluded.empty()) {
-    token.identity.member_of = organization;
-  } else if (!organization.empty()) {
-    token.identity.memberships = {{organization, token.identity.name}};
-  }
-  return call.services.tokens.issue(call.caller, std::move(token), wanted.lifetime);
+  if (member.excluded.empty()) member.memberships = {{organization, token.identity.name}};
+  if (!member.excluded.empty()) member.member_of = organization;
+  token.identity.kind = member;
+  if (organization.empty()) token.identity.kind = Operator();
+  return tokens_.issue(by.caller, std::move(token), wanted.lifetime);
 }
 
 }  // namespace tfkeep::server

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "server/web/call.h"
+#include "server/runs/run_actions.h"
+#include "server/users/token_access.h"
+#include "server/workspaces/guarded_state.h"
 
-// The users of the call's organization, for its admins. A user is whoever a `user:NAME` stands for: a person who signs
-// in through OIDC, or the bearer of a token of that name. The server knows their groups only from their tokens.
 namespace tfkeep::server {
 
 struct UserSummary {
@@ -19,9 +19,6 @@ struct UserSummary {
   bool removed = false;
 };
 TFKEEP_FIELDS(UserSummary, name, groups, grants, tokens, oidc, removed)
-
-// In order of name.
-Result<std::vector<UserSummary>> list_users(const Call& call);
 
 // Where a secret is. No member holds its value.
 struct ReadableSecret {
@@ -50,10 +47,46 @@ struct UserAccess {
   std::vector<UnfinishedRun> runs;
 };
 
-// `name` may lack its "user:". Reads the current state of every workspace in which the user has a role.
-Result<UserAccess> access_of_user(const Call& call, std::string_view name);
-// Also cancels their runs that are not yet applying. Gives what they had. May be repeated.
-Result<UserAccess> remove_user(const Call& call, std::string_view name);
-Result<> readmit_user(const Call& call, std::string_view name);
+// The users of the request's organization, for its admins. A user is whoever a `user:NAME` stands for: a person who
+// signs in through OIDC, or the bearer of a token of that name. The server knows their groups only from their tokens.
+// A `name` may lack its "user:".
+class Users {
+ public:
+  Users(Organizations& organizations, Tokens& tokens, TokenAccess& token_access, Catalog& catalog,
+        Workspaces& workspaces, Variables& variables, RunStore& run_store, RunActions& runs, Clock& clock)
+      : organizations_(organizations),
+        tokens_(tokens),
+        token_access_(token_access),
+        catalog_(catalog),
+        workspaces_(workspaces),
+        variables_(variables),
+        run_store_(run_store),
+        runs_(runs),
+        clock_(clock) {}
+
+  // In order of name.
+  Result<std::vector<UserSummary>> list(Requester by);
+  // Reads the current state of every workspace in which the user has a role.
+  Result<UserAccess> access_of(Requester by, std::string_view name);
+  // Also cancels their runs that are not yet applying. Gives what they had. May be repeated.
+  Result<UserAccess> remove(Requester by, std::string_view name);
+  Result<> readmit(Requester by, std::string_view name);
+
+ private:
+  bool is_active_in(Requester by, const Token& token);
+  Result<> add_secrets(Requester by, const Workspace& workspace, Role role, std::vector<ReadableSecret>& secrets);
+  Result<std::vector<UnfinishedRun>> unfinished_runs(Requester by, const std::string& user);
+  Result<> cancel_run(Requester by, const UnfinishedRun& run);
+
+  Organizations& organizations_;
+  Tokens& tokens_;
+  TokenAccess& token_access_;
+  Catalog& catalog_;
+  Workspaces& workspaces_;
+  Variables& variables_;
+  RunStore& run_store_;
+  RunActions& runs_;
+  Clock& clock_;
+};
 
 }  // namespace tfkeep::server

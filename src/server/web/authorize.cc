@@ -1,9 +1,9 @@
 #include "server/web/authorize.h"
 
 #include "base/text.h"
+#include "protocol/api/nodes.h"
 #include "protocol/backend/http_backend.h"
 #include "server/jobs/jobs.h"
-#include "server/nodes/check_in.h"
 #include "server/web/session.h"
 
 namespace tfkeep::server {
@@ -21,14 +21,15 @@ Secret credential_in(const net::Request& request) {
 
 // An engine's token is good only while its job counts. An agent's also serves to hand over what comes late.
 Result<> identify_job(std::string_view prefix, std::string_view credential, Call& call) {
-  Result<JobAccess> job = access_for_job(
-      call.services, TRY(JobToken::open(call.services.signed_tokens, prefix, credential)), call.caller.address);
-  const Result<Run> run = job && prefix == JobToken::kEnginePrefix ? check_at_work(call.services, job->token) : Run();
+  Result<JobAccess> job = call.services.jobs.access_for(
+      TRY(JobToken::open(call.services.signed_tokens, prefix, credential)), call.caller.address);
+  const Result<Run> run =
+      job && prefix == JobToken::kEnginePrefix ? call.services.jobs.check_at_work(job->token) : Run();
   if (failed_with(job, Code::kNotFound) || failed_with(run, Code::kConflict))
     return fail(Code::kUnidentified, "the token's job is over");
   TRY(run);
   call.caller = TRY(job).access.caller;
-  call.job = job->token;
+  call.principal = job->token;
   if (prefix == JobToken::kAgentPrefix) call.access = std::move(job->access);
   return {};
 }
@@ -51,9 +52,8 @@ Result<> identify(const Route& route, Call& call) {
     return fail(Code::kUnidentified, "the request has no token", "Send it as a bearer token, or as the password.");
   }
   if (route.rule.scope == Scope::kNode) {
-    call.node = TRY(identify_node(call.services, credential.expose(), call.request.path()));
-    call.node.address = call.caller.address;
-    call.caller = call.node.as_caller();
+    call.principal = TRY(api::verify_node_token(credential.expose(), call.services.authority, call.request.path(),
+                                                call.services.clock.now()));
     return {};
   }
   if (route.rule.scope == Scope::kJob) return identify_job(JobToken::kAgentPrefix, credential.expose(), call);
@@ -102,15 +102,15 @@ Result<> enter_as_admin(const std::string& organization, Call& call) {
 }
 
 Result<> enter_as_agent(Call& call) {
-  TRY(unless(!call.caller.identity.pool.empty(), "an agent", call));
-  std::optional<Pool> pool = TRY(call.services.pools.find(call.caller.identity.pool));
+  TRY(unless(!call.caller.identity.pool().empty(), "an agent", call));
+  std::optional<Pool> pool = TRY(call.services.pools.find(call.caller.identity.pool()));
   if (!pool) return fail(Code::kUnidentified, "the token's pool has been deleted");
-  call.pool = *std::move(pool);
+  call.principal = *std::move(pool);
   return {};
 }
 
 Result<> enter_as_collector(Call& call) {
-  TRY(unless(!call.caller.identity.cluster.empty(), "a collector", call));
+  TRY(unless(!call.caller.identity.cluster().empty(), "a collector", call));
   const Token token = TRY(call.services.tokens.check_id(call.caller.token_id));
   std::optional<Organization> organization = TRY(call.services.organizations.find(token.organization));
   if (!organization) return fail(Code::kUnidentified, "the token's organization has been deleted");
@@ -152,10 +152,11 @@ Result<> authorize(const Route& route, Call& call) {
   switch (route.rule.scope) {
     case Scope::kAnyone:
     case Scope::kSignedIn:
-      return unless(call.caller.identity.is_person_or_ci() && call.job.run.empty(), "a person or a CI job", call);
+      return unless(call.caller.identity.is_person_or_ci() && !std::holds_alternative<JobToken>(call.principal),
+                    "a person or a CI job", call);
     case Scope::kMember: return enter_organization(call.part("org"), call);
     case Scope::kOrganizationAdmin: return enter_as_admin(call.part("org"), call);
-    case Scope::kOperator: return unless(call.caller.identity.is_operator, "an operator of the server", call);
+    case Scope::kOperator: return unless(call.caller.identity.is_operator(), "an operator of the server", call);
     case Scope::kPoolAdmin: return enter_pool("apool-" + call.part("pool"), call);
     case Scope::kAgent: return enter_as_agent(call);
     case Scope::kJob: return call.access.require(route.rule.role, "this");
@@ -166,8 +167,7 @@ Result<> authorize(const Route& route, Call& call) {
   const auto key = call.parts.contains("id") ? std::optional(split(call.part("id"), '-').front()) : std::nullopt;
   Result<> entered = enter_workspace(key, route.rule, call);
   // The tfe provider needs a 404 to forget a workspace. On the way to a state, that would mean an empty one.
-  if (failed_with(entered, Code::kConflict) && !route.pattern.contains("state-version"))
-    entered.error().code = Code::kNotFound;
+  if (failed_with(entered, Code::kConflict) && !route.options.leads_to_state) entered.error().code = Code::kNotFound;
   return entered;
 }
 

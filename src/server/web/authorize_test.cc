@@ -33,14 +33,14 @@ class Authorization : public ServerTest {
   std::string user(const std::string& name, const std::string& role, const std::string& workspaces = "*",
                    const std::string& organization = "org") {
     if (!role.empty()) grant("user:" + name, role, workspaces, organization);
-    return issue({.identity = {.name = "user:" + name, .memberships = {{organization, "user:" + name}}},
+    return issue({.identity = {.name = "user:" + name, .kind = Member{{{organization, "user:" + name}}}},
                   .organization = organization});
   }
 
   // As OIDC signs one in.
   std::string person(const std::string& name, const std::string& group) {
     return issue(
-        {.identity = {.name = "user:" + name, .memberships = {{"*", "user:" + name}, {"*", "group:" + group}}}});
+        {.identity = {.name = "user:" + name, .kind = Member{{{"*", "user:" + name}, {"*", "group:" + group}}}}});
   }
 
   Result<Call> call_as(const std::string& token, AccessRule rule, const std::string& organization = "org",
@@ -103,10 +103,10 @@ TEST_F(Authorization, EachNeedIsMetByExactlyTheseCallers) {
       {"yyyyyyy------??", "write", user("write", "write")},
       {"yyyyyyyy-----??", "an admin of this workspace", user("owner", "admin", "app")},
       {"yyyyyyyyyy---??", "an admin of all", user("admin", "admin")},
-      {"yyyyyyyyyyy--??", "an operator", issue({.identity = {.name = "operator:one", .is_operator = true}})},
+      {"yyyyyyyyyyy--??", "an operator", issue({.identity = {.name = "operator:one", .kind = Operator()}})},
       {"y----------y-??", "an agent", issue(token_for(pool, ""))},
       {"y-----------y??", "a collector",
-       issue({.identity = {.name = "cluster:one", .cluster = "one"}, .organization = "org"})},
+       issue({.identity = {.name = "cluster:one", .kind = ClusterCollector{"one"}}, .organization = "org"})},
   };
   for (const Row& row : table) {
     std::string found;
@@ -143,7 +143,9 @@ TEST_F(Authorization, ATokenThatIsMadeWithARoleHasNoneOfItsNamesEarlierOnes) {
   const std::string earlier = user("ci", "admin");
   const Call admin = must(call_as(user("admin", "admin"), kOrganizationAdmin));
   const std::string later(
-      must(issue_named_token(admin, {.name = "ci", .lifetime = 1h, .role = "read", .workspaces = "a*"})).text.expose());
+      must(services.token_access.issue(admin.requester(),
+                                       {.name = "ci", .lifetime = 1h, .role = "read", .workspaces = "a*"}))
+          .text.expose());
   EXPECT_EQ(role_of(later), Role::kRead);
   EXPECT_EQ(role_of(later, "org", "prod"), Role::kNone);
   EXPECT_EQ(role_of(earlier), Role::kAdmin);
@@ -158,16 +160,16 @@ TEST_F(Authorization, AnAdminSeesAndEndsAPersonsTokenInTheirOwnOrganizationAlone
   const Call ours = must(call_as(user("admin", "admin"), kSignedIn));
   const Call theirs = must(call_as(user("admin", "admin", "*", "other"), kSignedIn));
   const auto status_for = [&](const Call& call) {
-    return must(governed_token(call, id_of(token))).status(clock.now());
+    return must(services.token_access.get(call.requester(), id_of(token))).status(clock.now());
   };
 
-  must(revoke_governed_token(theirs, id_of(token)));
+  must(services.token_access.revoke(theirs.requester(), id_of(token)));
   EXPECT_EQ(std::pair(role_of(token), role_of(token, "other")), std::pair(Role::kRead, Role::kNone));
   EXPECT_EQ(status_for(ours), "active");
   EXPECT_EQ(status_for(theirs), "revoked");
-  EXPECT_THAT(revoke_governed_token(ours, id_of(stranger)), FailsWith(Code::kDenied));
+  EXPECT_THAT(services.token_access.revoke(ours.requester(), id_of(stranger)), FailsWith(Code::kDenied));
 
-  must(revoke_governed_token(ours, id_of(token)));
+  must(services.token_access.revoke(ours.requester(), id_of(token)));
   EXPECT_THAT(call_as(token, kSignedIn), FailsWith(Code::kUnidentified));
 }
 
@@ -178,19 +180,20 @@ TEST_F(Authorization, ARemovedPersonGetsNothingThroughAGroupUntilTheyAreReadmitt
   const auto make = [&](const std::string& maker, const std::string& made) {
     clock.sleep(1s);
     const NamedToken wanted{.name = made, .lifetime = 1h, .role = "admin", .workspaces = "*"};
-    return std::string(must(issue_named_token(must(call_as(maker, kOrganizationAdmin)), wanted)).text.expose());
+    return std::string(
+        must(services.token_access.issue(must(call_as(maker, kOrganizationAdmin)).requester(), wanted)).text.expose());
   };
   make(make(before, "first"), "second");
   const auto admin = [&, token = user("admin", "admin")] { return must(call_as(token, kOrganizationAdmin)); };
 
-  const UserAccess had = must(remove_user(admin(), name));
+  const UserAccess had = must(services.users.remove(admin().requester(), name));
   EXPECT_EQ(had.tokens.size(), 1);
   EXPECT_THAT(had.created | std::views::transform([](const Token& one) { return one.identity.name; }) |
                   std::ranges::to<std::vector>(),
               ElementsAre("user:first", "user:second"));
   const std::string after = person(name, "team");
   EXPECT_EQ(std::pair(role_of(before), role_of(after)), std::pair(Role::kNone, Role::kNone));
-  must(readmit_user(admin(), name));
+  must(services.users.readmit(admin().requester(), name));
   EXPECT_EQ(std::pair(role_of(before), role_of(after)), std::pair(Role::kNone, Role::kAdmin));
 }
 
@@ -198,7 +201,7 @@ TEST_F(Authorization, ALockIsReleasedByItsOwnJobOrByAnAdmin) {
   const state::Lock apply{.operation = "OperationTypeApply", .owner = "ci:repo", .job = "one"};
   const state::Lock plan{.operation = "OperationTypePlan", .owner = "ci:repo", .job = "one"};
   const auto least_role = [](const state::Lock& lock, const std::string& name, const std::string& job) {
-    WorkspaceAccess access{.caller = {.identity = {.name = name, .job = job}}};
+    WorkspaceAccess access{.caller = {.identity = {.name = name, .kind = Member{.job = job}}}};
     while (!check_may_unlock(access, lock)) access.role = static_cast<Role>(std::to_underlying(access.role) + 1);
     return access.role;
   };

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
-#include <vector>
+#include <variant>
 
+#include "crypto/key_pair.h"
 #include "net/server.h"
-#include "server/jobs/job_token.h"
-#include "server/nodes/nodes.h"
 #include "server/web/services.h"
 
 namespace tfkeep::server {
@@ -25,7 +25,7 @@ struct AccessRule {
     kPoolAdmin,  // Admin of the organization of {pool}.
     kAgent,      // A pool's token.
     kJob,        // A job's token. An apply's has the role `write`, and a plan's `read`.
-    kNode,       // A node's certificate and signature.
+    kNode,       // A certificate from this server's authority, and a signature by its key.
     kCollector,  // A Kubernetes cluster's token.
   };
   Scope scope = Scope::kOperator;
@@ -44,7 +44,10 @@ inline constexpr AccessRule kOrganizationAdmin{AccessRule::Scope::kOrganizationA
 inline constexpr AccessRule kOperator{AccessRule::Scope::kOperator};
 constexpr AccessRule with_role(Role role) { return {AccessRule::Scope::kWorkspace, role}; }
 
-// A request that has met its route's need.
+// What a caller has proved besides their name: that they are an agent of a pool, a job, or the holder of a certificate.
+using Principal = std::variant<std::monostate, Pool, JobToken, crypto::Holder>;
+
+// A request that has met its route's rule.
 struct Call {
   Services& services;
   net::Request request;
@@ -53,18 +56,20 @@ struct Call {
   json::Message url_claims;                               // Of the signed token in its path.
   Caller caller;
   std::string form_token;  // Of the caller's session.
+  Principal principal;
+
+  // What the request names, as far as its rule concerns that.
   Organization organization;
   Rights rights;
   WorkspaceAccess access;
   Pool pool;
-  JobToken job;
-  Node node;
 
   const std::string& part(std::string_view name) const { return parts.find(name)->second; }
   json::Message body() const { return json::parse_message(request.body); }
   // What follows the workspace's key in {id}: "7" in sv-KEY-7.
   std::string rest_of_id() const;
-  Result<GuardedState> state() const { return services.state_of(access); }
+  Requester requester() const { return {caller, organization}; }
+  Result<GuardedState> state() const { return services.workspaces.state_for(access); }
 
   // The URL of a route that has an {id} and a {ticket}, good for as long as the caller's token is.
   std::string signed_url(std::string_view pattern, const std::string& id,
@@ -72,13 +77,25 @@ struct Call {
                          Duration at_most = std::chrono::minutes(15)) const;
 };
 
+// Who reads a route's refusals, which decides their form.
+enum class Client : std::uint8_t { kApi, kBrowser, kHttpBackend, kOther };
+
+struct RouteOptions {
+  std::size_t max_body = net::kSmallRequest;
+  Client client = Client::kApi;
+  bool is_sign_in = false;      // A refusal counts as a failed sign-in, even with no token in a header.
+  bool is_routine = false;      // A success is logged only for debugging.
+  bool is_poll = false;         // An agent's permission may be remembered for a moment.
+  bool leads_to_state = false;  // A missing workspace is not a 404, which would pass for an empty state.
+};
+
 struct Route {
   std::string_view method;
   std::string_view pattern;  // A segment may end in a {name}.
   AccessRule rule;
-  // May throw what a Message throws on a member of the wrong type, which is then the client's fault.
-  Result<net::Response> (*serve)(Call&);
-  std::size_t max_body = net::kSmallRequest;
+  // May throw what a Message throws on a member of the wrong type in the request, which is then the client's fault.
+  std::function<Result<net::Response>(Call&)> serve;
+  RouteOptions options;
 };
 
 }  // namespace tfkeep::server

@@ -2,7 +2,6 @@
 
 #include <span>
 
-#include "server/nodes/nodes.h"
 #include "server/users/users.h"
 #include "server/web/services.h"
 
@@ -15,7 +14,5 @@ Result<json::Message> describe_versions(Services& services, std::span<const stat
 json::Message describe(const Grant& grant);
 json::Message describe(const UserAccess& access, Time now);
 json::Message describe(const Token& token, Time now);
-json::Message describe(const NodeRole& role);
-json::Message describe(const Node& node, Time now);
 
 }  // namespace tfkeep::server

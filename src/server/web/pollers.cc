@@ -13,7 +13,7 @@ Result<> Pollers::admit(const Route& route, Call& call) {
   if (const auto known = admitted_.find(key); known != admitted_.end() && now < known->second.until) {
     call.caller.identity = known->second.identity;
     call.caller.token_id = known->second.token_id;
-    call.pool = known->second.pool;
+    call.principal = known->second.principal;
     return {};
   }
   lock.unlock();
@@ -21,7 +21,7 @@ Result<> Pollers::admit(const Route& route, Call& call) {
   TRY(authorize(route, call));
   lock.lock();
   std::erase_if(admitted_, [&](const auto& one) { return one.second.until <= now; });
-  admitted_[key] = {call.caller.identity, call.caller.token_id, call.pool, now + kRemembered};
+  admitted_[key] = {call.caller.identity, call.caller.token_id, call.principal, now + kRemembered};
   return {};
 }
 

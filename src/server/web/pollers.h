@@ -14,15 +14,13 @@ namespace tfkeep::server {
 // afresh. Safe to call from any thread.
 class Pollers {
  public:
-  static constexpr std::string_view kPattern = "/api/tfkeep/v1/agent/offers";
-
   Result<> admit(const Route& route, Call& call);
 
  private:
   struct Admitted {
     Identity identity;
     std::string token_id;
-    Pool pool;
+    Principal principal;
     SteadyTime until;
   };
 

@@ -14,6 +14,11 @@ Result<std::optional<std::uint32_t>> number_in(const json::Message& body, const 
   return fail(Code::kInvalid, std::format("\"{}\" must be a whole number from 0 to {}", name, UINT32_MAX));
 }
 
+net::Response text_response(int status, std::string_view text) {
+  return {
+      .status = status, .headers = {{"content-type", "text/plain; charset=utf-8"}}, .body = std::format("{}\n", text)};
+}
+
 net::Response json_response(const json::Message& body, int status) {
   return {.status = status, .headers = {{"content-type", "application/json"}}, .body = json::to_text(body)};
 }

@@ -13,6 +13,7 @@ namespace tfkeep::server {
 Result<std::optional<std::uint32_t>> number_in(const json::Message& body, const char* name);
 
 net::Response json_response(const json::Message& body, int status = 200);
+net::Response text_response(int status, std::string_view text);
 inline net::Response done() { return {.status = 204}; }
 
 Result<json::Message> describe_workspace(const Call& call, const Workspace& workspace);
@@ -26,10 +27,7 @@ std::vector<Route> state_version_routes();
 std::vector<Route> variable_routes();
 std::vector<Route> run_routes();
 std::vector<Route> pool_routes();
-std::vector<Route> webhook_routes();
 std::vector<Route> agent_routes();
-std::vector<Route> node_routes();
-std::vector<Route> finding_routes();
 std::vector<Route> login_routes();
 std::vector<Route> access_routes();
 std::vector<Route> admin_routes();

@@ -5,7 +5,6 @@
 #include "net/address.h"
 #include "protocol/backend/tfe.h"
 #include "server/web/authorize.h"
-#include "server/web/console/console.h"
 #include "server/web/html/page.h"
 #include "server/web/session.h"
 
@@ -13,11 +12,6 @@ namespace tfkeep::server {
 namespace {
 
 using net::Response;
-
-Response text_response(int status, std::string_view text) {
-  return {
-      .status = status, .headers = {{"content-type", "text/plain; charset=utf-8"}}, .body = std::format("{}\n", text)};
-}
 
 bool fits(std::string_view pattern, const std::vector<std::string_view>& segments, Call& call) {
   if (static_cast<std::size_t>(std::ranges::count(pattern, '/')) + 1 != segments.size()) return false;
@@ -52,13 +46,12 @@ int status_of(Code code) {
 
 std::unexpected<Error> fail_unrouted() { return fail(Code::kNotFound, "this server has no such route"); }
 
-bool is_about_signing_in(const net::Request& request) {
-  return request.path().starts_with("/oauth/") || request.path() == "/sign-in";
-}
-
-bool wants_a_page(const net::Request& request, const Route* route) {
-  if (route == nullptr) return net::header(request.headers, "accept").contains("text/html");
-  return route->rule.is_by_session || is_about_signing_in(request);
+// With no route to say so, the path and the headers must.
+Client client_of(const net::Request& request, const Route* route) {
+  if (route != nullptr) return route->options.client;
+  if (request.path().starts_with("/api/")) return Client::kApi;
+  if (request.path().starts_with("/state")) return Client::kHttpBackend;
+  return net::header(request.headers, "accept").contains("text/html") ? Client::kBrowser : Client::kOther;
 }
 
 Result<Response> guarded(const std::function<Result<Response>()>& work) try {
@@ -69,27 +62,10 @@ Result<Response> guarded(const std::function<Result<Response>()>& work) try {
   return std::unexpected(error_from(error));
 }
 
-Result<Response> ready(Call& call) {
-  const Result<> checked = call.services.readiness.check();
-  if (call.services.log.check("checking the store", checked)) return text_response(200, "ready");
-  if (failed_with(checked, Code::kGone)) return text_response(503, "the store has moved");
-  return text_response(503, failed_with(checked, Code::kNoSpace) ? "the store is full" : "the store does not answer");
-}
-
 }  // namespace
 
-std::vector<Route> all_routes() {
-  std::vector<Route> routes = {{"GET", "/readyz", kAnyone, ready}};
-  for (const auto group : {http_backend_routes, workspace_routes, state_version_routes, variable_routes, run_routes,
-                           pool_routes, webhook_routes, agent_routes, node_routes, finding_routes, login_routes,
-                           access_routes, admin_routes, console::routes}) {
-    routes.append_range(group());
-  }
-  return routes;
-}
-
-Router::Router(Services& services, RouterOptions options)
-    : services_(services), options_(std::move(options)), routes_(all_routes()) {}
+Router::Router(Services& services, RouterOptions options, std::vector<Route> routes)
+    : services_(services), options_(std::move(options)), routes_(std::move(routes)) {}
 
 Call Router::call_for(net::Request request) const {
   Call call{.services = services_, .request = std::move(request), .origin = options_.url};
@@ -114,7 +90,7 @@ const Route* Router::match(Call& call) const {
 }
 
 Result<> Router::let_in(const Route& route, Call& call) {
-  return route.pattern == Pollers::kPattern ? pollers_.admit(route, call) : authorize(route, call);
+  return route.options.is_poll ? pollers_.admit(route, call) : authorize(route, call);
 }
 
 Response Router::refuse(const Call& call, const Route* route, const Error& error) {
@@ -140,7 +116,7 @@ Response Router::refuse(const Call& call, const Route* route, const Error& error
   }
   // Asking with no credential is how many clients begin.
   const bool has_tried = call.request.headers.contains("authorization") || call.parts.contains("ticket") ||
-                         is_about_signing_in(call.request) || call.request.path().ends_with("/node/joins");
+                         (route != nullptr && route->options.is_sign_in);
   if (status == 401 && has_tried && !services_.authenticator.note_failure(call.caller.address, error)) {
     status = 429;
     text = "too many failed sign-ins from this address; wait a minute";
@@ -153,13 +129,12 @@ Response Router::refuse(const Call& call, const Route* route, const Error& error
                             {{"method", route->method}, {"route", route->pattern}, {"reason", error.message}}});
   }
 
-  const std::string_view path = call.request.path();
-  if (path.starts_with("/api/")) return backend::tfe::refusal(status, text);
-  if (wants_a_page(call.request, route) && !path.starts_with("/state")) return error_page(status, text);
+  const Client client = client_of(call.request, route);
+  if (client == Client::kApi) return backend::tfe::refusal(status, text);
+  if (client == Client::kBrowser) return error_page(status, text);
   // To the http backend a 404 means an empty state, so a mistyped address must not get one.
-  Response response = text_response(
-      status == 404 && (path.starts_with("/state") || call.request.headers.contains("authorization")) ? 400 : status,
-      text);
+  const bool may_be_backend = client == Client::kHttpBackend || call.request.headers.contains("authorization");
+  Response response = text_response(status == 404 && may_be_backend ? 400 : status, text);
   if (status == 401) response.headers["www-authenticate"] = "Basic realm=\"tfkeep\"";
   return response;
 }
@@ -168,20 +143,17 @@ Response Router::finish(const Call& call, const Route* route, Response response,
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - started;
   const Route& shown = route != nullptr ? *route : Route{.method = "other", .pattern = "other"};
   metrics_.observe(shown.method, shown.pattern, response.status, time);
-  const bool is_routine = shown.pattern == "/readyz" || shown.pattern.ends_with("/offers") ||
-                          shown.pattern.ends_with("/progress") || shown.pattern.ends_with("/check-ins") ||
-                          shown.pattern.ends_with("{agent}");
   // The pattern, because a path may hold a signed token.
-  services_.log.write(is_routine && response.status < 300 ? json::Log::Level::kDebug : json::Log::Level::kInfo,
-                      "request",
-                      {{"method", shown.method},
-                       {"route", shown.pattern},
-                       {"status", response.status},
-                       {"microseconds", std::chrono::round<std::chrono::microseconds>(time).count()},
-                       {"address", call.caller.address},
-                       {"actor", call.caller.identity.name},
-                       {"organization", call.organization.name},
-                       {"workspace", call.access.role == Role::kNone ? "" : call.access.workspace.name}});
+  services_.log.write(
+      shown.options.is_routine && response.status < 300 ? json::Log::Level::kDebug : json::Log::Level::kInfo, "request",
+      {{"method", shown.method},
+       {"route", shown.pattern},
+       {"status", response.status},
+       {"microseconds", std::chrono::round<std::chrono::microseconds>(time).count()},
+       {"address", call.caller.address},
+       {"actor", call.caller.identity.name},
+       {"organization", call.organization.name},
+       {"workspace", call.access.role == Role::kNone ? "" : call.access.workspace.name}});
   response.headers.insert({{"cache-control", "no-store"}, {"x-content-type-options", "nosniff"}});
   if (response.status == 429 || response.status == 503) response.headers["retry-after"] = "2";
   return response;
@@ -204,7 +176,7 @@ std::expected<std::size_t, Response> Router::admit(const net::Request& request) 
     TRY(let_in(*route, call));
     return {};
   });
-  if (allowed) return route->max_body;
+  if (allowed) return route->options.max_body;
   return std::unexpected(finish(call, route, refuse(call, route, allowed.error()), started));
 }
 

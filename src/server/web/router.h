@@ -19,7 +19,7 @@ struct RouterOptions {
 // Takes each request to its route, turns failures into answers, and logs and counts them all.
 class Router final : public net::Handler {
  public:
-  Router(Services& services, RouterOptions options);
+  Router(Services& services, RouterOptions options, std::vector<Route> routes);
 
   std::optional<net::Response> answer_at_once(const net::Request& request) override;
   std::expected<std::size_t, net::Response> admit(const net::Request& request) override;
@@ -44,8 +44,5 @@ class Router final : public net::Handler {
   Pollers pollers_;
   std::atomic<bool> is_stopping_ = false;
 };
-
-// Every route that the router serves, apart from /healthz and /metrics.
-std::vector<Route> all_routes();
 
 }  // namespace tfkeep::server

@@ -3,16 +3,13 @@
 #include <optional>
 
 #include "cloud/aws/identity_proof.h"
+#include "net/ip.h"
 #include "server/agents/idle_agents.h"
 #include "server/auth/authenticator.h"
 #include "server/auth/people.h"
-#include "server/findings/managed_objects.h"
-#include "server/readiness.h"
-#include "server/runs/run_actions.h"
-#include "server/storage/signed_tokens.h"
-#include "server/webhooks/webhooks.h"
-#include "server/workspaces/guarded_state.h"
-#include "server/workspaces/variables.h"
+#include "server/events/feed.h"
+#include "server/jobs/jobs.h"
+#include "server/users/users.h"
 
 namespace tfkeep::server {
 
@@ -25,47 +22,49 @@ struct ServiceOptions {
   std::vector<net::IpRange> webhook_ranges;          // Private addresses that webhooks may reach all the same.
 };
 
-// Everything that routes work with, wired together. None of it holds anything that another server would need.
+// Wires together the parts that routes call. Each part is given only what it uses, and none of them knows this struct.
+// None holds anything that another server would need.
 struct Services {
-  Services(Root& shared_root, const net::Transport& outward, const json::Log& server_log, const ServiceOptions& given)
-      : root(shared_root), clock(*outward.clock), log(server_log), options(given), transport(outward) {}
+  Services(Storage& storage, const net::Transport& transport, const json::Log& server_log, const ServiceOptions& given)
+      : storage_(storage), clock(storage.clock), log(server_log), options(given), issuers(transport) {}
 
-  Result<GuardedState> state_of(const WorkspaceAccess& access) {
-    return GuardedState(access, TRY(workspaces.open(access.workspace)), workspaces, set_aside, audit, reading);
-  }
+ private:
+  Storage& storage_;
 
-  Root& root;
+ public:
   Clock& clock;
   const json::Log& log;
   const ServiceOptions& options;
-  net::Transport transport;
-
   ClockWatch clock_watch{clock};
-  Issuers issuers{transport};
-  Documents documents{root.context().store, root.keyring(), clock};
-  SignedTokens signed_tokens{root.keyring(), clock};
-  Audit audit{documents, clock, log};
-  Organizations organizations{documents, audit};
-  Tokens tokens{documents, audit, clock};
-  Authenticator authenticator{tokens, organizations, issuers, audit, clock};
-  Catalog catalog{documents, clock};
-  EncryptedLists encrypted_lists{root, documents};
-  Artifacts artifacts{root, documents};
-  SetAsideStates set_aside{documents, artifacts};
-  FormerSecrets former_secrets{root, artifacts, catalog, set_aside, log};
-  Variables variables{documents, encrypted_lists, former_secrets, audit,
-                      [this](const Workspace& one) { workspaces.note_written(one); }};
-  Workspaces workspaces{root, catalog, organizations, variables, audit, options.view};
   Budget reading{options.bytes_in_flight};
 
-  ManagedObjects managed_objects{workspaces, reading};
-  Pools pools{documents, audit, clock};
-  QueueSignals signals{documents};
-  RunStore run_store{documents, workspaces, signals, clock, clock_watch, options.agent_timeout};
-  RunActions runs{run_store, artifacts, pools, audit, clock};
-  Webhooks webhooks{documents, encrypted_lists, audit, transport, options.webhook_ranges, log};
+  Issuers issuers;
+  std::string authority = storage_.root.authority().certificate;
+  SignedTokens signed_tokens{storage_.root.keyring(), clock};
+  Audit audit{storage_.documents, clock, log};
+  Organizations organizations{storage_.documents, audit};
+  Tokens tokens{storage_.documents, audit, clock};
+  Authenticator authenticator{tokens, organizations, issuers, audit, clock};
+
+  Catalog catalog{storage_.documents, clock};
+  SetAsideStates set_aside{storage_.documents, storage_.artifacts};
+  FormerSecrets former_secrets{storage_.root, storage_.artifacts, catalog, set_aside, log};
+  Variables variables{storage_.documents, storage_.encrypted_lists, former_secrets, audit,
+                      [this](const Workspace& one) { workspaces.note_written(one); }};
+  Workspaces workspaces{storage_.root, catalog, organizations, variables, set_aside, audit, reading, options.view};
+
+  Pools pools{storage_.documents, audit, clock};
   IdleAgents idle_agents;
-  Readiness readiness{root, audit, clock};
+  QueueSignals signals{storage_.documents};
+  RunStore run_store{storage_.documents, workspaces, signals, clock, clock_watch, options.agent_timeout};
+  RunFiles run_files{storage_.artifacts, variables};
+  RunActions runs{run_store, storage_.artifacts, pools, audit, clock};
+  Jobs jobs{storage_,  signed_tokens, audit,     catalog,   workspaces, variables,
+            set_aside, pools,         run_store, run_files, signals};
+  Feed feed{storage_.documents, catalog, workspaces, variables, clock, log};
+
+  TokenAccess token_access{organizations, tokens};
+  Users users{organizations, tokens, token_access, catalog, workspaces, variables, run_store, runs, clock};
 };
 
 }  // namespace tfkeep::server

@@ -15,7 +15,8 @@ class ServerTest : public state::StateTest {
   json::Log log{console, clock, json::Log::Level::kError};
   Root root{create(std::string(Root::kName)), crypto::make_authority("test", clock.now())};
   ServiceOptions options;
-  Services services{root, {.clock = &clock}, log, options};
+  Storage storage{root};
+  Services services{storage, {.clock = &clock}, log, options};
 };
 
 }  // namespace tfkeep::server

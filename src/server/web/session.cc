@@ -16,7 +16,7 @@ std::string cookie_name(const Call& call, std::string_view name) {
 }
 
 // A record's name can be read by anyone with access to the store.
-std::string nonce_of(const Call& call) { return call.services.root.keyring().mac(kSession, {&call.form_token, 1}); }
+std::string nonce_of(const Call& call) { return call.services.signed_tokens.digest(kSession, call.form_token); }
 
 }  // namespace
 

@@ -1,5 +1,8 @@
 // An organization's webhooks. Plain JSON.
-#include "server/web/route.h"
+
+#include "server/webhooks/webhook_routes.h"
+
+#include "server/webhooks/webhooks.h"
 
 namespace tfkeep::server {
 namespace {
@@ -7,31 +10,44 @@ namespace {
 using json::Message;
 using net::Response;
 
-Result<Response> list_webhooks(Call& call) {
+Result<Response> list_webhooks(Webhooks& webhooks, Call& call) {
   Message all = Message::array();
-  for (const Webhook& one : TRY(call.services.webhooks.list(call.organization.name))) {
+  for (const Webhook& one : TRY(webhooks.list(call.organization.name))) {
     all.push_back({{"name", one.name}, {"host", net::host_and_port(one.url).host}, {"workspaces", one.workspaces}});
   }
   return json_response(all);
 }
 
-Result<Response> add_webhook(Call& call) {
-  const Webhook added = TRY(call.services.webhooks.add(call.caller, call.organization.name, call.body()));
+Result<Response> add_webhook(Webhooks& webhooks, Call& call) {
+  const Webhook added = TRY(webhooks.add(call.caller, call.organization.name, call.body()));
   return json_response({{"name", added.name}, {"secret", added.secret}}, 201);
 }
 
-Result<Response> remove_webhook(Call& call) {
-  return call.services.webhooks.remove(call.caller, call.organization.name, call.part("webhook")).transform(done);
+Result<Response> remove_webhook(Webhooks& webhooks, Call& call) {
+  return webhooks.remove(call.caller, call.organization.name, call.part("webhook")).transform(done);
 }
 
 }  // namespace
 
-std::vector<Route> webhook_routes() {
-  return {
-      {"GET", "/api/tfkeep/v1/organizations/{org}/webhooks", kOrganizationAdmin, list_webhooks},
-      {"POST", "/api/tfkeep/v1/organizations/{org}/webhooks", kOrganizationAdmin, add_webhook},
-      {"DELETE", "/api/tfkeep/v1/organizations/{org}/webhooks/{webhook}", kOrganizationAdmin, remove_webhook},
-  };
+void mount_webhooks(Mount& mount) {
+  Services& services = mount.services;
+  auto& webhooks = mount.own<Webhooks>(mount.storage.documents, mount.storage.encrypted_lists, services.audit,
+                                       mount.transport, services.options.webhook_ranges, services.log);
+  services.feed.subscribe("webhooks", [&](const Event& event) -> Result<bool> {
+    if (event.kind != Event::Kind::kRun || Webhooks::event_of(*event.run).empty()) return false;
+    TRY(webhooks.report(event.workspace, *event.run));
+    return true;
+  });
+  mount.chores.push_back({"delivering to webhooks", std::chrono::seconds(2), [&](const std::stop_token& stop) {
+                            return webhooks.deliver([&] { return stop.stop_requested(); });
+                          }});
+
+  const auto to = [&](auto serve) { return std::bind_front(serve, std::ref(webhooks)); };
+  mount.add_routes({
+      {"GET", "/api/tfkeep/v1/organizations/{org}/webhooks", kOrganizationAdmin, to(list_webhooks)},
+      {"POST", "/api/tfkeep/v1/organizations/{org}/webhooks", kOrganizationAdmin, to(add_webhook)},
+      {"DELETE", "/api/tfkeep/v1/organizations/{org}/webhooks/{webhook}", kOrganizationAdmin, to(remove_webhook)},
+  });
 }
 
 }  // namespace tfkeep::server

@@ -43,14 +43,14 @@ Result<> check_url(const std::string& url, const Identity& author) {
   if ((!is_plain && !url.starts_with("https://")) || host.empty() || url.size() > 2048 || printable(url) != url) {
     return fail(Code::kInvalid, "a webhook needs an https:// URL");
   }
-  if (author.is_operator || (!is_plain && !net::is_loopback(host))) return {};
+  if (author.is_operator() || (!is_plain && !net::is_loopback(host))) return {};
   return fail(Code::kDenied, "only an operator may send a webhook without TLS, or to the server's own host");
 }
 
 }  // namespace
 
 Result<std::vector<Webhook>> Webhooks::list(const std::string& organization) {
-  return TRY(lists_.get(key_of(organization))).get<std::vector<Webhook>>();
+  return lists_.get_as<Webhook>(key_of(organization));
 }
 
 // A name can be pointed elsewhere at any time, so each delivery asks again, and connects to what it was told.

@@ -19,6 +19,8 @@ class Catalog {
 
   Result<std::optional<Workspace>> find(const std::string& organization, const std::string& name);
   Result<std::optional<Workspace>> find_by_key(std::string_view key);
+  // Of every organization.
+  Result<std::vector<std::string>> keys() { return documents_.names("workspace-keys/"); }
 
   // Gives `workspace` its key. kConflict if the name is taken.
   Result<Workspace> add(Workspace workspace);

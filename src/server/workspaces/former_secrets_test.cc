@@ -12,12 +12,12 @@ class FormerValues : public ServerTest {
   }
 
   void write(int serial, std::string_view holding) {
-    must(must(services.state_of(access)).write(state::state_file(serial, holding), {}));
+    must(must(services.workspaces.state_for(access)).write(state::state_file(serial, holding), {}));
   }
 
   // Through a server that has just started.
   bool is_masked(const std::string& value) {
-    Services another(root, {.clock = &clock}, log, options);
+    Services another(storage, {.clock = &clock}, log, options);
     return must(another.variables.masker(access.workspace))->mask(value) != value;
   }
 
@@ -53,13 +53,13 @@ TEST_F(FormerValues, AreForgottenOnlyOnceNoVersionAndNoRunCanHoldThem) {
   EXPECT_TRUE(is_masked("deployed-value"));
 
   const std::string run = new_id("run", access.workspace.key, clock.now());
-  must(services.artifacts.add_folder(run));
-  must(services.artifacts.put(run, "log-1", "- deployed"));
-  must(services.artifacts.put(run, "log-2", "-value"));
-  must(must(services.state_of(access)).prune({.newest = 1}));
+  must(storage.artifacts.add_folder(run));
+  must(storage.artifacts.put(run, "log-1", "- deployed"));
+  must(storage.artifacts.put(run, "log-2", "-value"));
+  must(must(services.workspaces.state_for(access)).prune({.newest = 1}));
   search();
   EXPECT_TRUE(is_masked("deployed-value"));
-  must(services.artifacts.remove_folder(run));
+  must(storage.artifacts.remove_folder(run));
   search();
   EXPECT_FALSE(is_masked("deployed-value"));
 }

@@ -23,7 +23,7 @@ std::unexpected<Error> fail_predecessors(const WorkspaceAccess& access, std::str
 }  // namespace
 
 bool owns(const Identity& identity, const Lock& lock) {
-  return lock.owner == identity.name && (lock.job.empty() || lock.job == identity.job);
+  return lock.owner == identity.name && (lock.job.empty() || lock.job == identity.member().job);
 }
 
 Result<> check_may_unlock(const WorkspaceAccess& access, const Lock& held) {
@@ -37,6 +37,10 @@ Result<> check_may_unlock(const WorkspaceAccess& access, const Lock& held) {
     return access.require(Role::kAdmin, "breaking the lock of another job of " + held.owner);
   return access.require(Role::kAdmin,
                         std::format("breaking the lock of {}", held.owner.empty() ? held.who : held.owner));
+}
+
+Result<GuardedState> Workspaces::state_for(const WorkspaceAccess& access) {
+  return GuardedState(access, TRY(open(access.workspace)), *this, set_aside_, audit_, reading_);
 }
 
 Result<Version> GuardedState::describe(std::uint64_t number, bool was_current) {
@@ -149,7 +153,7 @@ Result<state::Pruned> GuardedState::prune(const state::Retention& retention) {
 Result<Lock> GuardedState::lock(Lock wanted) {
   TRY(will_write(wanted) ? access_.require(Role::kWrite, "an apply") : access_.require(Role::kPlan, "taking the lock"));
   wanted.owner = access_.caller.identity.name;
-  wanted.job = access_.caller.identity.job;
+  wanted.job = access_.caller.identity.member().job;
   Lock holder = TRY(state_->try_lock(wanted)).lock.value();
   if (holder.id == wanted.id && owns(holder)) {
     audit_.record(access_.caller,

@@ -42,7 +42,7 @@ Message summary_of(const Variable& variable) {
 }  // namespace
 
 Result<std::vector<Variable>> Variables::list(const Workspace& workspace) {
-  return TRY(lists_.get(key_of(workspace))).get<std::vector<Variable>>();
+  return lists_.get_as<Variable>(key_of(workspace));
 }
 
 Result<Variable> Variables::get(const Workspace& workspace, const std::string& id) {
@@ -67,6 +67,11 @@ Result<std::shared_ptr<const Variables::Secrets>> Variables::secrets_of(const Wo
   lock.lock();
   if (cached_.size() >= kMaxCached) cached_.clear();
   return cached_[workspace.key] = secrets;
+}
+
+Result<std::string> Variables::revision(const Workspace& workspace) {
+  const Message document = TRY(documents_.get(key_of(workspace)));
+  return document.is_null() ? "" : crypto::sha256_hex(json::to_text(document)).substr(0, 16);
 }
 
 Result<SharedMasker> Variables::masker(const Workspace& workspace) {

@@ -40,8 +40,8 @@ class Variables {
   // With every value.
   Result<std::vector<Variable>> list(const Workspace& workspace);
   Result<Variable> get(const Workspace& workspace, const std::string& id);
-  // The keys of the workspaces that have any.
-  Result<std::vector<std::string>> workspace_keys() { return documents_.names(kFolder); }
+  // Differs after every change of them. Empty if the workspace has never had any.
+  Result<std::string> revision(const Workspace& workspace);
 
   // Finds the value of each sensitive variable that the workspace has or once had, wherever it has got to.
   Result<SharedMasker> masker(const Workspace& workspace);

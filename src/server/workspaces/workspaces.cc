@@ -97,13 +97,9 @@ void Workspaces::note_written(const Workspace& workspace) {
   written_[workspace.state_name()] = workspace;
 }
 
-Result<> Workspaces::note_views_with_variables() {
-  for (const std::string& key : TRY(variables_.workspace_keys())) {
-    const std::optional<Workspace> workspace = TRY(catalog_.find_by_key(key));
-    const std::optional<state::Head> head = workspace ? TRY(peek(*workspace)) : std::nullopt;
-    if (head && head->view == tfstate::ViewMode::kRedacted) note_written(*workspace);
-  }
-  return {};
+std::map<std::string, Workspace> Workspaces::take_written() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(written_, {});
 }
 
 Result<> Workspaces::publish_view(const Workspace& workspace) {
@@ -119,18 +115,6 @@ Result<> Workspaces::publish_view(const Workspace& workspace) {
     if (before.view == head.view && masker == TRY(variables_.masker(workspace))) break;
   }
   return {};
-}
-
-void Workspaces::publish_views(const json::Log& log) {
-  std::unique_lock lock(mutex_);
-  const std::map<std::string, Workspace> written = std::exchange(written_, {});
-  lock.unlock();
-  for (const auto& [name, workspace] : written) {
-    const Result<> published = publish_view(workspace);
-    if (!failed_with(published, Code::kNotFound)) log.check("storing a view", published);  // Deleted since.
-    if (failed_with(published, Code::kUnavailable) || failed_with(published, Code::kOutcomeUnknown))
-      note_written(workspace);
-  }
 }
 
 }  // namespace tfkeep::server

@@ -5,25 +5,31 @@
 #include <mutex>
 #include <set>
 
+#include "base/budget.h"
 #include "server/auth/audit.h"
 #include "server/auth/organizations.h"
 #include "server/storage/root.h"
 #include "server/workspaces/catalog.h"
+#include "server/workspaces/set_aside.h"
 #include "server/workspaces/variables.h"
 
 namespace tfkeep::server {
+
+class GuardedState;
 
 // Keeps a workspace's record and its state in step. The state is made first and deleted first, so that no record lacks
 // one and nobody writes to one that is going.
 class Workspaces {
  public:
-  Workspaces(Root& root, Catalog& catalog, Organizations& organizations, Variables& variables, Audit& audit,
-             tfstate::ViewMode view)
+  Workspaces(Root& root, Catalog& catalog, Organizations& organizations, Variables& variables,
+             SetAsideStates& set_aside, Audit& audit, Budget& reading, tfstate::ViewMode view)
       : root_(root),
         catalog_(catalog),
         organizations_(organizations),
         variables_(variables),
+        set_aside_(set_aside),
         audit_(audit),
+        reading_(reading),
         view_(view) {}
 
   Result<Workspace> create(const Caller& caller, Workspace workspace);
@@ -36,25 +42,28 @@ class Workspaces {
   // a keyring costs more than most requests. Never kNotFound, which a client could take for an empty state.
   using Lease = std::shared_ptr<state::State>;
   Result<Lease> open(const Workspace& workspace);
+  // The state as that caller may use it. `access` must outlive the result.
+  Result<GuardedState> state_for(const WorkspaceAccess& access);
   // Without the key, and so not authenticated. None if there is no state of that name, or it is deleted.
   Result<std::optional<state::Head>> peek(const Workspace& workspace) const;
 
-  // Views are made off the path of a write, and only of the latest version. One that fails stays stale, and says
-  // so. If the store was away, it is tried again.
+  // Stores the view of the current version.
+  Result<> publish_view(const Workspace& workspace);
+
+  // Tells this server's feed of events to look at the workspace soon. The feed finds the change without this too.
   void note_written(const Workspace& workspace);
-  void publish_views(const json::Log& log);
-  // An earlier release did not take sensitive variables out of views.
-  Result<> note_views_with_variables();
+  std::map<std::string, Workspace> take_written();
 
  private:
   Result<Lease> lease(const std::string& state_name);
-  Result<> publish_view(const Workspace& workspace);
 
   Root& root_;
   Catalog& catalog_;
   Organizations& organizations_;
   Variables& variables_;
+  SetAsideStates& set_aside_;
   Audit& audit_;
+  Budget& reading_;
   tfstate::ViewMode view_;
 
   std::mutex mutex_;  // Guards these two, which are by the name of the state.

@@ -24,14 +24,15 @@ Result<Response> whoami(Call& call) {
   }
   return json_response({{"name", call.caller.identity.name},
                         {"token", call.caller.token_id},
-                        {"operator", call.caller.identity.is_operator},
+                        {"operator", call.caller.identity.is_operator()},
                         {"grants", grants},
                         {"server_has_oidc", call.services.options.provider.has_value()}});
 }
 
 Result<Response> list_tokens(Call& call) {
   Message all = Message::array();
-  for (const Token& token : TRY(governed_tokens(call))) all.push_back(describe(token, call.services.clock.now()));
+  for (const Token& token : TRY(call.services.token_access.list(call.requester())))
+    all.push_back(describe(token, call.services.clock.now()));
   return json_response(all);
 }
 
@@ -49,33 +50,40 @@ Result<std::vector<std::string>> namesakes_of(const Call& call, const Token& tok
 Result<Response> create_token(Call& call) {
   const Message body = call.body();
   const std::chrono::seconds lifetime(TRY(number_in(body, "lifetime_seconds")).value_or(90 * 86'400));
-  const Tokens::Issued issued = TRY(issue_named_token(call, {.name = body.at("name"),
-                                                             .description = body.value("description", ""),
-                                                             .lifetime = lifetime,
-                                                             .role = body.value("role", ""),
-                                                             .workspaces = body.value("workspaces", "")}));
+  const Tokens::Issued issued =
+      TRY(call.services.token_access.issue(call.requester(), {.name = body.at("name"),
+                                                              .description = body.value("description", ""),
+                                                              .lifetime = lifetime,
+                                                              .role = body.value("role", ""),
+                                                              .workspaces = body.value("workspaces", "")}));
   const Organization now = TRY(call.services.organizations.find(call.organization.name)).value_or(Organization());
   Message answer = describe(issued.token, call.services.clock.now());
   answer["grants"] = grants_of(issued.token.identity, now);
-  answer["grants_left_out"] = issued.token.identity.excluded.size();
+  answer["grants_left_out"] = issued.token.identity.member().excluded.size();
   if (body.contains("role")) answer["namesakes"] = TRY(namesakes_of(call, issued.token, now));
   answer["token"] = issued.text.expose();
   return json_response(answer, 201);
 }
 
-Result<Response> revoke_token(Call& call) { return revoke_governed_token(call, call.part("token")).transform(done); }
+Result<Response> revoke_token(Call& call) {
+  return call.services.token_access.revoke(call.requester(), call.part("token")).transform(done);
+}
 
-Result<Response> list_all_users(Call& call) { return json_response(TRY(list_users(call))); }
+Result<Response> list_all_users(Call& call) { return json_response(TRY(call.services.users.list(call.requester()))); }
 
 Result<Response> show_user(Call& call) {
-  return json_response(describe(TRY(access_of_user(call, call.part("user"))), call.services.clock.now()));
+  return json_response(
+      describe(TRY(call.services.users.access_of(call.requester(), call.part("user"))), call.services.clock.now()));
 }
 
 Result<Response> remove_named_user(Call& call) {
-  return json_response(describe(TRY(remove_user(call, call.part("user"))), call.services.clock.now()));
+  return json_response(
+      describe(TRY(call.services.users.remove(call.requester(), call.part("user"))), call.services.clock.now()));
 }
 
-Result<Response> readmit_named_user(Call& call) { return readmit_user(call, call.part("user")).transform(done); }
+Result<Response> readmit_named_user(Call& call) {
+  return call.services.users.readmit(call.requester(), call.part("user")).transform(done);
+}
 
 Result<Response> list_grants(Call& call) {
   Message all = Message::array();

@@ -2,21 +2,15 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "server/jobs/job_state.h"
+#include "server/jobs/jobs.h"
 #include "server/web/descriptions.h"
-#include "server/web/router.h"
+#include "server/web/route.h"
 
 namespace tfkeep::server {
 namespace {
 
 using json::Message;
 using net::Response;
-
-Result<Response> routes(Call& /*call*/) {
-  Message all = Message::array();
-  for (const Route& route : all_routes()) all.push_back(std::format("{} {}", route.method, route.pattern));
-  return json_response(all);
-}
 
 Result<Response> history(Call& call) {
   return json_response(TRY(describe_versions(call.services, TRY(TRY(call.state()).history()))));
@@ -32,7 +26,7 @@ Result<Response> export_version(Call& call) {
 Result<Response> roll_back(Call& call) {
   const std::uint32_t number = TRY(number_in(call.body(), "version")).value_or(0);
   const GuardedState::Reinstated outcome = TRY(TRY(call.state()).roll_back(number));
-  Message answer = describe(outcome.version);
+  Message answer = server::describe(outcome.version);
   answer["written"] = outcome.is_written;
   return json_response(answer);
 }
@@ -49,8 +43,8 @@ Result<Response> recover_set_aside(Call& call) {
   const std::string id = TRY(TRY(call.state()).find_set_aside(call.part("state"))).id;
   // The server knows which version a run began from.
   if (id.starts_with("run-"))
-    return json_response(describe(TRY(recover_late_state(call.services, call.access, id, force))));
-  return json_response(describe(TRY(TRY(call.state()).recover(id, force))));
+    return json_response(server::describe(TRY(call.services.jobs.recover_state(call.access, id, force))));
+  return json_response(server::describe(TRY(TRY(call.state()).recover(id, force))));
 }
 
 Result<Response> discard_set_aside(Call& call) { return TRY(call.state()).discard(call.part("state")).transform(done); }
@@ -91,7 +85,6 @@ std::vector<Route> admin_routes() {
   using enum Role;
   constexpr std::string_view kSetAside = "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/set-aside/{state}";
   return {
-      {"GET", "/api/tfkeep/v1/routes", kSignedIn, routes},
       {"GET", "/api/tfkeep/v1/audit", kOperator, audit_entries},
       {"GET", "/api/tfkeep/v1/audit/chains", kOperator, verify_audit},
       {"GET", "/api/tfkeep/v1/organizations/{org}/audit", kOrganizationAdmin, audit_entries},

@@ -19,7 +19,7 @@ std::string admin_path(const Call& call, std::string_view page) {
 
 Result<Response> list_tokens(Call& call) {
   const Time now = call.services.clock.now();
-  std::vector<Token> tokens = TRY(governed_tokens(call));
+  std::vector<Token> tokens = TRY(call.services.token_access.list(call.requester()));
   std::erase_if(tokens, [&](const Token& one) {
     return !one.organization.empty() && one.organization != call.organization.name;
   });
@@ -34,11 +34,12 @@ Result<Response> list_tokens(Call& call) {
 Result<Response> create_token(Call& call) {
   net::Form form = net::parse_form(call.request.body);
   const std::chrono::days lifetime(std::min<std::uint64_t>(parse_unsigned(trim(form["days"])).value_or(0), UINT16_MAX));
-  const Tokens::Issued issued = TRY(issue_named_token(call, {.name = std::string(trim(form["name"])),
-                                                             .description = form["description"],
-                                                             .lifetime = lifetime,
-                                                             .role = form["role"],
-                                                             .workspaces = std::string(trim(form["workspaces"]))}));
+  const Tokens::Issued issued =
+      TRY(call.services.token_access.issue(call.requester(), {.name = std::string(trim(form["name"])),
+                                                              .description = form["description"],
+                                                              .lifetime = lifetime,
+                                                              .role = form["role"],
+                                                              .workspaces = std::string(trim(form["workspaces"]))}));
   const Organization now = TRY(call.services.organizations.find(call.organization.name)).value_or(Organization());
   std::vector<Grant> grants = now.grants;
   std::erase_if(grants, [&](const Grant& grant) { return !holds(issued.token.identity, now, grant); });
@@ -49,7 +50,7 @@ Result<Response> create_token(Call& call) {
 }
 
 Result<Response> ask_to_revoke_token(Call& call) {
-  const Token token = TRY(governed_token(call, call.part("token")));
+  const Token token = TRY(call.services.token_access.get(call.requester(), call.part("token")));
   Question question{.title = std::format("Revoke this token of {}?", token.identity.name),
                     .lines = {std::format("Whatever uses the token {} stops working at once, even in the middle of an "
                                           "apply. This cannot be undone.",
@@ -62,12 +63,12 @@ Result<Response> ask_to_revoke_token(Call& call) {
 }
 
 Result<Response> revoke_token(Call& call) {
-  TRY(revoke_governed_token(call, call.part("token")));
+  TRY(call.services.token_access.revoke(call.requester(), call.part("token")));
   return report("revoked", admin_path(call, "tokens"));
 }
 
 Result<Response> list_all_users(Call& call) {
-  const Message users = TRY(list_users(call));
+  const Message users = TRY(call.services.users.list(call.requester()));
   return show(call, "users", {{"list", paged(call, users)}});
 }
 
@@ -75,8 +76,8 @@ Result<Response> list_all_users(Call& call) {
 // worked out from are gone.
 Result<Response> show_user(Call& call) {
   const bool is_removing = call.request.method == "POST";
-  const UserAccess access =
-      TRY(is_removing ? remove_user(call, asked(call, "name")) : access_of_user(call, asked(call, "name")));
+  const UserAccess access = TRY(is_removing ? call.services.users.remove(call.requester(), asked(call, "name"))
+                                            : call.services.users.access_of(call.requester(), asked(call, "name")));
   return show(call, "user", {{"user", describe(access, call.services.clock.now())}, {"was_removed", is_removing}});
 }
 
@@ -89,7 +90,7 @@ Result<Response> ask_to_readmit(Call& call) {
 }
 
 Result<Response> readmit(Call& call) {
-  TRY(readmit_user(call, asked(call, "name")));
+  TRY(call.services.users.readmit(call.requester(), asked(call, "name")));
   return report("readmitted", admin_path(call, "users"));
 }
 

@@ -28,7 +28,7 @@ std::function<bool(const Message&)> filter_of(const Call& call) {
     };
     const std::string organization = entry.at("organization");
     const bool is_ours =
-        organization == call.organization.name || (organization.empty() && call.caller.identity.is_operator);
+        organization == call.organization.name || (organization.empty() && call.caller.identity.is_operator());
     const bool is_by_them = has("actor", "actor") || has("started_by", "actor") || has("approved_by", "actor");
     return Audit::is_damage(entry) ||
            (is_ours && is_by_them && has("action", "action") && has("workspace", "workspace"));

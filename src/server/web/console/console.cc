@@ -37,15 +37,14 @@ Result<Response> send_asset(Call& call) { return asset(call.part("file")); }
 
 }  // namespace
 
-std::vector<Route> routes() {
-  std::vector<Route> all = {{"GET", "/", kSignedIn, go_home}, {"POST", "/sign-out", kSignedIn, sign_out}};
-  for (const auto group : {workspace_pages, state_pages, history_pages, variable_pages, run_pages, fleet_pages,
-                           access_pages, key_pages, audit_pages}) {
-    all.append_range(group());
+void mount_pages(Mount& mount) {
+  mount.add_pages({{"GET", "/", kSignedIn, go_home}, {"POST", "/sign-out", kSignedIn, sign_out}});
+  for (const auto group : {workspace_pages, state_pages, history_pages, variable_pages, run_pages, pool_pages,
+                           access_pages, audit_pages}) {
+    mount.add_pages(group());
   }
-  for (Route& route : all) route.rule.is_by_session = true;
-  all.push_back({"GET", "/assets/{file}", kAnyone, send_asset});
-  return all;
+  mount.add_pages(key_pages(mount.storage.root.context()));
+  mount.add_routes({{"GET", "/assets/{file}", kAnyone, send_asset, {.client = Client::kOther}}});
 }
 
 Result<Response> show(const Call& call, std::string_view name, Message data) {
@@ -53,7 +52,7 @@ Result<Response> show(const Call& call, std::string_view name, Message data) {
   data.update({{"viewer",
                 {{"name", call.caller.identity.name},
                  {"organizations", std::move(organizations)},
-                 {"is_operator", call.caller.identity.is_operator},
+                 {"is_operator", call.caller.identity.is_operator()},
                  {"is_admin", call.rights.everywhere() == Role::kAdmin},
                  {"csrf", call.form_token}}},
                {"org", call.organization.name},

@@ -7,17 +7,17 @@
 #include <vector>
 
 #include "protocol/api/masker.h"
-#include "server/web/route.h"
+#include "server/web/mount.h"
 
-// The web console. A page gathers data from the same services as the API, under the same needs, and hands it to a
+// The web console. A page gathers data from the same services as the API, under the same rules, and hands it to a
 // template in server/web/html/assets. Whatever changes something is a POST that ends in a redirect.
 namespace tfkeep::server::console {
 
-std::vector<Route> routes();
+void mount_pages(Mount& mount);
 
 // The template `name`, with `data` and what every page has: `viewer`, `org`, `notice`, `query` and `now`.
 Result<net::Response> show(const Call& call, std::string_view name, json::Message data);
-// The same with `workspace`, for the heading that its pages share.
+// Shows a page of the call's workspace, whose template also gets `workspace` for the heading that they share.
 Result<net::Response> show_in_workspace(const Call& call, std::string_view name, json::Message data);
 
 // Comes before a destructive action. Its button posts to the URL that asked.
@@ -39,7 +39,7 @@ inline constexpr std::size_t kPageSize = 50;
 Result<json::Message> paged(const Call& call, std::size_t total,
                             const std::function<Result<json::Message>(std::size_t)>& item,
                             const std::string& parameter = "page");
-// The same for a list that is at hand.
+// That page of a list which is already at hand.
 json::Message paged(const Call& call, const json::Message& all, const std::string& parameter = "page");
 
 // Empty or zero if the query lacks it.
@@ -60,9 +60,9 @@ std::vector<Route> state_pages();
 std::vector<Route> history_pages();
 std::vector<Route> variable_pages();
 std::vector<Route> run_pages();
-std::vector<Route> fleet_pages();
+std::vector<Route> pool_pages();
 std::vector<Route> access_pages();
-std::vector<Route> key_pages();
+std::vector<Route> key_pages(const state::Context& context);
 std::vector<Route> audit_pages();
 
 }  // namespace tfkeep::server::console

@@ -16,7 +16,7 @@ using net::Response;
 Result<Response> history(Call& call) {
   GuardedState state = TRY(call.state());
   const state::Head head = TRY(state.head());
-  AuthorsOfRuns authors(call.services.documents, call.services.run_store, call.services.clock);
+  AuthorsOfRuns authors(call.services.run_store, call.services.clock);
   const auto version = [&](std::size_t at) -> Result<Message> {
     const state::Version one = TRY(state.describe(head.version() - at));
     return describe(one, TRY(authors.of(one)));

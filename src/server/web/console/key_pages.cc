@@ -42,9 +42,8 @@ struct KeySurvey {
   }
 };
 
-Result<Response> list_keys(Call& call) {
+Result<Response> list_keys(const state::Context& context, Call& call) {
   TRY(enter_organization(call.part("org"), call));
-  const state::Context& context = call.services.root.context();
   KeySurvey survey;
   for (const state::Head& head : TRY(state::list_heads(context.store))) {
     ++survey.states;
@@ -66,6 +65,8 @@ Result<Response> list_keys(Call& call) {
 
 }  // namespace
 
-std::vector<Route> key_pages() { return {{"GET", "/admin/{org}/keys", kOperator, list_keys}}; }
+std::vector<Route> key_pages(const state::Context& context) {
+  return {{"GET", "/admin/{org}/keys", kOperator, std::bind_front(list_keys, std::cref(context))}};
+}
 
 }  // namespace tfkeep::server::console

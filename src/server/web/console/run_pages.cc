@@ -7,9 +7,9 @@
 #include "protocol/api/masked_review.h"
 #include "review/format/format.h"
 #include "review/format/layout.h"
-#include "server/jobs/job_state.h"
-#include "server/runs/inputs.h"
+#include "server/jobs/jobs.h"
 #include "server/runs/logs.h"
+#include "server/runs/run_files.h"
 #include "server/web/console/console.h"
 #include "server/web/html/ansi.h"
 #include "server/web/html/page.h"
@@ -30,7 +30,7 @@ Result<Run> named_run(const Call& call) {
 std::string run_path(const Call& call) { return path_of(call.access.workspace) + "/runs/run-" + call.part("run"); }
 
 // Changes whenever the top of the run's page would.
-std::string stage_of(const Run& run) {
+std::string progress_mark_of(const Run& run) {
   return std::format("{}.{}.{}", std::to_underlying(run.status), run.awaits_approval(), run.is_cancel_wanted);
 }
 
@@ -75,7 +75,7 @@ Message describe_line(const review::Line& line) {
 // Null until there is one. Its blocks are paged, the gravest first.
 Result<Message> review_of(const Call& call, const Run& run) {
   if (run.plan.status != "finished") return Message();
-  const auto stored = TRY(call.services.artifacts.find(run.id, run.file_of_plan(api::file::kReview)));
+  const auto stored = TRY(call.services.run_files.find(run, api::file::kReview));
   if (!stored) return Message();
   TRY(call.services.audit.require(call.caller,
                                   call.access.event("plan.read", {{"run", run.id}, {"part", api::file::kReview}})));
@@ -103,7 +103,7 @@ Result<Message> piece_of_log(const Call& call, const Run& run, std::string_view 
   const std::uint64_t offset = parse_unsigned(parts.front()).value_or(0);
   auto style = static_cast<Style>(parse_unsigned(parts.back()).value_or(0));
   const SharedMasker masker = TRY(masker_of(call));
-  const LogReader reader{call.services.artifacts, *masker};
+  const LogReader reader = call.services.run_files.log_reader(*masker);
   std::string text = TRY(reader.read_plain(run, phase, offset, kMost));
   const bool has_more = text.size() == kMost;
   if (has_more || !run.phase(phase).is_over()) text.resize(settled_size(text));
@@ -116,7 +116,7 @@ Result<Message> piece_of_log(const Call& call, const Run& run, std::string_view 
 }
 
 Result<std::vector<std::string>> changes_of(const Call& call, const Run& run) {
-  return changes_since_plan(call.services.artifacts, call.services.variables, call.access.workspace, run);
+  return call.services.run_files.changes_since_plan(call.access.workspace, run);
 }
 
 Result<Response> show_run(Call& call) {
@@ -132,7 +132,7 @@ Result<Response> show_run(Call& call) {
   auto its_review = TRY(review_of(call, run));
   return show_in_workspace(call, "run",
                            {{"run", describe_run(run)},
-                            {"stage", stage_of(run)},
+                            {"stage", progress_mark_of(run)},
                             {"may_apply", may_approve || (run.awaits_confirmation() && role >= Role::kWrite)},
                             {"may_discard", may_stop && run.awaits_confirmation()},
                             {"may_cancel", may_stop && run.is_cancelable()},
@@ -145,7 +145,7 @@ Result<Response> show_run(Call& call) {
 // What console.js polls.
 Result<Response> progress(Call& call) {
   const Run run = TRY(named_run(call));
-  Message answer = {{"stage", stage_of(run)}, {"is_over", run.is_over()}};
+  Message answer = {{"stage", progress_mark_of(run)}, {"is_over", run.is_over()}};
   for (const std::string_view phase : {api::kPlan, api::kApply}) {
     Message log = TRY(piece_of_log(call, run, phase, asked(call, phase)));
     log["html"] = render("spans", {{"log", log}});

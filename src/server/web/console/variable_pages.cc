@@ -76,9 +76,9 @@ std::vector<Route> variable_pages() {
   return {
       {"GET", "/app/{org}/{name}/variables", with_role(Role::kRead), list_variables},
       {"GET", "/app/{org}/{name}/variables/new", kWrite, edit_variable},
-      {"POST", "/app/{org}/{name}/variables/new", kWrite, save_variable, kMaxForm},
+      {"POST", "/app/{org}/{name}/variables/new", kWrite, save_variable, {.max_body = kMaxForm}},
       {"GET", "/app/{org}/{name}/variables/var-{variable}", kWrite, edit_variable},
-      {"POST", "/app/{org}/{name}/variables/var-{variable}", kWrite, save_variable, kMaxForm},
+      {"POST", "/app/{org}/{name}/variables/var-{variable}", kWrite, save_variable, {.max_body = kMaxForm}},
       {"GET", "/app/{org}/{name}/variables/var-{variable}/remove", kWrite, ask_to_remove_variable},
       {"POST", "/app/{org}/{name}/variables/var-{variable}/remove", kWrite, remove_variable},
   };

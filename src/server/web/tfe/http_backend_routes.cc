@@ -79,12 +79,14 @@ Result<net::Response> serve(Call& call) {
 std::vector<Route> http_backend_routes() {
   constexpr std::string_view kPath = "/state/{org}/{name}";
   const auto rule = [](Role role) { return AccessRule{AccessRule::Scope::kWorkspace, role, /*may_be_absent=*/true}; };
-  return {{"GET", kPath, rule(Role::kOutputs), serve},
-          {"POST", kPath, rule(Role::kWrite), serve, tfstate::kMaxStateSize},
-          {"PUT", kPath, rule(Role::kWrite), serve, tfstate::kMaxStateSize},
-          {"PATCH", kPath, rule(Role::kWrite), serve, tfstate::kMaxStateSize},
-          {"LOCK", kPath, rule(Role::kPlan), serve},
-          {"UNLOCK", kPath, rule(Role::kPlan), serve}};
+  std::vector<Route> routes = {{"GET", kPath, rule(Role::kOutputs), serve},
+                               {"POST", kPath, rule(Role::kWrite), serve, {.max_body = tfstate::kMaxStateSize}},
+                               {"PUT", kPath, rule(Role::kWrite), serve, {.max_body = tfstate::kMaxStateSize}},
+                               {"PATCH", kPath, rule(Role::kWrite), serve, {.max_body = tfstate::kMaxStateSize}},
+                               {"LOCK", kPath, rule(Role::kPlan), serve},
+                               {"UNLOCK", kPath, rule(Role::kPlan), serve}};
+  for (Route& route : routes) route.options.client = Client::kHttpBackend;
+  return routes;
 }
 
 }  // namespace tfkeep::server

@@ -86,7 +86,7 @@ Result<Response> hand_over(Call& call, const Message& login, std::string_view to
   for (const Organization& one : TRY(call.services.organizations.open_to(call.caller.identity))) {
     organizations.insert(one.name);
   }
-  if (call.caller.identity.is_operator || organizations.empty()) organizations = {""};
+  if (call.caller.identity.is_operator() || organizations.empty()) organizations = {""};
   for (const std::string& name : organizations) {
     TRY(call.services.audit.require(call.caller, {"sign-in", name, "", {{"method", method}}}));
   }
@@ -174,15 +174,16 @@ Result<Response> trade_code(Call& call) {
 }  // namespace
 
 std::vector<Route> login_routes() {
+  constexpr RouteOptions kSignIn{.client = Client::kBrowser, .is_sign_in = true};
   return {
-      {"GET", "/.well-known/terraform.json", kAnyone, discovery},
-      {"GET", "/sign-in", kAnyone, begin_for_console},
-      {"POST", "/sign-in", kAnyone, with_pasted_token},
-      {"GET", "/oauth/authorize", kAnyone, begin},
-      {"POST", "/oauth/authorize", kAnyone, with_pasted_token},
-      {"GET", "/oauth/oidc", kAnyone, leave_for_provider},
-      {"GET", "/oauth/oidc/callback", kAnyone, return_from_provider},
-      {"POST", "/oauth/token", kAnyone, trade_code},
+      {"GET", "/.well-known/terraform.json", kAnyone, discovery, {.client = Client::kOther}},
+      {"GET", "/sign-in", kAnyone, begin_for_console, kSignIn},
+      {"POST", "/sign-in", kAnyone, with_pasted_token, kSignIn},
+      {"GET", "/oauth/authorize", kAnyone, begin, kSignIn},
+      {"POST", "/oauth/authorize", kAnyone, with_pasted_token, kSignIn},
+      {"GET", "/oauth/oidc", kAnyone, leave_for_provider, kSignIn},
+      {"GET", "/oauth/oidc/callback", kAnyone, return_from_provider, kSignIn},
+      {"POST", "/oauth/token", kAnyone, trade_code, kSignIn},
   };
 }
 

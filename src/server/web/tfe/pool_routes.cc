@@ -63,7 +63,7 @@ Message describe(const Token& token) {
 
 Result<Response> list_pool_tokens(Call& call) {
   std::vector<Token> tokens = TRY(call.services.tokens.list());
-  std::erase_if(tokens, [&](const Token& token) { return token.identity.pool != call.pool.id || token.is_revoked; });
+  std::erase_if(tokens, [&](const Token& token) { return token.identity.pool() != call.pool.id || token.is_revoked; });
   return page_of(call.request, tokens.size(), [&](std::size_t at) { return describe(tokens[at]); });
 }
 
@@ -79,9 +79,9 @@ Result<Response> create_pool_token(Call& call) {
 // The tfe provider needs a 404 to forget one.
 Result<Token> token_of(Call& call) {
   std::optional<Token> token = TRY(call.services.tokens.find(call.part("token")));
-  if (!token || token->identity.pool.empty() || token->is_revoked)
+  if (!token || token->identity.pool().empty() || token->is_revoked)
     return fail(Code::kNotFound, "there is no such pool token");
-  TRY(enter_pool(token->identity.pool, call));
+  TRY(enter_pool(token->identity.pool(), call));
   return *std::move(token);
 }
 
@@ -113,9 +113,9 @@ std::vector<Route> pool_routes() {
   constexpr std::string_view kTokens = "/api/v2/agent-pools/apool-{pool}/authentication-tokens";
   return {
       {"GET", "/api/v2/organizations/{org}/agent-pools", kMember, list_pools},
-      {"POST", "/api/v2/organizations/{org}/agent-pools", kOrganizationAdmin, save, Documents::kMaxSize},
+      {"POST", "/api/v2/organizations/{org}/agent-pools", kOrganizationAdmin, save, {.max_body = Documents::kMaxSize}},
       {"GET", kPool, kPoolAdmin, show_pool},
-      {"PATCH", kPool, kPoolAdmin, save, Documents::kMaxSize},
+      {"PATCH", kPool, kPoolAdmin, save, {.max_body = Documents::kMaxSize}},
       {"DELETE", kPool, kPoolAdmin, remove_pool},
       {"GET", kTokens, kPoolAdmin, list_pool_tokens},
       {"POST", kTokens, kPoolAdmin, create_pool_token},

@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "protocol/api/masked_review.h"
 #include "review/format/format.h"
-#include "server/jobs/job_state.h"
-#include "server/runs/inputs.h"
+#include "server/jobs/jobs.h"
 #include "server/runs/logs.h"
+#include "server/runs/run_files.h"
 #include "server/web/authorize.h"
 #include "server/web/tfe/paging.h"
 
@@ -58,8 +58,7 @@ Result<Response> upload_configuration(Call& call) {
 Result<Message> describe(const Call& call, const Run& run) {
   const Role role = call.access.role;
   const bool has_late = !run.apply.log.empty() && TRY(call.services.set_aside.has(run.id));
-  const auto changes =
-      TRY(changes_since_plan(call.services.artifacts, call.services.variables, call.access.workspace, run));
+  const auto changes = TRY(call.services.run_files.changes_since_plan(call.access.workspace, run));
   // The CLI shows no log while a run is `confirmed`, and its user has to learn what the run is waiting for.
   const Status status = run.status == Status::kConfirmed && run.awaits_approval() ? Status::kPlanned : run.status;
   return tfe::resource("runs", run.id,
@@ -179,7 +178,7 @@ Result<Response> log(Call& call) {
     run.plan.log.append_range(run.apply.log);
   }
   const SharedMasker masker = TRY(call.services.variables.masker(call.access.workspace));
-  const LogReader reader{call.services.artifacts, *masker};
+  const LogReader reader = call.services.run_files.log_reader(*masker);
   auto text = TRY(
       reader.read(run, phase_of(call), number("offset").value_or(0), std::min(number("limit").value_or(kMost), kMost)));
   return Response{.headers = {{"content-type", "text/plain; charset=utf-8"}}, .body = std::move(text)};
@@ -197,8 +196,7 @@ Result<Response> plan_file(Call& call, std::string_view name) {
   const Run run = TRY(run_of(call));
   if (run.plan.status != "finished") return fail(Code::kConflict, "the plan is not finished");
   const SharedMasker masker = TRY(call.services.variables.masker(call.access.workspace));
-  std::string bytes =
-      TRY(mask_plan_file(name, TRY(call.services.artifacts.get(run.id, run.file_of_plan(name))), *masker));
+  std::string bytes = TRY(mask_plan_file(name, TRY(call.services.run_files.get(run, name)), *masker));
   TRY(call.services.audit.require(call.caller, call.access.event("plan.read", {{"run", run.id}, {"part", name}})));
   return Response{.headers = {{"content-type", "application/json"}}, .body = std::move(bytes)};
 }
@@ -208,29 +206,29 @@ Result<Response> plan_to_render(Call& call) { return plan_file(call, api::file::
 Result<Response> plan_review(Call& call) { return plan_file(call, api::file::kReview); }
 
 Response accepted() { return {.status = 202}; }
-Result<Response> confirm(Call& call) {
+Result<Response> confirm_run(Call& call) {
   return call.services.runs.confirm(call.access, run_id(call)).transform(accepted);
 }
 Result<Response> discard_run(Call& call) {
   return call.services.runs.discard(call.access, run_id(call)).transform(accepted);
 }
 
-Result<Response> cancel(Call& call) {
+Result<Response> cancel_run(Call& call) {
   const bool force = call.request.path().ends_with("/force-cancel");
   return call.services.runs.cancel(call.access, run_id(call), force).transform(accepted);
 }
 
 Result<Response> recover(Call& call) {
   const bool force = json::parse_message(call.request.body).value("force", false);
-  const auto version = TRY(recover_late_state(call.services, call.access, run_id(call), force));
+  const auto version = TRY(call.services.jobs.recover_state(call.access, run_id(call), force));
   return json_response({{"version", version.number}});
 }
 
 Result<Response> accept_unsaved(Call& call) {
-  Unsaved unsaved = TRY(open_unsaved(call.services, call.request.body, call.caller.address));
+  UnsavedState unsaved = TRY(call.services.jobs.open_unsaved(call.request.body, call.caller.address));
   TRY(enter_workspace_of(unsaved.job.access.workspace.id(), Role::kAdmin, call));
   TRY(call.services.audit.require(call.caller, call.access.event("run.hand-over", {{"run", unsaved.job.token.run}})));
-  const bool is_saved = TRY(hand_over(call.services, unsaved));
+  const bool is_saved = TRY(call.services.jobs.hand_over(unsaved));
   return json_response({{"run", unsaved.job.token.run}, {"saved", is_saved}});
 }
 
@@ -248,16 +246,16 @@ std::vector<Route> run_routes() {
   return {
       {"POST", "/api/v2/workspaces/ws-{id}/configuration-versions", with_role(kPlan), add_configuration},
       {"GET", "/api/v2/configuration-versions/cv-{id}", with_role(kRead), show_configuration},
-      {"PUT", kConfigurationUpload, by_signed_url(kPlan), upload_configuration, Configuration::kMaxSize},
-      {"POST", "/api/v2/runs", kSignedIn, create_run, std::size_t{4} << 20},
+      {"PUT", kConfigurationUpload, by_signed_url(kPlan), upload_configuration, {.max_body = Configuration::kMaxSize}},
+      {"POST", "/api/v2/runs", kSignedIn, create_run, {.max_body = std::size_t{4} << 20}},
       {"GET", "/api/v2/workspaces/ws-{id}/runs", with_role(kRead), list_runs},
       {"GET", "/api/v2/organizations/{org}/runs/queue", kMember, empty_list},
       {"GET", "/api/v2/runs/run-{id}", with_role(kRead), show_run},
       {"GET", "/api/v2/runs/run-{id}/run-events", with_role(kRead), empty_list},
-      {"POST", "/api/v2/runs/run-{id}/actions/apply", with_role(kWrite), confirm},
+      {"POST", "/api/v2/runs/run-{id}/actions/apply", with_role(kWrite), confirm_run},
       {"POST", "/api/v2/runs/run-{id}/actions/discard", with_role(kPlan), discard_run},
-      {"POST", "/api/v2/runs/run-{id}/actions/cancel", with_role(kPlan), cancel},
-      {"POST", "/api/v2/runs/run-{id}/actions/force-cancel", with_role(kAdmin), cancel},
+      {"POST", "/api/v2/runs/run-{id}/actions/cancel", with_role(kPlan), cancel_run},
+      {"POST", "/api/v2/runs/run-{id}/actions/force-cancel", with_role(kAdmin), cancel_run},
       {"GET", "/api/v2/plans/plan-{id}", with_role(kRead), show_phase},
       {"GET", "/api/v2/applies/apply-{id}", with_role(kRead), show_phase},
       {"GET", kPlanLog, by_signed_url(kRead), log},
@@ -267,7 +265,11 @@ std::vector<Route> run_routes() {
       {"GET", "/api/v2/plans/plan-{id}/json-output-redacted", with_role(kPlan), plan_to_render},
       {"GET", "/api/tfkeep/v1/runs/run-{id}/review", with_role(kRead), plan_review},
       {"POST", "/api/tfkeep/v1/runs/run-{id}/recover", with_role(kAdmin), recover},
-      {"POST", "/api/tfkeep/v1/organizations/{org}/unsaved-states", kMember, accept_unsaved, api::kMaxFile},
+      {"POST",
+       "/api/tfkeep/v1/organizations/{org}/unsaved-states",
+       kMember,
+       accept_unsaved,
+       {.max_body = api::kMaxFile}},
       {"GET", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/drift", with_role(kRead), drift},
   };
 }

@@ -152,16 +152,22 @@ Result<Response> show_output(Call& call) {
 std::vector<Route> state_version_routes() {
   using enum Role;
   constexpr AccessRule kUploader{.scope = AccessRule::Scope::kWorkspace, .role = kWrite, .is_by_signed_url = true};
-  return {
+  std::vector<Route> routes = {
       {"GET", "/api/v2/workspaces/ws-{id}/current-state-version", with_role(kOutputs), current},
       {"GET", "/api/v2/workspaces/ws-{id}/current-state-version-outputs", with_role(kOutputs), list_outputs},
-      {"POST", "/api/v2/workspaces/ws-{id}/state-versions", with_role(kWrite), announce, tfstate::kMaxStateSize},
+      {"POST",
+       "/api/v2/workspaces/ws-{id}/state-versions",
+       with_role(kWrite),
+       announce,
+       {.max_body = tfstate::kMaxStateSize}},
       {"GET", "/api/v2/state-versions/sv-{id}", with_role(kOutputs), show_version},
       {"GET", kDownload, with_role(kOutputs), download},
-      {"PUT", kStateUpload, kUploader, upload_state, tfstate::kMaxStateSize},
-      {"PUT", kJsonUpload, kUploader, discard_upload, json::kMaxSize},
+      {"PUT", kStateUpload, kUploader, upload_state, {.max_body = tfstate::kMaxStateSize}},
+      {"PUT", kJsonUpload, kUploader, discard_upload, {.max_body = json::kMaxSize}},
       {"GET", "/api/v2/state-version-outputs/wsout-{id}", with_role(kOutputs), show_output},
   };
+  for (Route& route : routes) route.options.leads_to_state = true;
+  return routes;
 }
 
 }  // namespace tfkeep::server

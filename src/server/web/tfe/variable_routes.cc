@@ -53,9 +53,9 @@ std::vector<Route> variable_routes() {
   return {
       {"GET", kAll, with_role(kRead), list_variables},
       {"GET", "/api/v2/workspaces/ws-{id}/all-vars", with_role(kRead), list_variables},
-      {"POST", kAll, with_role(kWrite), set, kMaxBody},
+      {"POST", kAll, with_role(kWrite), set, {.max_body = kMaxBody}},
       {"GET", kOne, with_role(kRead), show_variable},
-      {"PATCH", kOne, with_role(kWrite), set, kMaxBody},
+      {"PATCH", kOne, with_role(kWrite), set, {.max_body = kMaxBody}},
       {"DELETE", kOne, with_role(kWrite), remove_variable},
   };
 }

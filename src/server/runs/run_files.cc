@@ -1,4 +1,4 @@
-#include "server/runs/inputs.h"
+#include "server/runs/run_files.h"
 
 #include <algorithm>
 #include <format>
@@ -37,21 +37,20 @@ void compare(std::string_view kind, const std::vector<api::Variable>& before, co
 
 }  // namespace
 
-Result<RunInputs> fix_inputs(Artifacts& artifacts, Variables& variables, const Workspace& workspace, const Run& run) {
-  if (!run.may_be_applied()) return present_inputs(variables, workspace);
-  if (std::optional<RunInputs> fixed = TRY(fixed_inputs(artifacts, run))) return *std::move(fixed);
-  RunInputs inputs = TRY(present_inputs(variables, workspace));
+Result<RunInputs> RunFiles::fix_inputs(const Workspace& workspace, const Run& run) {
+  if (!run.may_be_applied()) return present_inputs(variables_, workspace);
+  if (std::optional<RunInputs> fixed = TRY(fixed_inputs(artifacts_, run))) return *std::move(fixed);
+  RunInputs inputs = TRY(present_inputs(variables_, workspace));
   if (run.status == Status::kPlanning)
-    TRY(artifacts.put(run.id, run.file_of_plan(RunInputs::kFile), json::to_text(inputs)));
+    TRY(artifacts_.put(run.id, run.file_of_plan(RunInputs::kFile), json::to_text(inputs)));
   return inputs;
 }
 
-Result<std::vector<std::string>> changes_since_plan(Artifacts& artifacts, Variables& variables,
-                                                    const Workspace& workspace, const Run& run) {
-  if (run.status < Status::kPlanned || run.is_over()) return {};
-  const std::optional<RunInputs> fixed = TRY(fixed_inputs(artifacts, run));
+Result<std::vector<std::string>> RunFiles::changes_since_plan(const Workspace& workspace, const Run& run) {
+  if (!run.has_open_plan()) return {};
+  const std::optional<RunInputs> fixed = TRY(fixed_inputs(artifacts_, run));
   if (!fixed) return std::vector{std::string(api::kInputsUnknown)};
-  const RunInputs now = TRY(present_inputs(variables, workspace));
+  const RunInputs now = TRY(present_inputs(variables_, workspace));
   std::vector<std::string> changes;
   if (now.working_directory != fixed->working_directory) changes.emplace_back("the working directory was changed");
   if (now.engine != fixed->engine || now.version != fixed->version)
@@ -60,6 +59,14 @@ Result<std::vector<std::string>> changes_since_plan(Artifacts& artifacts, Variab
   compare("variable", fixed->variables, now.variables, changes);
   compare("environment variable", fixed->environment, now.environment, changes);
   return changes;
+}
+
+Result<> RunFiles::clean_up_after(const Run& run) {
+  if (!run.may_be_applied()) return {};
+  TRY(artifacts_.remove(run.id, run.file_of_plan(RunInputs::kFile)));
+  if (!run.planned.has_changes) return {};
+  TRY(artifacts_.remove(run.id, run.file_of_plan(api::file::kPlan)));
+  return artifacts_.remove(run.id, run.file_of_plan(api::file::kFolder));
 }
 
 }  // namespace tfkeep::server

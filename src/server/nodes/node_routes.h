@@ -1,0 +1,10 @@
+#pragma once
+
+#include "server/web/mount.h"
+
+namespace tfkeep::server {
+
+// Adds the routes that nodes call, and the routes and the page with which admins manage them and their roles.
+void mount_nodes(Mount& mount);
+
+}  // namespace tfkeep::server
