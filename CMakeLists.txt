@@ -55,6 +55,8 @@ macro(take_sources name pattern)
 endmacro()
 
 take_sources(test_sources ".*_test(ing)?[.]cc$")
+take_sources(linux_sources "os/linux/")
+take_sources(posix_sources "os/posix/")
 # Commands and routes are tested end to end, so unit tests and their sanitisers need not wait for them to compile.
 take_sources(front_sources "(cli/|server/(server|features|embedded_agent)[.]cc|server/web/console/|.*_routes[.]cc$)")
 # The folders whose time grows with a state, a plan or a server's load. Only they get TFKEEP_HOT_FLAGS, because full
@@ -83,7 +85,11 @@ add_library(hot OBJECT ${hot_sources})
 target_compile_options(hot PRIVATE ${TFKEEP_HOT_FLAGS})
 add_library(cold OBJECT ${sources} ${PROJECT_BINARY_DIR}/assets.cc)
 add_library(front OBJECT ${front_sources})
-target_precompile_headers(front REUSE_FROM cold)
+add_library(linux OBJECT ${linux_sources})
+add_library(posix OBJECT ${posix_sources})
+foreach(part front linux posix)
+  target_precompile_headers(${part} REUSE_FROM cold)
+endforeach()
 set_source_files_properties(src/cli/allocation.cc src/review/embedded.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(tests OBJECT ${test_sources})
@@ -91,16 +97,20 @@ target_compile_options(tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_precompile_headers(tests PRIVATE <gmock/gmock.h>)
 target_link_libraries(tests PUBLIC GTest::gmock_main)
 
-foreach(part hot cold front tests)
+foreach(part hot cold front linux posix tests)
   target_link_libraries(${part} PUBLIC libraries)
   set_target_properties(${part} PROPERTIES UNITY_BUILD_MODE GROUP)
 endforeach()
 
 # The linker keeps the first copy that it meets of each template, so the best optimised part comes first.
 add_executable(tfkeep)
-target_link_libraries(tfkeep PRIVATE hot cold front)
+target_link_libraries(tfkeep PRIVATE hot cold front linux)
+# The same program with the system calls that macOS has, so that they can be tested here.
+add_executable(portable)
+target_link_libraries(portable PRIVATE hot cold front posix)
+set_target_properties(portable PROPERTIES OUTPUT_NAME tfkeep RUNTIME_OUTPUT_DIRECTORY posix)
 add_executable(unit_tests)
-target_link_libraries(unit_tests PRIVATE hot cold tests)
+target_link_libraries(unit_tests PRIVATE hot cold linux tests)
 
 add_executable(floor bench/floor.cc)
 target_compile_options(floor PRIVATE ${TFKEEP_HOT_FLAGS})

@@ -1,8 +1,6 @@
 #include "agent/agent.h"
 
 #include <sys/file.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -63,17 +61,8 @@ Result<> remove_dead_jobs(const Settings& settings, const json::Log& log) {
   return {};
 }
 
-// As the first process of a container, the agent inherits whatever providers and provisioners leave behind.
-void reap_all_but(pid_t job) {
-  for (siginfo_t ended{};
-       ::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0 && ended.si_pid != job;
-       ended = {}) {
-    ::waitpid(ended.si_pid, nullptr, 0);
-  }
-}
-
 void warn_if_parent_shows_token(const Options& options, const json::Log& log) {
-  if (!read_file(std::format("/proc/{}/environ", ::getppid())).value_or("").contains(options.token.expose())) return;
+  if (!os::environment_of_parent().contains(options.token.expose())) return;
   log.write(json::Log::Level::kWarn, "any job can read the pool's token from the process that started this agent",
             {{"hint", "Start the agent with exec. In a container, make it the first process, with no init."}});
 }
@@ -98,7 +87,7 @@ class Agent {
     while (!is_stopping_()) {
       TRY(hand_over_unsaved(settings_, link_, log_, is_stopping_));
       if (clock_.steady_now() >= heartbeat_at_) tell_status("");
-      reap_all_but(0);
+      os::Child::reap_orphans();
       if (TRY(take_a_job()) && options_.is_single) break;
     }
     while (!TRY(hand_over_unsaved(settings_, link_, log_, must_leave_)) && !must_leave_()) clock_.sleep(1s);
@@ -186,23 +175,20 @@ class Agent {
     const Fd hold = TRY(lock_path(assignment.folder, LOCK_SH));
     const os::MemoryFile input = TRY(os::MemoryFile::create(json::to_text(assignment)));
     ::lseek(input.fd(), 0, SEEK_SET);
-    const pid_t child = TRY(os::spawn({.program = os::this_program(),
-                                       .arguments = {"agent", "job"},
-                                       .environment = environment_for_jobs(options_, environment_),
-                                       .input = input.fd(),
-                                       .has_own_session = true}));
+    const os::Child child = TRY(os::Child::start({.program = os::this_program(),
+                                                  .arguments = {"agent", "job"},
+                                                  .environment = environment_for_jobs(options_, environment_),
+                                                  .input = input.fd(),
+                                                  .has_own_session = true}));
     tell_status(assignment.job.offer.run);
-    siginfo_t ended{};
-    for (bool is_told = false; ::waitid(P_PID, child, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid == 0;) {
-      if (is_stopping_() && !std::exchange(is_told, true)) ::kill(child, SIGTERM);
+    bool is_told = false;
+    child.supervise([&] {
+      if (is_stopping_() && !std::exchange(is_told, true)) child.signal(SIGTERM);
       if (!is_told && clock_.steady_now() >= heartbeat_at_) tell_status(assignment.job.offer.run);
-      reap_all_but(child);
-      clock_.sleep(20ms);
-    }
-    ::kill(-child, SIGKILL);  // Whatever the job left running. Until the child is reaped, nobody else can have its id.
-    int status = 0;
-    ::waitpid(child, &status, 0);
-    return os::exit_code(status);
+      os::Child::reap_orphans(&child);
+    });
+    child.signal_group(SIGKILL);  // Whatever the job left running.
+    return child.wait();
   }
 
   const Options& options_;
@@ -223,7 +209,7 @@ class Agent {
 
 Result<> run(const Options& options, const Environment& environment, const net::Transport& transport,
              Console& console) {
-  ::prctl(PR_SET_DUMPABLE, 0);  // Jobs run as the same user, and could read the pool's token from /proc.
+  os::hide_from_other_processes();  // Jobs run as the same user, and could read the pool's token from /proc.
   const json::Log log(console, *transport.clock, TRY(json::Log::parse_level(options.settings.log_level)));
   warn_if_parent_shows_token(options, log);
   TRY(make_directories(options.settings.unsaved()));

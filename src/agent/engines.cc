@@ -15,9 +15,9 @@ namespace tfkeep::agent {
 namespace {
 
 #ifdef __aarch64__
-constexpr std::string_view kPlatform = "linux_arm64";
+constexpr std::string_view kProcessor = "arm64";
 #else
-constexpr std::string_view kPlatform = "linux_amd64";
+constexpr std::string_view kProcessor = "amd64";
 #endif
 
 std::optional<Engine> identify(const Path& program, const Environment& environment) {
@@ -59,7 +59,8 @@ Result<std::string> download(net::Client& http, std::string url) {
 Result<Engine> fetch(const Settings& settings, const std::string& name, const std::string& version, net::Client& http,
                      const Path& scratch) {
   const std::string release = std::format("{}/{}{}/", settings.mirrors.at(name), name == "tofu" ? "v" : "", version);
-  const std::string file = std::format("{}_{}_{}.zip", name, version, kPlatform);
+  const std::string file =
+      std::format("{}_{}_{}.zip", name, version, std::format("{}_{}", os::system_name(), kProcessor));
   const std::string sums = TRY(download(http, std::format("{}{}_{}_SHA256SUMS", release, name, version)));
   const auto is_genuine = [&](std::string_view zip) {
     return std::ranges::contains(lines(sums), std::format("{}  {}", crypto::sha256_hex(zip), file));

@@ -1,11 +1,8 @@
 #include "agent/job.h"
 
-#include <poll.h>
 #include <sys/file.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <format>
 
@@ -43,15 +40,6 @@ Words plan_command(const api::Request& request, const Path& out) {
   for (const std::string& address : request.targets) words.push_back("-target=" + address);
   for (const std::string& address : request.replacements) words.push_back("-replace=" + address);
   return words;
-}
-
-// Answers false at the end of the output, or if there is none just now.
-bool pass_on_output(int from, int patience, const std::function<void(std::string_view)>& to) {
-  pollfd readable{.fd = from, .events = POLLIN};
-  std::array<char, std::size_t{32} << 10> buffer{};
-  const ssize_t count = ::poll(&readable, 1, patience) > 0 ? ::read(from, buffer.data(), buffer.size()) : 0;
-  if (count > 0) to({buffer.data(), static_cast<std::size_t>(count)});
-  return count > 0;
 }
 
 class Worker {
@@ -145,19 +133,20 @@ class Worker {
     const Pipe pipe = TRY(make_pipe());
     os::Command to_run = command(std::move(words));
     to_run.output = to_run.errors = pipe.write.get();
-    const pid_t child = TRY(os::spawn(to_run));
-    int status = 0;
-    for (std::optional<SteadyTime> interrupted; ::waitpid(child, &status, WNOHANG) == 0;) {
+    const os::Child child = TRY(os::Child::start(to_run));
+    std::optional<SteadyTime> interrupted;
+    const auto tick = [&] {
       if (should_stop() && !interrupted) {
         interrupted = transport_.clock->steady_now();
-        ::kill(child, SIGINT);
+        child.signal(SIGINT);
       }
-      if (countdown_.is_time_to_kill() || (interrupted && has_had_its_time(*interrupted))) ::kill(child, SIGKILL);
-      pass_on_output(pipe.read.get(), 20, output);
-    }
+      if (countdown_.is_time_to_kill() || (interrupted && has_had_its_time(*interrupted))) child.signal(SIGKILL);
+      read_available(pipe.read.get(), output);
+    };
+    child.supervise(tick, pipe.read.get());
     // Not until the pipe closes: something that the engine started may hold it open, and may go on writing.
-    for (int reads = 0; reads < 64 && pass_on_output(pipe.read.get(), 0, output);) ++reads;
-    return os::exit_code(status);
+    for (int reads = 0; reads < 64 && read_available(pipe.read.get(), output);) ++reads;
+    return child.wait();
   }
   Result<int> run(Words words) {
     return run(std::move(words), [&](std::string_view text) { reporter_.write(text); });

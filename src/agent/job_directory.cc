@@ -76,9 +76,9 @@ Result<> JobDirectory::set_environment(const Assignment& assignment, const Path&
   TRY(make_directories(home / "tmp"));
   environment_.set("HOME", home);
   // Providers listen on sockets there, whose paths have room for only 108 bytes.
-  temporary_ = Fd(::open((home / "tmp").c_str(), O_PATH | O_CLOEXEC));
+  temporary_ = Fd(::open((home / "tmp").c_str(), O_RDONLY | O_CLOEXEC));
   if (!temporary_) return fail_errno("open", home / "tmp");
-  environment_.set("TMPDIR", os::path_for_children(temporary_));
+  environment_.set("TMPDIR", os::short_path_to(temporary_, home / "tmp"));
   std::string config = TRY(engine::cli_config("terraform", environment_)) + RemoteBackend::host_block(api_url);
   std::set<std::string> hosts = {job.request.host};  // For terraform_remote_state.
   for (const std::string& address : assignment.settings.addresses)

@@ -16,7 +16,7 @@
 namespace tfkeep {
 namespace {
 
-constexpr const char* kLibarchive = "libarchive.so.13";
+constexpr const char* kLibarchive = TFKEEP_LIBRARY("archive", "13");
 TFKEEP_LAZY(kLibarchive, archive_entry_filetype);
 TFKEEP_LAZY(kLibarchive, archive_entry_free);
 TFKEEP_LAZY(kLibarchive, archive_entry_hardlink);

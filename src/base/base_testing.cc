@@ -2,11 +2,13 @@
 
 #include <cstdlib>
 
+#include "os/platform.h"
+
 namespace tfkeep {
 namespace {
 
 // A path that was compiled in would keep checkouts from sharing the compiler's cache.
-Path checkout() { return resolve("/", "/proc/self/exe").parent_path().parent_path().parent_path(); }
+Path checkout() { return resolve("/", os::this_program()).parent_path().parent_path().parent_path(); }
 
 }  // namespace
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <ctime>
 #include <format>
 #include <map>
 #include <random>
-#include <sstream>
 #include <thread>
 
 #include "base/text.h"
@@ -41,13 +41,18 @@ std::string to_the_second(Time time) {
 }
 
 std::optional<Time> parse_time(std::string_view text) {
-  std::istringstream in{std::string(text)};
-  // Apart, because nanoseconds since 1970 overflow in 2262.
-  std::chrono::sys_days day;
-  std::chrono::nanoseconds time_of_day{};
-  if (!(in >> std::chrono::parse("%FT", day) >> std::chrono::parse("%TZ", time_of_day))) return std::nullopt;
-  if (time_of_day >= std::chrono::days(1)) return std::nullopt;  // The library takes up to 99 seconds.
-  return day + std::chrono::floor<Duration>(time_of_day);
+  const std::string whole(text);
+  std::tm fields{};
+  const char* const end = ::strptime(whole.c_str(), "%Y-%m-%dT%H:%M:%S", &fields);
+  if (end == nullptr || fields.tm_sec > 59) return std::nullopt;
+  std::string_view rest = end;
+  std::string fraction;
+  if (take(rest, ".")) fraction = rest.substr(0, rest.find_first_not_of("0123456789"));
+  const auto day = std::chrono::year(fields.tm_year + 1900) / (fields.tm_mon + 1) / fields.tm_mday;
+  if (!day.ok() || fraction.size() > 9 || !rest.substr(fraction.size()).starts_with('Z')) return std::nullopt;
+  fraction.resize(3, '0');
+  return std::chrono::sys_days(day) + std::chrono::hours(fields.tm_hour) + std::chrono::minutes(fields.tm_min) +
+         std::chrono::seconds(fields.tm_sec) + Duration(parse_unsigned(fraction).value_or(0));
 }
 
 Result<Duration> parse_duration(std::string_view text) {

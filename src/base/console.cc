@@ -1,20 +1,11 @@
 #include "base/console.h"
 
-#include <fcntl.h>
-#include <termios.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <cerrno>
 #include <format>
 
 #include "base/text.h"
-#include "os/files.h"
 
 namespace tfkeep {
 namespace {
-
-constexpr std::size_t kLongestLine = 4096;  // The terminal driver's own limit.
 
 std::string compose(std::string_view label, std::string_view message, std::string_view hint) {
   std::string text = std::format("tfkeep: {}{}\n", label, printable(message));
@@ -23,47 +14,10 @@ std::string compose(std::string_view label, std::string_view message, std::strin
   return text;
 }
 
-class TerminalConsole final : public Console {
- public:
-  void write(std::string_view text) override {
-    // A terminal that has gone away must not stop a state from being saved.
-    best_effort(write_all(STDERR_FILENO, text, "standard error"));
-  }
-
-  Result<Secret> ask_secret(std::string_view prompt) override {
-    const Fd terminal(::open("/dev/tty", O_RDWR | O_CLOEXEC));
-    termios normal{};
-    if (!terminal || ::tcgetattr(terminal.get(), &normal) != 0)
-      return fail(Code::kWrongKey, "there is no terminal to ask on");
-
-    // Ctrl-C ends the line instead of the process, so that echo comes back and any lock is released.
-    termios hidden = normal;
-    hidden.c_lflag &= ~static_cast<tcflag_t>(ECHO | ISIG);
-    hidden.c_lflag |= ICANON;
-    hidden.c_cc[VEOL] = normal.c_cc[VINTR];
-    ::tcsetattr(terminal.get(), TCSAFLUSH, &hidden);
-    best_effort(write_all(terminal.get(), printable(prompt), "the terminal"));
-    std::string line(kLongestLine, '\0');
-    const ssize_t count = TEMP_FAILURE_RETRY(::read(terminal.get(), line.data(), line.size()));
-    ::tcsetattr(terminal.get(), TCSANOW, &normal);
-    best_effort(write_all(terminal.get(), "\n", "the terminal"));
-
-    const Secret typed(std::move(line));
-    const std::string_view text = typed.expose().substr(0, static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-    if (!text.ends_with('\n')) return fail(Code::kWrongKey, "the question was cancelled");
-    return Secret::copy_of(text.substr(0, text.size() - 1));
-  }
-};
-
 }  // namespace
 
 void Console::notice(std::string_view message, std::string_view hint) { write(compose("", message, hint)); }
 void Console::warning(std::string_view message, std::string_view hint) { write(compose("warning: ", message, hint)); }
 void Console::error(const Error& error) { write(compose("error: ", error.message, error.hint)); }
-
-Console& terminal_console() {
-  static TerminalConsole console;
-  return console;
-}
 
 }  // namespace tfkeep

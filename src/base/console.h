@@ -23,7 +23,4 @@ class Console {
   virtual Result<Secret> ask_secret(std::string_view prompt) = 0;
 };
 
-// Standard error, and /dev/tty for questions.
-Console& terminal_console();
-
 }  // namespace tfkeep

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string.h>  // NOLINT(modernize-deprecated-headers): explicit_bzero
-
 #include <string>
 #include <string_view>
 #include <utility>
@@ -31,10 +29,7 @@ class Secret {
 
  private:
   // Covers the whole capacity: a moved-from short string keeps its old characters.
-  static void wipe(std::string& bytes) {
-    explicit_bzero(bytes.data(), bytes.capacity());
-    bytes.clear();
-  }
+  static void wipe(std::string& bytes);
 
   std::string bytes_;
 };

@@ -2,7 +2,6 @@
 #include "agent/agent.h"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -12,6 +11,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "json/log.h"
+#include "os/platform.h"
 #include "protocol/api/client.h"
 
 namespace tfkeep::cli {
@@ -90,9 +90,8 @@ Result<agent::Settings> agent_settings(const Invocation& invocation) {
   return settings;
 }
 
-void stop_with_parent() { ::prctl(PR_SET_PDEATHSIG, SIGTERM); }
-
 Result<int> run_agent(const Invocation& invocation) {
+  TRY(os::check_runs_daemons("agent"));
   auto settings = TRY(agent_settings(invocation));
   auto accepts = TRY(read_accepts(invocation));
   const bool is_single = TRY(read_single(invocation));
@@ -107,13 +106,13 @@ Result<int> run_agent(const Invocation& invocation) {
                 "Set TFKEEP_AGENT_TOKEN to what this prints: tfkeep admin pool token POOL");
   }
   if (options.status.name.size() > 200) return fail(Code::kInvalid, "an agent's name is at most 200 bytes");
-  if (invocation.has("--with-parent")) stop_with_parent();
+  if (invocation.has("--with-parent")) os::end_with_parent(SIGTERM);
   TRY(agent::run(options, invocation.host.environment, invocation.host.transport(), invocation.console()));
   return 0;
 }
 
 Result<int> run_job(const Invocation& invocation) {
-  stop_with_parent();
+  os::end_with_parent(SIGTERM);
   if (::isatty(STDIN_FILENO) == 1) return fail(Code::kInvalid, "this command is for `tfkeep agent` to run");
   const agent::Assignment assignment =
       TRY(json::decode_as<agent::Assignment>(TRY(read_all(STDIN_FILENO, "standard input")), "the job"));

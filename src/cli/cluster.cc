@@ -1,6 +1,5 @@
 // The commands that run an etcd cluster and look after it.
 
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -12,6 +11,7 @@
 #include "cluster/clients.h"
 #include "cluster/operator.h"
 #include "cluster/supervisor.h"
+#include "os/platform.h"
 #include "os/process.h"
 #include "store/location.h"
 
@@ -61,6 +61,7 @@ struct Cluster {
 };
 
 Result<int> run_cluster(const Invocation& invocation) {
+  TRY(os::check_runs_daemons("cluster run"));
   StopSignals stop;
   const json::Log log = TRY(invocation.log());
   TRY(supervise(TRY(cluster_settings(invocation)), invocation.host, log, stop));
@@ -70,7 +71,7 @@ Result<int> run_cluster(const Invocation& invocation) {
 // PARENT PROGRAM ARGUMENT…: becomes the program, which is then killed if that parent ends.
 Result<int> run_tethered(const Invocation& invocation) {
   const std::vector<std::string> words = invocation.values("WORDS");
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  os::end_with_parent(SIGKILL);
   if (words.size() < 2 || words[0] != std::to_string(::getppid())) {
     return fail(Code::kInvalid, "this command is for `tfkeep cluster run` to run");
   }

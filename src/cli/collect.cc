@@ -10,6 +10,7 @@
 #include "cli/output.h"
 #include "collector/format.h"
 #include "json/log.h"
+#include "os/platform.h"
 #include "os/stop_signals.h"
 #include "protocol/api/client.h"
 
@@ -126,6 +127,7 @@ Result<int> collect_cluster(const Invocation& invocation) {
 }
 
 Result<int> collect_node(const Invocation& invocation) {
+  TRY(os::check_runs_daemons("collect node"));
   const collector::Settings settings = TRY(collector_settings(invocation));
   const Path root = invocation.file("--root").value_or("/");
   if (!path_exists(root / ".")) return fail(Code::kInvalid, "there is no folder " + root.string(), "Check --root.");

@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "crypto/digest.h"
+#include "os/terminal.h"
 #include "wrapper/run/run.h"
 
 namespace tfkeep::cli {

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "os/platform.h"
 #include "protocol/api/client.h"
 
 namespace tfkeep::cli {
@@ -35,6 +36,7 @@ Result<node::Options> read_options(const Invocation& invocation) {
 }
 
 Result<int> run_node(const Invocation& invocation) {
+  TRY(os::check_runs_daemons("node run"));
   StopSignals stop;
   const json::Log log = TRY(invocation.log());
   const node::Options options = TRY(read_options(invocation));

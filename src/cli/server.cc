@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "net/address.h"
+#include "os/platform.h"
 #include "protocol/api/client.h"
 #include "server/backup/backup.h"
 #include "server/backup/restore.h"
@@ -91,6 +92,7 @@ Environment without_keys(Environment environment) {
 }
 
 Result<int> serve(const Invocation& invocation) {
+  TRY(os::check_runs_daemons("server"));
   StopSignals stop;
   const wrapper::Host& host = invocation.host;
   const wrapper::Settings settings = TRY(wrapper::load_settings(invocation.working_directory, host.environment));

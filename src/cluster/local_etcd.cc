@@ -1,6 +1,5 @@
 #include "cluster/local_etcd.h"
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -61,10 +60,8 @@ std::optional<std::string> LocalEtcd::former_host(const Settings& settings) {
 }
 
 std::optional<int> LocalEtcd::reap() {
-  int status = 0;
-  if (!process_ || ::waitpid(*process_, &status, WNOHANG) == 0) return std::nullopt;
-  process_.reset();
-  return os::exit_code(status);
+  if (!process_ || !process_->has_ended()) return std::nullopt;
+  return std::exchange(process_, std::nullopt)->wait().value_or(1);
 }
 
 Result<std::optional<std::uint64_t>> LocalEtcd::epoch() const {
@@ -107,7 +104,7 @@ Result<> LocalEtcd::launch(std::uint64_t epoch, std::vector<std::string> flags) 
                       .has_own_session = true};
   command.arguments.append_range(flags);
   command.arguments.append_range(settings_.etcd_flags);
-  process_ = TRY(os::spawn(command));
+  process_ = TRY(os::Child::start(command));
   return {};
 }
 
@@ -136,9 +133,9 @@ Result<> LocalEtcd::join(const ClusterRecord& record, const std::string& initial
 
 void LocalEtcd::stop() {
   if (!process_) return;
-  ::kill(*process_, SIGTERM);
+  process_->signal(SIGTERM);
   for (auto left = 10'000ms; !reap(); left -= 20ms) {
-    if (left == 0ms) ::kill(*process_, SIGKILL);
+    if (left == 0ms) process_->signal(SIGKILL);
     std::this_thread::sleep_for(20ms);
   }
 }

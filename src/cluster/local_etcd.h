@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,6 +7,7 @@
 
 #include "cluster/certificates.h"
 #include "cluster/settings.h"
+#include "os/process.h"
 
 namespace tfkeep::cluster {
 
@@ -64,7 +63,7 @@ class LocalEtcd {
   std::string host_;
   const MemberCertificates& certificates_;
   Environment environment_;
-  std::optional<pid_t> process_;
+  std::optional<os::Child> process_;
 };
 
 }  // namespace tfkeep::cluster

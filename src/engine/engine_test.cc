@@ -86,7 +86,7 @@ TEST(FindEngine, PrefersTheOneThatInitialisedTheFolder) {
 
 TEST(FindProgram, SkipsThisProgramUnderAnotherName) {
   const TempDir folder;
-  std::filesystem::create_symlink(std::filesystem::canonical("/proc/self/exe"), folder / "terraform");
+  std::filesystem::create_symlink(std::filesystem::canonical(os::this_program()), folder / "terraform");
   EXPECT_FALSE(os::find_program("terraform", {{"PATH", folder.path()}}));
 }
 

@@ -14,7 +14,7 @@
 namespace tfkeep::net {
 namespace {
 
-constexpr const char* kCurl = "libcurl.so.4";
+constexpr const char* kCurl = TFKEEP_LIBRARY("curl", "4");
 TFKEEP_LAZY(kCurl, curl_easy_cleanup);
 TFKEEP_LAZY(kCurl, curl_easy_getinfo);
 TFKEEP_LAZY(kCurl, curl_easy_init);

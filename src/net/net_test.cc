@@ -75,7 +75,7 @@ class HttpLimits : public Http {
   void limit(const Limits& limits) { server = must(Server::listen({.limits = limits}, *this)); }
 
   Fd connect_and_send(std::string_view bytes) {
-    Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    Fd socket(::socket(AF_INET, SOCK_STREAM, 0));
     const sockaddr_in address{
         .sin_family = AF_INET, .sin_port = htons(server->port()), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     EXPECT_EQ(::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);

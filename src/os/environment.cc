@@ -9,6 +9,8 @@
 
 #include "base/text.h"
 
+extern char** environ;  // NOLINT(readability-redundant-declaration): no header of macOS has it.
+
 namespace tfkeep {
 
 Environment Environment::of_this_process() {

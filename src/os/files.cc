@@ -1,6 +1,7 @@
 #include "os/files.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include <system_error>
 
 #include "base/text.h"
+#include "os/platform.h"
 
 namespace tfkeep {
 namespace {
@@ -22,7 +24,7 @@ Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_p
 // A new or renamed entry survives a power cut only once its folder has been synced.
 Result<> sync_folder_of(const Path& path) {
   const Fd folder(::open(folder_of(path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!folder || ::fsync(folder.get()) != 0) return fail_errno("sync", folder_of(path));
+  if (!folder || os::flush_to_disk(folder.get()) != 0) return fail_errno("sync", folder_of(path));
   return {};
 }
 
@@ -39,7 +41,7 @@ Result<Draft> begin_draft(const Path& path) {
     draft.file = Fd(::mkostemp(draft.path.data(), O_CLOEXEC));
     if (!draft.file) return fail_errno("write", path);
     // Where locks do not work, nobody can take this one either, and so nobody removes the draft.
-    TEMP_FAILURE_RETRY(::flock(draft.file.get(), LOCK_EX));
+    despite_signals([&] { return ::flock(draft.file.get(), LOCK_EX); });
     if (path_exists(draft.path)) return draft;  // Otherwise it was swept away just before it was locked.
   }
 }
@@ -52,7 +54,7 @@ Result<> fill_and_publish(const Fd& file, const Path& draft, const Path& path, c
   });
   TRY(written);
   if (::fchmod(file.get(), options.mode) != 0) return fail_errno("set the mode of", path);
-  if (options.durable && ::fsync(file.get()) != 0) return fail_errno("sync", path);
+  if (options.durable && os::flush_to_disk(file.get()) != 0) return fail_errno("sync", path);
   if ((options.replace ? ::rename(draft.c_str(), path.c_str()) : ::link(draft.c_str(), path.c_str())) == 0) return {};
   if (errno == EEXIST) return fail(Code::kConflict, std::format("{} already exists", path.string()));
   return fail_errno("write", path);
@@ -66,7 +68,8 @@ void Fd::close() {
 
 Result<Pipe> make_pipe(int flags) {
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC | flags) != 0) return fail_errno("create a pipe");
+  if (os::open_pipe(ends) != 0) return fail_errno("create a pipe");
+  for (const int end : ends) ::fcntl(end, F_SETFL, flags);
   return Pipe{.read = Fd(ends[0]), .write = Fd(ends[1])};
 }
 
@@ -93,7 +96,7 @@ Result<std::string> read_all(int fd, const Path& name, std::size_t limit) {
     if (used == bytes.capacity()) bytes.reserve(used * 2);
     ssize_t count = 0;
     bytes.resize_and_overwrite(bytes.capacity(), [&](char* data, std::size_t capacity) {
-      count = TEMP_FAILURE_RETRY(::read(fd, data + used, capacity - used));
+      count = despite_signals([&] { return ::read(fd, data + used, capacity - used); });
       return used + static_cast<std::size_t>(std::max<ssize_t>(count, 0));
     });
     if (count < 0) return fail_errno("read", name);
@@ -102,9 +105,17 @@ Result<std::string> read_all(int fd, const Path& name, std::size_t limit) {
   }
 }
 
+bool read_available(int fd, const Sink& sink) {
+  pollfd readable{.fd = fd, .events = POLLIN};
+  std::array<char, std::size_t{64} << 10> buffer{};
+  const ssize_t count = ::poll(&readable, 1, 0) > 0 ? ::read(fd, buffer.data(), buffer.size()) : 0;
+  if (count > 0) sink({buffer.data(), static_cast<std::size_t>(count)});
+  return count > 0;
+}
+
 Result<> write_all(int fd, std::string_view bytes, const Path& name) {
   while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(::write(fd, bytes.data(), bytes.size()));
+    const ssize_t count = despite_signals([&] { return ::write(fd, bytes.data(), bytes.size()); });
     if (count < 0) return fail_errno("write", name);
     bytes.remove_prefix(static_cast<std::size_t>(count));
   }
@@ -208,6 +219,11 @@ bool is_file(const Path& path) {
   return std::filesystem::is_regular_file(path, ignored);
 }
 
+Path link_target(const Path& link) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink(link, ignored);
+}
+
 Path resolve(const Path& base, const Path& path) {
   std::error_code error;
   Path resolved = std::filesystem::weakly_canonical(base / path, error);
@@ -225,7 +241,7 @@ std::optional<Path> find_upward(const Path& start, std::string_view name) {
 Result<Fd> lock_path(const Path& path, int operation) {
   Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return fail_errno("open", path);
-  if (TEMP_FAILURE_RETRY(::flock(file.get(), operation)) == 0) return file;
+  if (despite_signals([&] { return ::flock(file.get(), operation); }) == 0) return file;
   if (errno == EWOULDBLOCK) return fail(Code::kLocked, std::format("{} is in use", path.string()));
   return fail_errno("lock", path);
 }

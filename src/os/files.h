@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cerrno>
 #include <cstddef>
 #include <filesystem>
 #include <optional>
@@ -42,17 +43,26 @@ class Fd {
   int fd_ = -1;
 };
 
+// Repeats a system call for as long as a signal interrupts it.
+auto despite_signals(const auto& call) {
+  for (;;) {
+    if (const auto result = call(); result >= 0 || errno != EINTR) return result;
+  }
+}
+
 struct Pipe {
   Fd read;
   Fd write;
 };
-// Neither end is inherited across exec.
+// Neither end is inherited across exec. `flags` are status flags, such as O_NONBLOCK.
 Result<Pipe> make_pipe(int flags = 0);
 
 // "cannot ACTION PATH: " and errno's text. kNotFound for ENOENT, and kNoSpace for a full disk.
 std::unexpected<Error> fail_errno(std::string_view action, const Path& path = {});
 
 Result<std::string> read_all(int fd, const Path& name, std::size_t limit = kMaxFileSize);
+// Passes on what can be read without waiting, up to a limit. Answers whether there was anything.
+bool read_available(int fd, const Sink& sink);
 Result<> write_all(int fd, std::string_view bytes, const Path& name);
 
 // kNotFound if there is no such file; kInvalid if it is larger than `limit`.
@@ -87,6 +97,9 @@ Result<std::vector<Path>> list_directory(const Path& path);
 // These follow links, and answer false for what cannot be examined.
 bool path_exists(const Path& path);
 bool is_file(const Path& path);
+
+// Empty if `link` is not a symbolic link.
+Path link_target(const Path& link);
 
 // `base / path`, with links resolved as far as it exists and no trailing slash.
 Path resolve(const Path& base, const Path& path);

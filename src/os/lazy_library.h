@@ -9,6 +9,13 @@ void* find_symbol(const char* library, const char* symbol);
 
 }  // namespace tfkeep
 
+// The file of a shared library. Packaging finds these names in the program, so each must be one literal.
+#ifdef __APPLE__
+#define TFKEEP_LIBRARY(name, version) "@rpath/lib" name "." version ".dylib"
+#else
+#define TFKEEP_LIBRARY(name, version) "lib" name ".so." version
+#endif
+
 // Declares a stand-in for the C function `name`, which loads `library` when it is first called.
 // NOLINTBEGIN(bugprone-macro-parentheses, readability-identifier-naming)
 #define TFKEEP_LAZY(library, name)                                                                          \

@@ -1,5 +1,6 @@
 #include "os/process.h"
 
+#include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -48,7 +49,7 @@ std::optional<Path> find_program(std::string_view name, const Environment& envir
   return std::nullopt;
 }
 
-Result<pid_t> spawn(const Command& command) {
+Result<Child> Child::start(const Command& command) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   const Handle<posix_spawn_file_actions_t, posix_spawn_file_actions_destroy> own_actions(&actions);
@@ -74,7 +75,36 @@ Result<pid_t> spawn(const Command& command) {
   errno = ::posix_spawn(&child, command.program.c_str(), &actions, &attributes, argv_of(command).get(),
                         CStrings(command.environment.entries()).get());
   if (errno != 0) return fail_errno("run", command.program);
-  return child;
+  return Child(child);
+}
+
+void Child::signal(int number) const { ::kill(id_, number); }
+void Child::signal_group(int number) const { ::kill(-id_, number); }
+
+bool Child::has_ended() const {
+  siginfo_t ended{};
+  return ::waitid(P_PID, static_cast<id_t>(id_), &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid != 0;
+}
+
+void Child::supervise(const std::function<void()>& tick, int wake_on) const {
+  for (tick(); !has_ended(); tick()) {
+    pollfd readable{.fd = wake_on, .events = POLLIN};
+    ::poll(&readable, 1, 20);
+  }
+}
+
+Result<int> Child::wait() const {
+  int status = 0;
+  if (despite_signals([&] { return ::waitpid(id_, &status, 0); }) < 0) return fail_errno("wait for a program");
+  return exit_code(status);
+}
+
+void Child::reap_orphans(const Child* spared) {
+  for (siginfo_t ended{}; ::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0;
+       ended = {}) {
+    if (spared != nullptr && ended.si_pid == spared->id_) return;
+    ::waitpid(ended.si_pid, nullptr, 0);
+  }
 }
 
 int exit_code(int wait_status) {
@@ -89,14 +119,13 @@ std::unexpected<Error> become(const Command& command) {
 Result<Captured> capture(Command command) {
   Pipe pipe = TRY(make_pipe());
   command.output = pipe.write.get();
-  const pid_t child = TRY(spawn(command));
+  const Child child = TRY(Child::start(command));
   pipe.write.close();
   Result<std::string> output = read_all(pipe.read.get(), "the output of " + command.program.string());
   pipe.read.close();
-  int status = 0;
-  if (TEMP_FAILURE_RETRY(::waitpid(child, &status, 0)) < 0) return fail_errno("wait for", command.program);
+  const int code = TRY(child.wait());
   std::string text = TRY(std::move(output));
-  return Captured{.exit_code = exit_code(status), .output = std::move(text)};
+  return Captured{.exit_code = code, .output = std::move(text)};
 }
 
 }  // namespace tfkeep::os

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 #include "base/result.h"
 #include "os/environment.h"
 #include "os/files.h"
+#include "os/platform.h"
 
 namespace tfkeep::os {
 
@@ -26,10 +28,29 @@ struct Command {
 // `name` itself if it has a slash, or else the first match on PATH that is not this very program under another name.
 std::optional<Path> find_program(std::string_view name, const Environment& environment);
 
-// The running program, even if an upgrade has replaced its file.
-inline Path this_program() { return "/proc/self/exe"; }
+// A program that we have started. Dropping this neither stops nor reaps it. For one thread at a time.
+class Child {
+ public:
+  static Result<Child> start(const Command& command);
 
-Result<pid_t> spawn(const Command& command);
+  // Until `wait` has returned, no other process can have the child's id, so these reach nobody else.
+  void signal(int number) const;
+  void signal_group(int number) const;  // For a child that has its own session.
+
+  bool has_ended() const;
+  // Returns once the child has ended. Until then it calls `tick` every 20 ms, and whenever `wake_on` can be read.
+  void supervise(const std::function<void()>& tick, int wake_on = -1) const;
+  // Waits for the end, and gives the exit code. Call it once.
+  Result<int> wait() const;
+
+  // Reaps every child that has ended, other than `spared`. The first process of a container inherits orphans.
+  static void reap_orphans(const Child* spared = nullptr);
+
+ private:
+  explicit Child(pid_t id) : id_(id) {}
+
+  pid_t id_;
+};
 
 // As a shell reports it: 128 plus the signal for a process that was killed.
 int exit_code(int wait_status);

@@ -3,6 +3,8 @@
 #include <csignal>
 #include <initializer_list>
 
+#include "os/platform.h"
+
 namespace tfkeep {
 namespace {
 
@@ -22,8 +24,7 @@ StopSignals::StopSignals() {
 
 bool StopSignals::wait(Duration patience) {
   const sigset_t stops = set_of({SIGINT, SIGTERM});
-  const timespec timeout{.tv_sec = patience.count() / 1000, .tv_nsec = patience.count() % 1000 * 1'000'000};
-  was_asked_ = was_asked_ || ::sigtimedwait(&stops, nullptr, &timeout) > 0;
+  was_asked_ = was_asked_ || os::take_signal(stops, patience);
   return was_asked_;
 }
 

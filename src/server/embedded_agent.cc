@@ -1,8 +1,5 @@
 #include "server/embedded_agent.h"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <csignal>
 
 #include "os/process.h"
@@ -32,12 +29,12 @@ Result<std::unique_ptr<EmbeddedAgent>> EmbeddedAgent::start(Services& services, 
                       .environment = std::move(environment),
                       .has_own_session = true};
   if (!ca_file.empty()) command.arguments.append_range(std::vector<std::string>{"--ca-file", ca_file});
-  return std::make_unique<EmbeddedAgent>(services, std::move(issued.token), TRY(os::spawn(command)));
+  return std::make_unique<EmbeddedAgent>(services, std::move(issued.token), TRY(os::Child::start(command)));
 }
 
 EmbeddedAgent::~EmbeddedAgent() {
-  ::kill(process_, SIGTERM);
-  TEMP_FAILURE_RETRY(::waitpid(process_, nullptr, 0));
+  process_.signal(SIGTERM);
+  best_effort(process_.wait());
   services_.log.check("revoking the embedded agent's token", services_.tokens.revoke(the_server_itself(), token_));
 }
 

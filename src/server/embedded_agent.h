@@ -1,10 +1,9 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <memory>
 
 #include "os/environment.h"
+#include "os/process.h"
 #include "server/web/services.h"
 
 namespace tfkeep::server {
@@ -16,7 +15,7 @@ class EmbeddedAgent {
   // `ca_file` may be empty.
   static Result<std::unique_ptr<EmbeddedAgent>> start(Services& services, Environment environment,
                                                       const std::string& url, const Path& ca_file, const Path& data);
-  EmbeddedAgent(Services& services, Token token, pid_t process)
+  EmbeddedAgent(Services& services, Token token, os::Child process)
       : services_(services), token_(std::move(token)), process_(process) {}
   EmbeddedAgent(const EmbeddedAgent&) = delete;
   EmbeddedAgent& operator=(const EmbeddedAgent&) = delete;
@@ -25,7 +24,7 @@ class EmbeddedAgent {
  private:
   Services& services_;
   Token token_;
-  pid_t process_;
+  os::Child process_;
 };
 
 }  // namespace tfkeep::server

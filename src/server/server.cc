@@ -1,12 +1,12 @@
 #include "server/server.h"
 
-#include <malloc.h>
 #include <sys/resource.h>
 
 #include <thread>
 
 #include "base/text.h"
 #include "os/environment.h"
+#include "os/platform.h"
 #include "server/embedded_agent.h"
 #include "server/features.h"
 #include "server/jobs/dispatcher.h"
@@ -25,9 +25,7 @@ void prepare_process() {
   ::getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &files);
-  // By default each thread would keep the memory of the largest state that it has seen.
-  ::mallopt(M_MMAP_THRESHOLD, 1 << 20);  // NOLINT(concurrency-mt-unsafe): there is one thread so far.
-  ::mallopt(M_ARENA_MAX, 2);             // NOLINT(concurrency-mt-unsafe)
+  os::keep_heap_small();
 }
 
 // On a full disk the server must still start, because pruning goes through it.
@@ -144,7 +142,7 @@ Result<> run(const Options& options, const state::Context& context, const Root::
   while (!stop.wait(1s)) {
     if (first) log.check("replacing the certificate", renew_certificate(certificates, *server, services));
     log.check("storing the audit log", services.audit.flush());
-    ::malloc_trim(0);  // Or the heap would stay as large as its largest request.
+    os::release_free_memory();  // Or the heap would stay as large as its largest request.
   }
 
   log.info("stopping");

@@ -41,14 +41,14 @@ endfunction()
 
 # Only what the targets call, because instrumenting is slow. The linker drops the functions that they do not reach,
 # so what those call need not be here.
-instrument(base clock compress format_once result text)
+instrument(base clock compress format_once result secret text)
 instrument(cloud aws/profile_text)
 instrument(compliance checks kinds pod_security)
 instrument(crypto aead age* armor digest encoding)
 instrument(engine cli_config command_line folder ../hcl/*)
 instrument(json *)
 instrument(net address http)
-instrument(os environment files ../toml/*)
+instrument(os environment files linux/* ../toml/*)
 instrument(protocol api/masker api/secret_forms)
 instrument(review * diff/* plan/* rules/*)
 instrument(review/format *)

@@ -23,7 +23,7 @@
 namespace tfkeep::aws {
 namespace {
 
-constexpr const char* kRuntime = "libaws-c-auth.so.1.0.0";
+constexpr const char* kRuntime = TFKEEP_LIBRARY("aws-c-auth", "1.0.0");
 TFKEEP_LAZY(kRuntime, aws_auth_library_init);
 TFKEEP_LAZY(kRuntime, aws_byte_buf_from_array);
 TFKEEP_LAZY(kRuntime, aws_byte_cursor_from_array);

@@ -20,7 +20,7 @@ std::optional<ino_t> pipe_behind(int fd) {
 void copy(const Fd& source, int destination) {
   std::array<char, std::size_t{64} << 10> buffer{};
   for (;;) {
-    const ssize_t count = TEMP_FAILURE_RETRY(::read(source.get(), buffer.data(), buffer.size()));
+    const ssize_t count = despite_signals([&] { return ::read(source.get(), buffer.data(), buffer.size()); });
     if (count <= 0) return;
     best_effort(write_all(destination, {buffer.data(), static_cast<std::size_t>(count)}, "the output"));
   }

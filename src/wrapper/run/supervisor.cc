@@ -1,14 +1,14 @@
 #include "wrapper/run/supervisor.h"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <thread>
 
 namespace tfkeep::wrapper {
 namespace {
@@ -16,38 +16,48 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::array kStopSignals = {SIGINT, SIGTERM, SIGQUIT};
-constexpr int kAbandoned = SIGUSR1;
 
 // Some callers signal the process and then its group, as timeout(1) does. This long, we wait for the second.
 constexpr auto kGrace = 250ms;
 
-// Carries a signal that the front got. Real-time signals queue, so it cannot merge with our own copy.
-int relay_signal() { return SIGRTMIN; }
-
+// A SIGHUP that is relayed stands for the front's death too.
 struct Event {
   int signal;
-  int relayed;  // The signal that the front got, or zero.
+  bool is_relayed;  // The front got it, and we did not.
 };
 
-int event_sink = -1;  // A signal handler can reach only globals.
+std::atomic<int> event_sink = -1;  // A signal handler can reach only globals.
 
-void record_event(int signal, siginfo_t* info, void* /*context*/) {
+void record(Event event) {
   const int saved = errno;
-  const Event event{.signal = signal, .relayed = signal == relay_signal() ? info->si_value.sival_int : 0};
   [[maybe_unused]] const ssize_t written = ::write(event_sink, &event, sizeof event);
   errno = saved;
 }
 
-[[noreturn]] void stand_in_front(pid_t supervisor, const sigset_t& awaited) {
-  int last_signal = 0;
-  for (;;) {
-    const int signal = ::sigwaitinfo(&awaited, nullptr);
+// The front writes each signal that it gets into a pipe, where it cannot merge with the supervisor's own copy.
+[[noreturn]] void stand_in_front(pid_t supervisor, const sigset_t& awaited, const Fd& relay) {
+  std::signal(SIGPIPE, SIG_IGN);
+  // macOS drops a signal that would be ignored, even while it is blocked.
+  for (const int signal : {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGCHLD}) {
+    if (sigismember(&awaited, signal) == 1) std::signal(signal, [](int) {});
+  }
+  for (int signal = SIGCHLD, last_signal = 0;; ::sigwait(&awaited, &signal)) {
     if (int status = 0; ::waitpid(supervisor, &status, WNOHANG) == supervisor) {
       ::_exit(WIFSIGNALED(status) && last_signal != 0 ? 128 + last_signal : os::exit_code(status));
     }
-    if (signal < 0 || signal == SIGCHLD) continue;
+    if (signal == SIGCHLD) continue;
     last_signal = signal;
-    ::sigqueue(supervisor, signal == SIGHUP ? kAbandoned : relay_signal(), {.sival_int = signal});
+    [[maybe_unused]] const ssize_t written = ::write(relay.get(), &signal, sizeof signal);
+  }
+}
+
+// Until the supervisor is armed it has nothing to save, so a signal just ends it.
+void listen_to_front(const Fd& relay) {
+  for (bool is_alive = true; is_alive;) {
+    int signal = SIGHUP;
+    is_alive = despite_signals([&] { return ::read(relay.get(), &signal, sizeof signal); }) > 0;
+    if (event_sink < 0) ::kill(::getpid(), SIGKILL);
+    record({.signal = signal, .is_relayed = true});
   }
 }
 
@@ -65,14 +75,13 @@ Result<> fork_supervisor() {
 
   sigset_t original;
   ::pthread_sigmask(SIG_BLOCK, &awaited, &original);
-  const pid_t front = ::getpid();
+  Pipe relay = TRY(make_pipe());
   const pid_t supervisor = ::fork();
   if (supervisor < 0) return fail_errno("start a process");
-  if (supervisor > 0) stand_in_front(supervisor, awaited);
+  if (supervisor > 0) stand_in_front(supervisor, awaited, relay.write);
 
-  ::prctl(PR_SET_NAME, "keep-state");  // Out of the way of `pkill -9 tfkeep`.
-  ::prctl(PR_SET_PDEATHSIG, kAbandoned);
-  if (::getppid() != front) ::_exit(1);
+  os::set_process_name("keep-state");                            // Out of the way of `pkill -9 tfkeep`.
+  std::thread(listen_to_front, std::move(relay.read)).detach();  // It inherits the mask, and so takes no signal.
   ::pthread_sigmask(SIG_SETMASK, &original, nullptr);
   return {};
 }
@@ -80,12 +89,11 @@ Result<> fork_supervisor() {
 Result<Supervisor> Supervisor::arm() {
   Pipe events = TRY(make_pipe(O_NONBLOCK));
   event_sink = ::fcntl(events.write.get(), F_DUPFD_CLOEXEC, 0);  // Open for good: a signal may come at any time.
-
   struct sigaction action{};
-  action.sa_sigaction = record_event;
-  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  action.sa_handler = [](int signal) { record({.signal = signal}); };
+  action.sa_flags = SA_RESTART;
   for (const int signal : kStopSignals) ::sigaction(signal, &action, nullptr);
-  for (const int signal : {kAbandoned, relay_signal(), SIGCHLD}) ::sigaction(signal, &action, nullptr);
+  ::sigaction(SIGCHLD, &action, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   return Supervisor(std::move(events.read));
 }
@@ -93,11 +101,11 @@ Result<Supervisor> Supervisor::arm() {
 void Supervisor::read_events() {
   for (Event event{}; ::read(events_.get(), &event, sizeof event) == sizeof event;) {
     if (event.signal == SIGCHLD) continue;
-    if (event.signal == kAbandoned) {
+    if (event.signal == SIGHUP) {
       abandoned_ = true;
-    } else if (event.relayed != 0) {
+    } else if (event.is_relayed) {
       ++seen_by_front_;
-      last_signal_ = event.relayed;
+      last_signal_ = event.signal;
     } else {
       ++seen_by_child_;
       last_signal_ = event.signal;
@@ -111,29 +119,23 @@ bool Supervisor::was_signalled() {
   return abandoned_ || last_signal_ != 0;
 }
 
-void Supervisor::pass_on(pid_t child) {
+void Supervisor::pass_on(const os::Child& child) {
   pass_on_at_.reset();
   if (seen_by_front_ > seen_by_child_ || (abandoned_ && seen_by_child_ == 0)) {
-    ::kill(child, seen_by_front_ > 0 ? last_signal_ : SIGINT);
+    child.signal(seen_by_front_ > 0 ? last_signal_ : SIGINT);
     seen_by_child_ = std::max(seen_by_front_, 1);
   }
 }
 
 Result<int> Supervisor::run(const os::Command& command) {
   if (was_signalled()) return 128 + (last_signal_ != 0 ? last_signal_ : SIGHUP);
-  const pid_t child = TRY(os::spawn(command));
-  for (;;) {
+  const os::Child child = TRY(os::Child::start(command));
+  const auto tick = [&] {
     read_events();
-    int status = 0;
-    const pid_t ended = ::waitpid(child, &status, WNOHANG);
-    if (ended == child) return os::exit_code(status);
-    if (ended < 0) return fail_errno("wait for", command.program);
     if (pass_on_at_ && std::chrono::steady_clock::now() >= *pass_on_at_) pass_on(child);
-
-    constexpr int kTickMs = 20;
-    pollfd events{.fd = events_.get(), .events = POLLIN};
-    ::poll(&events, 1, pass_on_at_ ? kTickMs : -1);
-  }
+  };
+  child.supervise(tick, events_.get());
+  return child.wait();
 }
 
 Uninterrupted::Uninterrupted() {

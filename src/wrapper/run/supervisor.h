@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <chrono>
 #include <csignal>
 #include <optional>
@@ -34,7 +32,7 @@ class Supervisor {
   explicit Supervisor(Fd events) : events_(std::move(events)) {}
 
   void read_events();
-  void pass_on(pid_t child);
+  void pass_on(const os::Child& child);
 
   Fd events_;
   int seen_by_front_ = 0;

@@ -66,7 +66,7 @@ Result<Response> list_entries(Call& call) {
     query["before"] = std::to_string(before);
     return show(call, "audit", {{"entries", found}, {"older", hour.empty() ? "" : '?' + net::to_text(query)}});
   };
-  for (const auto& [read, hour] : hours | std::views::reverse | std::views::enumerate) {
+  for (const auto& [read, hour] : std::views::zip(std::views::iota(0), hours | std::views::reverse)) {
     std::vector<Message> entries = TRY(call.services.audit.entries(hour));
     if (hour == resumed) entries.resize(std::min<std::size_t>(entries.size(), asked_number(call, "before")));
     for (; !entries.empty(); entries.pop_back()) {

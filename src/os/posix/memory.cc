@@ -1,0 +1,90 @@
+// Without memfd_create, a file that an engine can open by name and seek in must be in a file system. So it goes into
+// one that is itself in memory.
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <format>
+
+#include "base/text.h"
+#include "os/platform.h"
+#include "os/process.h"
+
+namespace tfkeep::os {
+namespace {
+
+constexpr std::string_view kPrefix = "tfkeep-memory-";
+
+bool is_mount_point(const Path& folder) {
+  struct stat inner{};
+  struct stat outer{};
+  return ::stat(folder.c_str(), &inner) == 0 && ::stat(folder.parent_path().c_str(), &outer) == 0 &&
+         inner.st_dev != outer.st_dev;
+}
+
+Result<std::string> output_of(const Path& program, std::vector<std::string> arguments) {
+  const Captured answer = TRY(capture({.program = program, .arguments = std::move(arguments)}));
+  if (answer.exit_code == 0) return std::string(trim(answer.output));
+  return fail(Code::kFailed, std::format("{} ended with {}", program.string(), answer.exit_code));
+}
+
+// Any user of macOS may make one. It takes memory only as it fills, and lasts until the machine restarts.
+Result<Path> ram_disk(const Environment& environment) {
+  const Path home = TRY(environment.state_home());
+  const Path folder = home / "memory";
+  TRY(make_directories(folder));
+  if (::chmod(home.c_str(), 0700) != 0) return fail_errno("set the mode of", home);  // Such a volume ignores owners.
+  const Fd turn = TRY(lock_path(home, LOCK_EX));
+  if (is_mount_point(folder)) return folder;
+  const std::string device = TRY(output_of("/usr/bin/hdiutil", {"attach", "-nomount", "ram://4194304"}));  // 2 GiB.
+  const Result<std::string> mounted = output_of("/sbin/newfs_hfs", {device}).and_then([&](const std::string&) {
+    return output_of("/sbin/mount", {"-t", "hfs", "-o", "nobrowse", device, folder});
+  });
+  if (!mounted) best_effort(output_of("/usr/bin/hdiutil", {"detach", device}));
+  TRY(mounted);
+  return folder;
+}
+
+// It never falls back on a disk by itself.
+Result<Path> memory_folder() {
+  const Environment environment = Environment::of_this_process();
+  if (const std::optional<std::string> chosen = environment.get("TFKEEP_MEMORY_DIR")) return resolve(".", *chosen);
+  if (is_mount_point("/dev/shm")) return "/dev/shm";
+  Result<Path> made = ram_disk(environment);
+  if (made) return made;
+  return fail(Code::kFailed, "cannot make a RAM disk, which keeps plans off the real one: " + made.error().message,
+              "Set TFKEEP_MEMORY_DIR to a folder that may hold plans and states in the clear while a command runs.");
+}
+
+void remove_those_of_dead_processes(const Path& folder) {
+  for (const Path& entry : list_directory(folder).value_or(std::vector<Path>())) {
+    if (!entry.filename().native().starts_with(kPrefix)) continue;
+    if (const Result<Fd> unused = lock_path(entry, LOCK_EX | LOCK_NB)) best_effort(remove_tree(entry));
+  }
+}
+
+}  // namespace
+
+// Each file has a folder of its own, so that a link which outlives it cannot be written through.
+Result<Memory> make_memory() {
+  const Path parent = TRY(memory_folder());
+  remove_those_of_dead_processes(parent);
+  for (;;) {
+    std::string folder = parent / std::format("{}XXXXXX", kPrefix);
+    if (::mkdtemp(folder.data()) == nullptr) return fail_errno("create a folder in", parent);
+    Result<Fd> hold = lock_path(folder, LOCK_SH);
+    if (!path_exists(folder)) continue;  // It was swept away just before it was locked.
+    const auto held = std::make_shared<Fd>(TRY(std::move(hold)));
+    Memory memory{.path = Path(folder) / "file",
+                  .owner = {held.get(), [held, folder](void*) { best_effort(remove_tree(folder)); }}};
+    memory.fd = Fd(::open(memory.path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (!memory.fd) return fail_errno("create", memory.path);
+    return memory;
+  }
+}
+
+bool is_memory_path(const Path& path) { return path.parent_path().filename().native().starts_with(kPrefix); }
+
+}  // namespace tfkeep::os
