@@ -3,8 +3,6 @@
 #include <format>
 
 #include "agent/unsaved.h"
-#include "crypto/digest.h"
-#include "tfstate/document.h"
 
 namespace tfkeep::agent {
 
@@ -15,33 +13,16 @@ StateKeeper::StateKeeper(const Assignment& assignment, Link& link, const json::L
       file_(unsaved_file(assignment.settings, job_)),
       link_(link),
       log_(log),
-      path_(std::format("/{}/", crypto::random_hex(32))),
       latest_(std::make_shared<const std::string>(std::move(state))),
       sender_(std::bind_front(&StateKeeper::send, this)) {}
 
 Result<std::unique_ptr<StateKeeper>> StateKeeper::start(const Assignment& assignment, Link& link, const json::Log& log,
                                                         std::string state) {
   auto keeper = std::make_unique<StateKeeper>(assignment, link, log, std::move(state));
-  keeper->server_ = TRY(net::Server::listen({}, *keeper));
+  const api::Job& job = assignment.job;
+  keeper->server_ = TRY(backend::Loopback::start(
+      *keeper, {.workspace = job.workspace, .lock = [&job] { return state::Lock{.id = job.offer.run}; }}));
   return keeper;
-}
-
-std::string StateKeeper::api_url() const {
-  return std::format("http://127.0.0.1:{}{}", server_->port(), path_.expose().substr(0, path_.expose().size() - 1));
-}
-
-std::expected<std::size_t, net::Response> StateKeeper::admit(const net::Request& request) {
-  if (crypto::equal_in_constant_time(request.path().substr(0, path_.expose().size()), path_.expose()))
-    return tfstate::kMaxStateSize;
-  return std::unexpected(net::Response{.status = 403});
-}
-
-net::Response StateKeeper::handle(net::Request request) {
-  if (auto admitted = admit(request); !admitted) return std::move(admitted).error();
-  if (!api_) api_.emplace(static_cast<Endpoint&>(*this), api_url(), job_.workspace, state::Lock{.id = job_.offer.run});
-  const std::string path(request.path().substr(path_.expose().size()));
-  Result<net::Response> response = api_->serve(path, std::move(request));
-  return response ? *std::move(response) : backend::RemoteBackend::refusal(response.error());
 }
 
 Result<std::optional<std::string>> StateKeeper::read() {

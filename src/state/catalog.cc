@@ -41,17 +41,28 @@ Result<> note_restore(const store::Store& store, std::string_view name) {
   return store.blobs->put(naming::restore_notice(name), "restored\n");
 }
 
+Result<std::optional<Head>> create_head(const store::Store& store, const Head& head) {
+  std::optional<StoredHead> stored;
+  TRY(store::compare_and_set(*store.records, naming::head(head.name),
+                             [&](bool is_retry) -> Result<std::optional<store::Proposal>> {
+                               if (is_retry) stored = TRY(peek_head(store, head.name));
+                               if (stored) return std::nullopt;
+                               return store::Proposal{encode(head), store::kAbsent};
+                             }));
+  if (!stored || stored->head.keyring == head.keyring) return std::nullopt;
+  return stored->head;
+}
+
 Result<Head> change_lock(const store::Store& store, std::string_view name,
                          const std::function<Result<bool>(std::optional<Lock>&)>& change) {
-  constexpr int kMaxAttempts = 20;
-  for (int attempt = 1;; ++attempt) {
-    std::optional<StoredHead> stored = TRY(peek_head(store, name));
+  std::optional<StoredHead> stored;
+  TRY(store::compare_and_set(*store.records, naming::head(name), [&](bool) -> Result<std::optional<store::Proposal>> {
+    stored = TRY(peek_head(store, name));
     if (!stored) return fail_missing(store, name);
-    if (!TRY(change(stored->head.lock))) return stored->head;
-    const Result<> put = store.records->put(naming::head(name), encode(stored->head), stored->revision);
-    if (put) return stored->head;
-    if (!store::needs_reading_back(put) || attempt == kMaxAttempts) TRY(put);
-  }
+    if (!TRY(change(stored->head.lock))) return std::nullopt;
+    return store::Proposal{encode(stored->head), stored->revision};
+  }));
+  return stored->head;
 }
 
 std::unexpected<Error> fail_missing(const store::Store& store, std::string_view name) {

@@ -24,6 +24,9 @@ Result<std::optional<std::string>> read_view(const store::Store& store, std::str
 // Records that the state has been restored, so that `prune` and rotations keep the bodies that no version uses.
 Result<> note_restore(const store::Store& store, std::string_view name);
 
+// Stores the first head of a state. If another state has that name, it stores nothing and gives the head of that one.
+Result<std::optional<Head>> create_head(const store::Store& store, const Head& head);
+
 // Lets `change` edit a state's lock, which is outside the MAC, and gives the head as it then is. `change` answers
 // whether it did anything, and is called again after a lost race or a lost reply.
 Result<Head> change_lock(const store::Store& store, std::string_view name,

@@ -11,8 +11,6 @@
 namespace tfkeep::state {
 namespace {
 
-constexpr int kMaxAttempts = 20;
-
 Result<> copy_history(const store::Store& from, const store::Store& to, const Head& head) {
   const Parts parts = TRY(parts_of(from, head));
   for (const std::string& key : parts.bodies) {
@@ -31,16 +29,6 @@ std::unexpected<Error> fail_taken(const store::Store& store, const Head& there) 
               std::format("{} already has {} \"{}\"", store.location,
                           there.has_left() ? "an out-of-date copy of the state" : "a state", there.name),
               "Move to an unused prefix.");
-}
-
-Result<> create_head(const store::Store& store, const Head& head) {
-  for (int attempt = 1;; ++attempt) {
-    Result<> put = store.records->put(naming::head(head.name), encode(head), store::kAbsent);
-    if (!store::needs_reading_back(put) || attempt == kMaxAttempts) return put;
-    if (const std::optional<StoredHead> stored = TRY(peek_head(store, head.name))) {
-      return stored->head.keyring == head.keyring ? Result<>{} : fail_taken(store, stored->head);
-    }
-  }
 }
 
 // Without a key, a state that has been re-keyed since it arrived cannot be told from another of the same name. So the
@@ -96,7 +84,7 @@ Result<std::uint64_t> relocate(const store::Store& from, const store::Store& to,
       }));
     }
     TRY(copied);
-    TRY(create_head(to, head));
+    if (const std::optional<Head> rival = TRY(create_head(to, head))) return fail_taken(to, *rival);
   } else if (arrived->head.keyring != head.keyring || arrived->head.generation < head.generation) {
     if (TRY(has_receipt(to, head))) return versions;
     return fail(Code::kConflict, fail_taken(to, arrived->head).error().message,

@@ -7,14 +7,6 @@
 #include "state/format/naming.h"
 
 namespace tfkeep::state {
-namespace {
-
-using namespace std::chrono_literals;
-
-constexpr int kMaxConflicts = 100;
-constexpr int kMaxLostReplies = 8;
-
-}  // namespace
 
 Result<State> State::create(Context context, std::string name, tfstate::ViewMode view,
                             std::vector<std::string> key_specs) {
@@ -32,16 +24,8 @@ Result<State> State::create_with(Context context, std::string name, tfstate::Vie
     TRY(context.store.blobs->list(naming::folder(name)));  // A missing bucket should stop this run, not the first save.
   }
 
-  for (int attempt = 1;; ++attempt) {
-    const Result<> put = context.store.records->put(naming::head(name), encode(head), store::kAbsent);
-    if (put) break;
-    if (!store::needs_reading_back(put)) TRY(put);
-    const std::optional<StoredHead> stored = TRY(peek_head(context.store, name));
-    if (stored && stored->head.keyring == head.keyring) break;
-    if (stored) {
-      return fail(Code::kConflict, std::format("{} already has a state \"{}\"", context.store.location, name));
-    }
-    if (attempt == kMaxLostReplies) TRY(put);
+  if (TRY(create_head(context.store, head))) {
+    return fail(Code::kConflict, std::format("{} already has a state \"{}\"", context.store.location, name));
   }
   return State(std::move(context), std::move(name), std::move(keyring), std::move(head));
 }
@@ -114,24 +98,17 @@ Result<> State::accept_restored_head() {
 }
 
 Result<Head> State::update(const Change& change) {
-  Backoff backoff(10ms, 1s);
-  for (int conflicts = 0, lost_replies = 0;;) {
-    auto [head, revision] = TRY(load());
-    if (!TRY(change(head))) return head;
+  StoredHead stored;
+  Head& head = stored.head;
+  const auto propose = [&](bool) -> Result<std::optional<store::Proposal>> {
+    stored = TRY(load());
+    if (!TRY(change(head))) return std::nullopt;
     head.mac = expected_mac(keyring_, head);
-
-    const Result<> put = context_.store.records->put(naming::head(name_), encode(head), revision);
-    if (put) {
-      if (head.generation > last_.generation) context_.guard.remember(keyring_.fingerprint(), head);
-      return last_ = head;
-    }
-    if (failed_with(put, Code::kConflict)) {
-      if (++conflicts == kMaxConflicts) return fail(Code::kUnavailable, "the state keeps changing", "Try again.");
-    } else if (!failed_with(put, Code::kOutcomeUnknown) || ++lost_replies == kMaxLostReplies) {
-      TRY(put);
-    }
-    context_.clock->sleep(backoff.next());
-  }
+    return store::Proposal{encode(head), stored.revision};
+  };
+  if (!TRY(store::compare_and_set(*context_.store.records, naming::head(name_), propose, context_.clock))) return head;
+  if (head.generation > last_.generation) context_.guard.remember(keyring_.fingerprint(), head);
+  return last_ = head;
 }
 
 Result<> State::check_lock(const Head& head, std::string_view lock_id) const {

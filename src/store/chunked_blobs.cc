@@ -127,16 +127,15 @@ class ChunkedBlobs final : public Blobs {
   // Answers whether the manifest had chunks before.
   Result<bool> update(std::string_view key, const std::function<Result<Manifest>(Manifest)>& change) {
     bool had_chunks = false;
-    for (int attempt = 1;; ++attempt) {
+    TRY(compare_and_set(*records_, key, [&](bool) -> Result<std::optional<Proposal>> {
       const std::optional<Record> record = TRY(records_->get(key));
       const Manifest before = decode(record).value_or(Manifest());  // A damaged blob can still be replaced.
       const Manifest after = TRY(change(before));
       had_chunks = had_chunks || before.has_chunks();
-      if (after == before) return had_chunks;
-      const Result<> put = records_->put(key, encode(after), record ? record->revision : kAbsent);
-      if (put) return had_chunks;
-      if (!needs_reading_back(put) || attempt == kMaxManifestAttempts) TRY(put);
-    }
+      if (after == before) return std::nullopt;
+      return Proposal{encode(after), record ? record->revision : kAbsent};
+    }));
+    return had_chunks;
   }
 
   Result<> replace(std::string_view key, const Manifest& wanted) {

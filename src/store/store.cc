@@ -25,15 +25,32 @@ bool is_directly_below(std::string_view folder, std::string_view key) {
   return key.starts_with(folder) && key.size() > folder.size() && !key.substr(folder.size()).contains('/');
 }
 
-Result<> overwrite(Records& records, std::string_view key, std::string_view value) {
-  Revision expected = kAbsent;
-  for (int attempt = 1;; ++attempt) {
-    Result<> put = records.put(key, value, expected);
-    if (!needs_reading_back(put) || attempt == kMaxAttempts) return put;
-    const std::optional<Record> stored = TRY(records.get(key));
-    if (stored && stored->value == value) return {};
-    expected = stored ? stored->revision : kAbsent;
+Result<bool> compare_and_set(Records& records, std::string_view key,
+                             const std::function<Result<std::optional<Proposal>>(bool)>& propose, Clock* clock) {
+  constexpr int kMostConflicts = 100;
+  constexpr int kMostLostReplies = 8;
+  Backoff backoff(std::chrono::milliseconds(8), std::chrono::seconds(1));
+  for (int conflicts = 0, lost_replies = 0;;) {
+    const std::optional<Proposal> proposal = TRY(propose(conflicts + lost_replies > 0));
+    if (!proposal) return false;
+    const Result<> put = records.put(key, proposal->value, proposal->expected);
+    if (put) return true;
+    if (!needs_reading_back(put) || (put.error().code != Code::kConflict && ++lost_replies == kMostLostReplies))
+      TRY(put);
+    if (put.error().code == Code::kConflict && ++conflicts == kMostConflicts) {
+      return fail(Code::kUnavailable, std::format("{} keeps changing", key), "Try again.");
+    }
+    if (clock != nullptr && conflicts + lost_replies > 1) clock->sleep(backoff.next());
   }
+}
+
+Result<> overwrite(Records& records, std::string_view key, std::string_view value) {
+  TRY(compare_and_set(records, key, [&](bool is_retry) -> Result<std::optional<Proposal>> {
+    const std::optional<Record> stored = is_retry ? TRY(records.get(key)) : std::nullopt;
+    if (stored && stored->value == value) return std::nullopt;
+    return Proposal{std::string(value), stored ? stored->revision : kAbsent};
+  }));
+  return {};
 }
 
 Result<> check_conditions_hold(

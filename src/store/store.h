@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/result.h"
 #include "base/sink.h"
 
@@ -86,6 +87,19 @@ struct Store {
 inline bool needs_reading_back(const Result<>& put) {
   return failed_with(put, Code::kConflict) || failed_with(put, Code::kOutcomeUnknown);
 }
+
+// What to write, and the revision that was read in order to decide on it.
+struct Proposal {
+  std::string value;
+  Revision expected;
+};
+
+// Writes what `propose` gives, and asks it again after each lost race or lost reply. It must then read the record back,
+// and give nothing if its change is there already or is not wanted any more. Answers whether the last proposal was
+// written. With a `clock`, it pauses between attempts.
+Result<bool> compare_and_set(Records& records, std::string_view key,
+                             const std::function<Result<std::optional<Proposal>>(bool is_retry)>& propose,
+                             Clock* clock = nullptr);
 
 // Makes `value` the record's, whatever it was. One request if the record is new.
 Result<> overwrite(Records& records, std::string_view key, std::string_view value);

@@ -170,14 +170,13 @@ Result<> BackupWriter::store_pointer() { return put_record(std::string(kPointer)
 
 // The revision is read before the check, so a write that is held up until another backup has changed the record fails.
 Result<> BackupWriter::put_record(const std::string& key, std::string_view value) {
-  constexpr int kMaxAttempts = 8;
-  for (int attempt = 1;; ++attempt) {
+  TRY(store::compare_and_set(*place_.records, key, [&](bool) -> Result<std::optional<store::Proposal>> {
     const std::optional<store::Record> stored = TRY(place_.records->get(key));
-    if (stored && stored->value == value) return {};
+    if (stored && stored->value == value) return std::nullopt;
     TRY(check_is_writer());
-    Result<> put = place_.records->put(key, value, stored ? stored->revision : store::kAbsent);
-    if (!store::needs_reading_back(put) || attempt == kMaxAttempts) return put;
-  }
+    return store::Proposal{std::string(value), stored ? stored->revision : store::kAbsent};
+  }));
+  return {};
 }
 
 Result<> BackupWriter::add_record(const std::string& key, std::string_view value) {

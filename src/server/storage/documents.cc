@@ -12,11 +12,8 @@ namespace tfkeep::server {
 namespace {
 
 using json::Message;
-using namespace std::chrono_literals;
 
 constexpr std::size_t kRememberedWrites = 16;
-constexpr int kMaxConflicts = 100;
-constexpr int kMaxLostReplies = 8;
 
 std::string full(std::string_view key) { return std::format("{}{}", Documents::kPrefix, key); }
 
@@ -74,29 +71,26 @@ Result<Message> Documents::insert(std::string_view key, const Edit& edit) { retu
 Result<Message> Documents::write(std::string_view key, Stored stored, const Edit& edit) {
   const std::string name = full(key);
   const std::string ours = crypto::random_hex(6);
-  Backoff backoff(4ms, 500ms);
-  for (int conflicts = 0, lost_replies = 0;;) {
-    Message value = stored.value;
+  Message value;
+  bool is_unchanged = false;
+  const auto propose = [&](bool is_retry) -> Result<std::optional<store::Proposal>> {
+    if (is_retry) stored = TRY(read(key));
+    if (std::ranges::contains(stored.writes, ours)) return std::nullopt;
+    value = stored.value;
     TRY(edit(value));
-    if (value == stored.value) return value;
+    is_unchanged = value == stored.value;
+    if (is_unchanged) return std::nullopt;
     if (stored.writes.size() == kRememberedWrites) stored.writes.erase(stored.writes.begin());
     stored.writes.push_back(ours);
     const std::string text = '\n' + json::to_text({{"value", value}, {"writes", stored.writes}});
     if (text.size() > kMaxSize) return fail(Code::kInvalid, std::format("{} would be larger than 300 KiB", key));
-
     TRY(index_folder_of(name));
-    const std::string record = "tfkeep-document-1 " + root_.mac("document", std::vector{name, text}) + text;
-    const Result<> put = store_.records->put(name, record, stored.revision);
-    if (put) return check_has_not_moved(store_).transform([&] { return std::move(value); });
-    if (!store::needs_reading_back(put)) TRY(put);
-    if (failed_with(put, Code::kOutcomeUnknown) && ++lost_replies == kMaxLostReplies) TRY(put);
-    if (++conflicts == kMaxConflicts) return fail(Code::kUnavailable, std::format("{} keeps changing", key));
-    if (conflicts > 1) clock_.sleep(backoff.next());
-    stored = TRY(read(key));
-    if (std::ranges::contains(stored.writes, ours)) {
-      return check_has_not_moved(store_).transform([&] { return std::move(value); });
-    }
-  }
+    return store::Proposal{"tfkeep-document-1 " + root_.mac("document", std::vector{name, text}) + text,
+                           stored.revision};
+  };
+  TRY(store::compare_and_set(*store_.records, name, propose, &clock_));
+  if (!is_unchanged) TRY(check_has_not_moved(store_));
+  return value;
 }
 
 Result<> Documents::set(std::string_view key, const Message& value) {

@@ -8,7 +8,7 @@
 #include "wrapper/migrate/eject.h"
 #include "wrapper/project/guards.h"
 #include "wrapper/project/workspaces.h"
-#include "wrapper/run/loopback.h"
+#include "wrapper/run/engine_run.h"
 #include "wrapper/run/session.h"
 
 namespace tfkeep::wrapper {
@@ -113,7 +113,7 @@ Result<> list_plaintext(const Project& project, const OldStates& old, const std:
 
 Result<std::string> ask_engine_about(const Project& project, State& state, const CommandLine& command_line) {
   Session session(project, state, {.operation = "migrate"});
-  std::unique_ptr<Loopback> backend = TRY(Loopback::start(project, session, "migrate"));
+  std::unique_ptr<backend::Loopback> backend = TRY(start_backend(project, session, "migrate"));
   Result<std::string> answer = ask_engine(project, command_line, [&](os::Command& command) {
     backend->configure(command.environment);
     command.environment.set("TF_WORKSPACE", std::string(engine::kDefaultWorkspace));

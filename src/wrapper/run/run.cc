@@ -10,10 +10,9 @@
 #include "wrapper/project/workspaces.h"
 #include "wrapper/recovery/recover.h"
 #include "wrapper/run/command_kind.h"
-#include "wrapper/run/loopback.h"
+#include "wrapper/run/engine_run.h"
 #include "wrapper/run/output_relay.h"
 #include "wrapper/run/saved_plan.h"
-#include "wrapper/run/workspace_bridge.h"
 #include "wrapper/run/workspace_command.h"
 
 namespace tfkeep::wrapper {
@@ -120,15 +119,13 @@ Result<state::State> open_state(Project& project, CommandLine command_line, cons
 }
 
 // So that `tfkeep apply` works in a folder that has only just got its backend file.
-Result<int> initialise(const Project& project, state::State& state, Supervisor& supervisor,
-                       const CommandLine& command_line) {
+Result<int> initialise(const Project& project, EngineRun& run, const CommandLine& command_line) {
   std::vector<std::string> words = {"init", "-input=false"};
   if (command_line.is_on("no-color")) words.emplace_back("-no-color");
   words.append_range(command_line.variable_flags());  // A module's source may depend on them.
   os::Command command = TRY(init_command(project, command_line.with(std::move(words))));
   command.output = STDERR_FILENO;
-  Session session(project, state, {.operation = "init"});
-  return run_with_backend(project, session, supervisor, std::move(command));
+  return run.run(std::move(command), {.operation = "init"});
 }
 
 Result<std::optional<OpenPlan>> open_saved_plan(const Project& project, state::State& state,
@@ -177,13 +174,14 @@ Result<int> run_stateful(Project& project, CommandLine command_line, const Comma
   if (const std::optional<NoState> reason = is_init ? reason_to_start_no_state(project) : std::nullopt) {
     return initialise_without_state(project, std::move(command_line), *reason);
   }
-  TRY(fork_supervisor());
-  state::State state = TRY(open_state(project, command_line, kind));
-  TRY(is_init ? prepare_init(project, command_line) : check_initialised_for_us(project));
-
-  Supervisor supervisor = TRY(Supervisor::arm());
+  EngineRun run = TRY(EngineRun::begin(project, [&]() -> Result<state::State> {
+    state::State opened = TRY(open_state(project, command_line, kind));
+    TRY(is_init ? prepare_init(project, command_line) : check_initialised_for_us(project));
+    return opened;
+  }));
+  state::State& state = run.state();
   if (!had_backend_file && !is_init) {
-    if (const int code = TRY(initialise(project, state, supervisor, command_line)); code != 0) return code;
+    if (const int code = TRY(initialise(project, run, command_line)); code != 0) return code;
   }
 
   SessionOptions options{.operation = kind.name};
@@ -200,27 +198,14 @@ Result<int> run_stateful(Project& project, CommandLine command_line, const Comma
     for (const std::string& variable : command_line.variables()) command.environment.unset(variable);
   }
   const OutputRelay relay = kind.writes_state ? TRY(OutputRelay::attach(command)) : OutputRelay();
-  Session session(project, state, std::move(options));
-  const Result<int> code = run_with_backend(project, session, supervisor, std::move(command));
-  if (catcher) TRY(catcher->finish(state, session.version()));
+  const Result<int> code = run.run(std::move(command), std::move(options));
+  if (catcher) TRY(catcher->finish(state, run.version()));
   // The engine asks for its own `init`, which the backend file makes fail.
   if (!is_init && code.value_or(0) != 0 &&
       !engine::initialised_backend(project.working_directory(), project.host().environment)) {
     project.host().console->notice("this folder is not initialised", "Run: " + project.how_to_run("init"));
   }
   return code;
-}
-
-// The result must outlive the run.
-Result<std::optional<os::MemoryFile>> enter_workspace(const Project& project, std::string_view operation,
-                                                      const Loopback& backend, os::Command& command) {
-  const bool is_any_program = operation.empty();
-  if (project.workspace() == engine::kDefaultWorkspace || is_any_program) return std::nullopt;
-  if (operation != "init" && operation != "force-unlock")
-    return bridge_to_workspace(project, backend.api_url(), command);
-  // These two evaluate nothing, and need the http backend: one to record it, the other to name a lock.
-  command.environment.set("TF_WORKSPACE", std::string(engine::kDefaultWorkspace));
-  return std::nullopt;
 }
 
 // Whether there is nothing here, or nothing in the command, that a state could matter to.
@@ -262,16 +247,6 @@ Result<os::Command> init_command(const Project& project, CommandLine command_lin
   return command;
 }
 
-Result<int> run_with_backend(const Project& project, Session& session, Supervisor& supervisor, os::Command command) {
-  std::unique_ptr<Loopback> backend = TRY(Loopback::start(project, session, session.operation()));
-  backend->configure(command.environment);
-  const std::optional<os::MemoryFile> bridge = TRY(enter_workspace(project, session.operation(), *backend, command));
-  Result<int> code = supervisor.run(command);
-  backend.reset();
-  TRY(session.finish([&] { return supervisor.was_signalled(); }));
-  return code;
-}
-
 Result<int> run_engine(Project& project, CommandLine command_line) {
   const CommandLine as_typed = command_line;
   if (kind_of(command_line).reads_arguments) TRY(command_line.absorb(project.host().environment));
@@ -287,16 +262,18 @@ Result<int> run_silently(Project& project, const CommandLine& command_line) {
   if (!nowhere) return fail_errno("open", "/dev/null");
   os::Command command = TRY(engine_command(project, command_line));
   command.output = nowhere.get();
-  TRY(fork_supervisor());
-  if (!project.backend_file()) return TRY(Supervisor::arm()).run(command);
-
+  if (!project.backend_file()) {
+    TRY(fork_supervisor());
+    return TRY(Supervisor::arm()).run(command);
+  }
   CommandKind kind = kind_of(command_line);
   kind.reads_arguments = false;  // The engine is left to read TF_CLI_ARGS itself.
-  state::State state = TRY(open_state(project, command_line, kind));
-  TRY(check_initialised_for_us(project));
-  Supervisor supervisor = TRY(Supervisor::arm());
-  Session session(project, state, {.operation = kind.name});
-  return run_with_backend(project, session, supervisor, std::move(command));
+  EngineRun run = TRY(EngineRun::begin(project, [&]() -> Result<state::State> {
+    state::State opened = TRY(open_state(project, command_line, kind));
+    TRY(check_initialised_for_us(project));
+    return opened;
+  }));
+  return run.run(std::move(command), {.operation = kind.name});
 }
 
 Result<int> run_program(Project& project, std::vector<std::string> words) {
@@ -306,15 +283,11 @@ Result<int> run_program(Project& project, std::vector<std::string> words) {
   });
   if (!program) return fail(Code::kInvalid, std::format("cannot find the program {}", words[0]), "Check PATH.");
 
-  TRY(fork_supervisor());
-  const CommandLine like_init({"init"});
-  state::State state =
-      TRY(open_state(project, like_init, {.may_create_state = true, .relies_on_state = true, .reads_arguments = true}));
-  Supervisor supervisor = TRY(Supervisor::arm());
-  Session session(project, state, {.lock_to_break = ""});
+  const CommandKind like_init{.may_create_state = true, .relies_on_state = true, .reads_arguments = true};
+  EngineRun run = TRY(EngineRun::begin(project, [&] { return open_state(project, CommandLine({"init"}), like_init); }));
   words.erase(words.begin());
-  return run_with_backend(project, session, supervisor,
-                          {.program = *program, .arguments = std::move(words), .environment = environment});
+  return run.run({.program = *program, .arguments = std::move(words), .environment = environment},
+                 {.lock_to_break = ""});
 }
 
 }  // namespace tfkeep::wrapper

@@ -24,13 +24,10 @@ Result<int> run_program(Project& project, std::vector<std::string> words);
 // The engine as the project configures it, with our keys taken out of its environment.
 Result<os::Command> engine_command(const Project& project, const engine::CommandLine& command_line);
 
-// The same for an `init` of our own making. It keeps TF_CLI_ARGS_init, but for the options of the old backend.
+// The engine, for an `init` of our own making. It keeps TF_CLI_ARGS_init, but for the options of the old backend.
 Result<os::Command> init_command(const Project& project, engine::CommandLine command_line);
 
 // Makes the engine ask for an `init` in `folder` before it does anything else there.
 Result<> forget_initialised_backend(const Project& project, const Path& folder);
-
-// Runs `command` with the backend up, and then finishes `session`.
-Result<int> run_with_backend(const Project& project, Session& session, Supervisor& supervisor, os::Command command);
 
 }  // namespace tfkeep::wrapper

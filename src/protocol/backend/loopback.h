@@ -4,19 +4,28 @@
 #include <optional>
 
 #include "net/server.h"
+#include "os/environment.h"
 #include "protocol/backend/remote_backend.h"
-#include "wrapper/project/project.h"
 
-namespace tfkeep::wrapper {
+namespace tfkeep::backend {
 
 // The backend for one run: on the loopback address, behind a password that dies with it.
 // It calls `endpoint` from one thread of its own, and no more once it is destroyed.
 class Loopback final : private net::Handler {
  public:
-  // `operation` describes a lock that is taken through the TFE API, whose clients do not.
-  static Result<std::unique_ptr<Loopback>> start(const Project& project, backend::Endpoint& endpoint,
-                                                 std::string operation);
-  Loopback(const Project& project, backend::Endpoint& endpoint, std::string operation);
+  struct Options {
+    std::uint16_t port = 0;  // Any free one.
+    std::string workspace;
+    // What the run takes when it asks for a lock through the TFE API, whose clients do not describe their locks.
+    std::function<state::Lock()> lock;
+    // These two may be empty. The first gives another stack's outputs. The second is told of each failure, because the
+    // engines do not show it.
+    std::function<Result<std::string>(const std::string& stack)> read_outputs;
+    std::function<void(const Error&)> report;
+  };
+
+  static Result<std::unique_ptr<Loopback>> start(Endpoint& endpoint, Options options);
+  Loopback(Endpoint& endpoint, Options options);
 
   // Points an engine's http backend here, whatever TF_HTTP_ variables it had.
   void configure(Environment& environment) const;
@@ -31,14 +40,13 @@ class Loopback final : private net::Handler {
   Result<net::Response> serve_api(net::Request request);
   Result<net::Response> serve_http(net::Request request);
 
-  const Project& project_;
-  backend::Endpoint& endpoint_;
-  std::string operation_;
+  Endpoint& endpoint_;
+  Options options_;
   Secret password_;
   Secret api_path_;
-  std::optional<backend::RemoteBackend> api_;
+  std::optional<RemoteBackend> api_;
   std::string last_error_;
   std::unique_ptr<net::Server> server_;  // Last, so that it stops first.
 };
 
-}  // namespace tfkeep::wrapper
+}  // namespace tfkeep::backend

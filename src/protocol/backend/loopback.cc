@@ -1,13 +1,12 @@
-#include "wrapper/run/loopback.h"
+#include "protocol/backend/loopback.h"
 
 #include <format>
 
 #include "base/text.h"
 #include "crypto/digest.h"
 #include "tfstate/document.h"
-#include "wrapper/run/outputs.h"
 
-namespace tfkeep::wrapper {
+namespace tfkeep::backend {
 namespace {
 
 constexpr std::string_view kPath = "/state";
@@ -18,17 +17,15 @@ constexpr std::string_view kOutputsUser = "outputs/";
 
 }  // namespace
 
-Loopback::Loopback(const Project& project, backend::Endpoint& endpoint, std::string operation)
-    : project_(project),
-      endpoint_(endpoint),
-      operation_(std::move(operation)),
+Loopback::Loopback(Endpoint& endpoint, Options options)
+    : endpoint_(endpoint),
+      options_(std::move(options)),
       password_(crypto::random_hex(32)),
       api_path_("/api/" + crypto::random_hex(32)) {}
 
-Result<std::unique_ptr<Loopback>> Loopback::start(const Project& project, backend::Endpoint& endpoint,
-                                                  std::string operation) {
-  auto loopback = std::make_unique<Loopback>(project, endpoint, std::move(operation));
-  auto server = net::Server::listen({.port = project.settings().port}, *loopback);
+Result<std::unique_ptr<Loopback>> Loopback::start(Endpoint& endpoint, Options options) {
+  auto loopback = std::make_unique<Loopback>(endpoint, std::move(options));
+  auto server = net::Server::listen({.port = loopback->options_.port}, *loopback);
   if (!server) return fail(Code::kFailed, server.error().message, "Choose another `port`, or 0 for any free one.");
   loopback->server_ = *std::move(server);
   return loopback;
@@ -55,7 +52,7 @@ bool Loopback::is_for_api(const net::Request& request) const {
 
 std::expected<std::size_t, net::Response> Loopback::admit(const net::Request& request) {
   if (!is_for_api(request)) {
-    const std::optional<backend::Credentials> credentials = backend::basic_credentials(request);
+    const std::optional<Credentials> credentials = basic_credentials(request);
     if (!credentials || !crypto::equal_in_constant_time(credentials->password.expose(), password_.expose())) {
       return std::unexpected(net::Response{.status = 401, .headers = {{"www-authenticate", "Basic realm=\"tfkeep\""}}});
     }
@@ -64,25 +61,24 @@ std::expected<std::size_t, net::Response> Loopback::admit(const net::Request& re
       return std::unexpected(net::Response{.status = 403});
     }
   }
-  if (parse_unsigned(net::header(request.headers, "content-length")) > tfstate::kMaxStateSize) {
-    project_.host().console->error({.message = "the state is larger than the limit of 1 GiB",
-                                    .hint = "The engine keeps it in errored.tfstate. Split the configuration."});
+  if (parse_unsigned(net::header(request.headers, "content-length")) > tfstate::kMaxStateSize && options_.report) {
+    options_.report({.message = "the state is larger than the limit of 1 GiB",
+                     .hint = "The engine keeps it in errored.tfstate. Split the configuration."});
   }
   return tfstate::kMaxStateSize;
 }
 
 Result<net::Response> Loopback::serve_api(net::Request request) {
-  if (!api_)
-    api_.emplace(endpoint_, api_url(), project_.workspace(),
-                 state::Lock::ours(operation_, project_.host().clock->now()));
+  if (!api_) api_.emplace(endpoint_, api_url(), options_.workspace, options_.lock());
   const std::string path(request.path().substr(api_path_.expose().size() + 1));
   return api_->serve(path, std::move(request));
 }
 
 Result<net::Response> Loopback::serve_http(net::Request request) {
-  const std::string user = backend::basic_credentials(request).value().user;
+  const std::string user = basic_credentials(request).value().user;
   if (!user.starts_with(kOutputsUser)) return backend::serve(endpoint_, std::move(request));
-  return net::Response{.body = TRY(read_outputs(project_, user.substr(kOutputsUser.size())))};
+  if (!options_.read_outputs) return fail(Code::kDenied, "this backend serves no other stack");
+  return net::Response{.body = TRY(options_.read_outputs(user.substr(kOutputsUser.size())))};
 }
 
 net::Response Loopback::handle(net::Request request) {
@@ -97,8 +93,8 @@ net::Response Loopback::handle(net::Request request) {
   if (response) return *std::move(response);
   const Error& error = response.error();
   // Under -lock-timeout the engine asks again and again.
-  if (std::exchange(last_error_, error.message) != error.message) project_.host().console->error(error);
-  return is_api ? backend::RemoteBackend::refusal(error) : backend::refusal(error);
+  if (std::exchange(last_error_, error.message) != error.message && options_.report) options_.report(error);
+  return is_api ? RemoteBackend::refusal(error) : refusal(error);
 }
 
-}  // namespace tfkeep::wrapper
+}  // namespace tfkeep::backend

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "protocol/backend/loopback.h"
+#include "wrapper/run/session.h"
+#include "wrapper/run/supervisor.h"
+
+namespace tfkeep::wrapper {
+
+// A state, and the means to run programs against it so that no signal or failure loses what they write.
+class EngineRun {
+ public:
+  // Forks, opens the state in the new process, and from then on holds signals for the engine. Returns only in that
+  // process; see supervisor.h. Call it once, before any thread exists.
+  static Result<EngineRun> begin(const Project& project, const std::function<Result<state::State>()>& open);
+
+  state::State& state() { return state_; }
+
+  // Runs `command` with the backend up, and then saves and unlocks whatever it has left. Gives the exit code.
+  Result<int> run(os::Command command, SessionOptions options);
+  // The version that the last command read or wrote last.
+  const state::VersionId& version() const { return version_; }
+
+ private:
+  EngineRun(const Project& project, state::State state, Supervisor supervisor)
+      : project_(project), state_(std::move(state)), supervisor_(std::move(supervisor)) {}
+
+  const Project& project_;
+  state::State state_;
+  Supervisor supervisor_;
+  state::VersionId version_;
+};
+
+// Serves `session` to the engine on the project's port. Both must outlive the result.
+Result<std::unique_ptr<backend::Loopback>> start_backend(const Project& project, Session& session,
+                                                         std::string operation);
+
+}  // namespace tfkeep::wrapper
