@@ -6,7 +6,8 @@
 #include "base/text.h"
 #include "crypto/age.h"
 #include "keys/age/age_keys.h"
-#include "keys/service_keys.h"
+#include "keys/awskms/kms_key.h"
+#include "keys/vault/vault_key.h"
 
 namespace tfkeep::keys {
 namespace {
@@ -30,16 +31,30 @@ Result<> create_default_key(const Path& path, Console& console) {
   return {};
 }
 
+// A kind of key that a service holds. Making one checks its address and sends nothing. An address may come from a head
+// that nobody has vouched for yet, so it must choose a key and never a server.
+struct Service {
+  std::string_view scheme;
+  std::string_view form;  // For help.
+  Result<std::unique_ptr<Key>> (*make)(const net::Address&, Environment, net::Transport);
+};
+
+constexpr auto kServices = std::to_array<Service>({
+    {"awskms", "awskms://alias/NAME", kms_key},
+    {"hashivault", "hashivault://MOUNT/NAME", vault_key},
+});
+
 Result<std::unique_ptr<Key>> service_key(std::string_view spec, const Environment& environment,
                                          const net::Transport& transport) {
-  if (spec.contains("://")) {
-    const net::Address address = TRY(net::Address::parse(spec));
-    if (address.scheme == "awskms") return kms_key(address, environment, transport);
-    if (address.scheme == "hashivault") return vault_key(address, environment, transport);
+  const net::Address address = spec.contains("://") ? TRY(net::Address::parse(spec)) : net::Address();
+  std::string forms;
+  for (const Service& service : kServices) {
+    if (service.scheme == address.scheme) return service.make(address, environment, transport);
+    forms += std::format(R"(, "{}")", service.form);
   }
   // Not quoted: a likely mistake is to write the passphrase itself here.
   return fail(Code::kInvalid, "an entry is not a kind of key that this release knows",
-              R"(Each is "age1…", "awskms://alias/NAME", "hashivault://MOUNT/NAME" or the word "passphrase".)");
+              std::format(R"(Each is "age1…"{} or the word "passphrase".)", forms));
 }
 
 }  // namespace

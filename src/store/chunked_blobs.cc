@@ -4,11 +4,12 @@
 // An upload is entered in the manifest before its first chunk is written, and made current after its last, each by
 // compare-and-set. So a reader sees a whole blob, an unfinished one can be listed and removed, and a chunk whose upload
 // the manifest does not name is garbage for good.
+#include "store/chunked_blobs.h"
+
 #include <format>
 
 #include "crypto/digest.h"
 #include "json/message.h"
-#include "store/remote.h"
 
 namespace tfkeep::store {
 namespace {

@@ -1,6 +1,7 @@
+#include "store/chunked_blobs.h"
+
 #include "base/base_testing.h"
 #include "crypto/digest.h"
-#include "store/remote.h"
 #include "store/store_testing.h"
 
 namespace tfkeep::store {

@@ -6,9 +6,9 @@
 #include "base/base_testing.h"
 #include "crypto/digest.h"
 #include "net/address.h"
+#include "store/chunked_blobs.h"
 #include "store/local/local.h"
 #include "store/location.h"
-#include "store/remote.h"
 #include "store/store_testing.h"
 
 namespace tfkeep::store {

@@ -56,9 +56,12 @@ instrument(review/text *)
 instrument(secrets *)
 instrument(server auth/jwt web/html/ansi)
 instrument(state format/keyring format/naming format/parcel)
-instrument(store location)
+instrument(store address consul/consul etcd/etcd location s3/s3)
 instrument(tfstate *)
 instrument(wrapper project/marker)
+
+# The table of stores also names the functions that open them, which no target calls.
+add_link_options(-no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
 
 add_library(mutator OBJECT ${root}/src/json/mutator_fuzz.cc)
 target_link_libraries(mutator PUBLIC fuzzed)

@@ -1,8 +1,9 @@
+#include "keys/awskms/kms_key.h"
+
 #include "base/text.h"
 #include "cloud/aws/session.h"
 #include "crypto/encoding.h"
 #include "json/message.h"
-#include "keys/service_keys.h"
 
 namespace tfkeep::keys {
 namespace {

@@ -1,7 +1,8 @@
+#include "keys/vault/vault_key.h"
+
 #include "base/text.h"
 #include "crypto/encoding.h"
 #include "json/message.h"
-#include "keys/service_keys.h"
 
 namespace tfkeep::keys {
 namespace {

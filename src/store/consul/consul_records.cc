@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "crypto/encoding.h"
 #include "json/message.h"
-#include "store/remote.h"
+#include "store/consul/consul.h"
 
 namespace tfkeep::store {
 namespace {

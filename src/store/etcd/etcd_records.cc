@@ -1,6 +1,6 @@
 #include "crypto/encoding.h"
 #include "etcd/client.h"
-#include "store/remote.h"
+#include "store/etcd/etcd.h"
 
 namespace tfkeep::store {
 namespace {

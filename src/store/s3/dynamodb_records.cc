@@ -4,7 +4,7 @@
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "json/message.h"
-#include "store/remote.h"
+#include "store/s3/s3.h"
 
 namespace tfkeep::store {
 namespace {

@@ -1,7 +1,7 @@
 #include <atomic>
 #include <format>
 
-#include "store/remote.h"
+#include "store/s3/s3.h"
 
 namespace tfkeep::store {
 namespace {

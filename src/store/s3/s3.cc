@@ -1,0 +1,37 @@
+#include "store/s3/s3.h"
+
+#include "base/text.h"
+
+namespace tfkeep::store {
+namespace {
+
+Result<aws::BucketOptions> bucket_of(const net::Address& address) {
+  TRY(address.allow_only({"dynamodb_table", "region", "profile", "endpoint", "path_style", "kms_key_id"}));
+  if (!net::is_made_of(address.authority, "-_.")) return fail(Code::kInvalid, "it names no valid bucket");
+  const std::optional<std::string> path_style = address.option("path_style").transform(to_lower);
+  if (path_style && path_style != "true" && path_style != "false")
+    return fail(Code::kInvalid, "path_style is true or false");
+  return aws::BucketOptions{.name = address.authority,
+                            .prefix = prefix_of(address),
+                            .endpoint = address.option("endpoint"),
+                            .path_style = path_style.transform([](const std::string& text) { return text == "true"; }),
+                            .kms_key_id = address.option("kms_key_id")};
+}
+
+}  // namespace
+
+Result<> check_s3(const net::Address& address) {
+  return bucket_of(address).transform([](const aws::BucketOptions&) {});
+}
+
+Result<Store> open_s3(const net::Address& address, const Environment& environment, const net::Transport& transport) {
+  const auto session = TRY(aws::Session::create(
+      environment, transport, {.region = address.option("region"), .profile = address.option("profile")}));
+  const aws::Bucket bucket = TRY(aws::Bucket::open(session, TRY(bucket_of(address))));
+  const std::optional<std::string> table = address.option("dynamodb_table");
+  return Store{.records = table ? dynamodb_records(session, *table, address.place() + "/", bucket) : s3_records(bucket),
+               .blobs = s3_blobs(bucket),
+               .has_blobs_apart = table.has_value()};
+}
+
+}  // namespace tfkeep::store
