@@ -17,10 +17,11 @@
 #include "base/text.h"
 #include "engine/folder.h"
 #include "os/process.h"
-#include "protocol/api/masked_review.h"
 #include "review/format/format.h"
+#include "review/masked_review.h"
 #include "review/review.h"
 #include "tfstate/document.h"
+#include "tfstate/known_secrets.h"
 
 namespace tfkeep::agent {
 namespace {
@@ -55,7 +56,7 @@ class Worker {
         link_(assignment.settings, job_.token, transport, log),
         reporter_(link_, Duration(job_.heartbeat_milliseconds), log_masker_) {
     for (const auto* group : {&job_.variables, &job_.environment, &job_.former_secrets}) {
-      for (const api::Variable& variable : *group) write_only_.add(variable);
+      for (const api::Variable& variable : *group) variable.add_to(write_only_);
     }
     write_only_.add(job_.engine_token);
     log_masker_ = write_only_;
@@ -98,7 +99,7 @@ class Worker {
 
   Result<> prepare() {
     std::string state = TRY(call("GET", "job/state"));
-    log_masker_.add_from_state(state);
+    tfstate::add_secrets_of(state, log_masker_);
     log_masker_.add_all_gzip();
     keeper_ = TRY(StateKeeper::start(assignment_, link_, log_, std::move(state)));
     engine_ = TRY(provide_engine(assignment_.settings, job_.engine, job_.version, environment_, *transport_.client,
@@ -173,12 +174,12 @@ class Worker {
       return {};
     }
     // Masked before it is laid out, which may cut a value short or spread it over lines.
-    reporter_.write("\n" + review::to_text(api::masked(*report, log_masker_), {.in_colour = true}));
+    reporter_.write("\n" + review::to_text(review::masked(*report, log_masker_), {.in_colour = true}));
     planned.verdict = to_string(report->verdict);
     planned.add = report->summary.add;
     planned.change = report->summary.change;
     planned.destroy = report->summary.destroy;
-    TRY(put(api::file::kReview, review::to_json(api::masked(*report, write_only_))));
+    TRY(put(api::file::kReview, review::to_json(review::masked(*report, write_only_))));
     return {};
   }
 
@@ -223,8 +224,8 @@ class Worker {
   const json::Log& log_;
   Countdown countdown_;
   Link link_;
-  api::Masker write_only_;  // What even those who may read the state may not see.
-  api::Masker log_masker_;
+  secrets::Masker write_only_;  // What even those who may read the state may not see.
+  secrets::Masker log_masker_;
   Reporter reporter_;
   std::unique_ptr<StateKeeper> keeper_;
   Engine engine_;

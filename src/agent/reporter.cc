@@ -6,7 +6,7 @@ namespace tfkeep::agent {
 
 using namespace std::chrono_literals;
 
-Reporter::Reporter(Link& link, Duration heartbeat, const api::Masker& masker)
+Reporter::Reporter(Link& link, Duration heartbeat, const secrets::Masker& masker)
     : link_(link), heartbeat_(heartbeat), masker_(masker), thread_(std::bind_front(&Reporter::report, this)) {}
 
 void Reporter::write(std::string_view text) {

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "agent/link.h"
-#include "protocol/api/masker.h"
+#include "secrets/masker.h"
 
 namespace tfkeep::agent {
 
@@ -15,7 +15,7 @@ namespace tfkeep::agent {
 // Nothing reaches the server but through `masker`. For one thread at a time.
 class Reporter {
  public:
-  Reporter(Link& link, Duration heartbeat, const api::Masker& masker);
+  Reporter(Link& link, Duration heartbeat, const secrets::Masker& masker);
 
   void write(std::string_view text);
   // Waits until the whole log has been sent, or `gives_up`.
@@ -30,7 +30,7 @@ class Reporter {
 
   Link& link_;
   Duration heartbeat_;
-  const api::Masker& masker_;
+  const secrets::Masker& masker_;
   std::string unmasked_;
   std::size_t enqueued_ = 0;
   std::atomic<bool> is_interrupt_wanted_ = false;

@@ -15,7 +15,8 @@
 #include "json/reader.h"
 #include "net/address.h"
 #include "net/http.h"
-#include "protocol/api/masker.h"
+#include "protocol/api/jobs.h"
+#include "secrets/masker.h"
 #include "server/auth/jwt.h"
 #include "server/web/html/ansi.h"
 #include "store/location.h"
@@ -88,11 +89,11 @@ void check_backend_file(std::string_view text) {
 // The first line is a sensitive variable, and the rest a log. How that arrives makes no difference.
 void check_masker(std::string_view text) {
   const auto [secret, log] = first_line_and_rest(text);
-  api::Masker masker;
-  masker.add(api::Variable{.value = std::string(secret), .hcl = true, .sensitive = true});
+  secrets::Masker masker;
+  api::Variable{.value = std::string(secret), .hcl = true, .sensitive = true}.add_to(masker);
   const std::string masked = masker.mask(log);
   // The mask could itself complete a secret.
-  if (trim(secret).size() >= 4 && secret.find_first_of(api::Masker::kMask) == std::string_view::npos) {
+  if (trim(secret).size() >= 4 && secret.find_first_of(secrets::Masker::kMask) == std::string_view::npos) {
     assert(!masked.contains(secret));
   }
 

@@ -33,7 +33,7 @@ Result<api::Configuration> Releases::applied() const {
   return applied;
 }
 
-Result<Ending> Releases::run(const Path& release, const api::Masker& masker) const {
+Result<Ending> Releases::run(const Path& release, const secrets::Masker& masker) const {
   const api::Order order = TRY(order_in(release));
   Environment environment = host_.environment;
   environment.unset_prefix("TFKEEP_");
@@ -75,7 +75,7 @@ Result<Ending> Releases::apply(const api::Order& order, std::string_view archive
   }
 
   // A tool that shows what it changes prints the old secret and the new one, whichever way it goes.
-  api::Masker masker;
+  secrets::Masker masker;
   masker.add_strings_in(outputs);
   masker.add_strings_in(TRY(read_file_if_present(data_ / "current" / kOutputs)).value_or(""));
   TRY(write_file(data_ / kUnsettled, ""));

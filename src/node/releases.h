@@ -4,8 +4,8 @@
 #include <string>
 
 #include "node/entry_point.h"
-#include "protocol/api/masker.h"
 #include "protocol/api/nodes.h"
+#include "secrets/masker.h"
 #include "wrapper/project/host.h"
 
 namespace tfkeep::node {
@@ -24,7 +24,7 @@ class Releases {
   Result<Ending> apply(const api::Order& order, std::string_view archive, std::string_view outputs) const;
 
  private:
-  Result<Ending> run(const Path& release, const api::Masker& masker) const;
+  Result<Ending> run(const Path& release, const secrets::Masker& masker) const;
   Result<> make_current(const Path& release) const;
   Result<> remove_unused() const;
 

@@ -24,7 +24,7 @@ def new_cluster(machine, team_key, tmp_path):
 
 
 def test_ten_thousand_schedules_never_yield_two_clusters(stack):
-    result = stack.call("unit_tests", "--gtest_also_run_disabled_tests", "--gtest_filter=ClusterSimulation.DISABLED_*")
+    result = stack.call("unit_tests", "--gtest_filter=ClusterSimulation.ThereIsNever*", TFKEEP_SCHEDULES="10000")
     assert "[  PASSED  ] 1 test." in result.out
 
 

@@ -332,10 +332,11 @@ void simulate(unsigned schedules) {
   EXPECT_LT(restored, schedules / 4);
 }
 
-TEST(ClusterSimulation, ThereIsNeverASecondClusterAndASurvivingQuorumConverges) { simulate(200); }
-
-// tests/fleet/test_cluster.py runs this one, and so spares the sanitisers.
-TEST(ClusterSimulation, DISABLED_TheSameForTenThousandSchedules) { simulate(10'000); }
+// TFKEEP_SCHEDULES sets how many are tried. An end-to-end test asks for 10,000.
+TEST(ClusterSimulation, ThereIsNeverASecondClusterAndASurvivingQuorumConverges) {
+  const char* const wanted = std::getenv("TFKEEP_SCHEDULES");  // NOLINT(concurrency-mt-unsafe)
+  simulate(wanted == nullptr ? 200 : static_cast<unsigned>(std::stoul(wanted)));
+}
 
 }  // namespace
 }  // namespace tfkeep::cluster

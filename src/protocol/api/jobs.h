@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "json/fields.h"
+#include "secrets/masker.h"
 
 // What a server and its agents tell each other. An agent polls for an Offer, claims it and gets a Job; from then on it
 // uses the job's own token. Every call may be repeated.
@@ -58,6 +59,10 @@ struct Variable {
   std::string value;
   bool hcl = false;
   bool sensitive = false;
+
+  void add_to(secrets::Masker& masker) const {
+    if (sensitive) masker.add_variable(value, hcl);
+  }
 };
 TFKEEP_FIELDS(Variable, key, value, hcl, sensitive)
 

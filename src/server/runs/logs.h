@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "protocol/api/masker.h"
+#include "secrets/masker.h"
 #include "server/runs/run.h"
 #include "server/storage/artifacts.h"
 
@@ -19,7 +19,7 @@ Result<> store_log_chunk(Artifacts& artifacts, std::string_view run_id, std::str
 // again as it is read. Offsets must stay as they are, so those secrets turn into asterisks.
 struct LogReader {
   Artifacts& artifacts;
-  const api::Masker& masker;
+  const secrets::Masker& masker;
 
   // At most `limit` bytes from `offset` on, as the CLI wants them: after an STX, and with an ETX once the phase is
   // over.

@@ -227,7 +227,7 @@ class RunLog : public state::StateTest {
   Root root{create(std::string(Root::kName)), {}};
   Documents documents{store, root.keyring(), clock};
   Artifacts artifacts{root, documents};
-  api::Masker masker;
+  secrets::Masker masker;
   server::Run run{.id = "run-1"};
 };
 

@@ -42,7 +42,7 @@ class RunFiles {
     return artifacts_.get(run.id, run.file_of_plan(name));
   }
   // `masker` must outlive the result.
-  LogReader log_reader(const api::Masker& masker) { return {artifacts_, masker}; }
+  LogReader log_reader(const secrets::Masker& masker) { return {artifacts_, masker}; }
   // Removes what only an apply could need.
   Result<> clean_up_after(const Run& run);
 

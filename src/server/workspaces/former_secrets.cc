@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "crypto/digest.h"
-#include "protocol/api/masker.h"
+#include "secrets/masker.h"
 
 namespace tfkeep::server {
 namespace {
@@ -32,7 +32,7 @@ class FormerSecrets::Search {
   explicit Search(const std::stop_token& stop) : stop_(stop) {}
 
   void add(std::string name, Entry entry) {
-    masker_.add(entry.variable);
+    entry.variable.add_to(masker_);
     wanted.emplace_back(std::move(name), std::move(entry));
   }
 
@@ -48,7 +48,7 @@ class FormerSecrets::Search {
   std::map<std::size_t, std::uint64_t> found;  // By the place in `wanted`.
 
  private:
-  api::Masker masker_;
+  secrets::Masker masker_;
   const std::stop_token& stop_;
 };
 

@@ -61,9 +61,9 @@ Result<std::shared_ptr<const Variables::Secrets>> Variables::secrets_of(const Wo
 
   const auto secrets = std::make_shared<Secrets>(std::move(document));
   secrets->former = TRY(former_.list(workspace.state_name(), earlier ? earlier->former : FormerSecrets::Values()));
-  for (const auto& [name, value] : secrets->former) secrets->masker.add(value);
+  for (const auto& [name, value] : secrets->former) value.add_to(secrets->masker);
   for (const Message& one : TRY(lists_.open(key_of(workspace), secrets->document)))
-    secrets->masker.add(one.get<Variable>().for_job());
+    one.get<Variable>().for_job().add_to(secrets->masker);
   lock.lock();
   if (cached_.size() >= kMaxCached) cached_.clear();
   return cached_[workspace.key] = secrets;

@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "protocol/api/masker.h"
+#include "protocol/api/jobs.h"
+#include "secrets/masker.h"
 #include "server/storage/encrypted_lists.h"
 #include "server/workspaces/former_secrets.h"
 #include "server/workspaces/workspace_access.h"
@@ -27,7 +28,7 @@ struct Variable {
 };
 TFKEEP_FIELDS(Variable, id, key, value, description, category, hcl, sensitive)
 
-using SharedMasker = std::shared_ptr<const api::Masker>;
+using SharedMasker = std::shared_ptr<const secrets::Masker>;
 
 // A workspace's variables are encrypted together in one record. Safe to call from any thread.
 class Variables {
@@ -61,7 +62,7 @@ class Variables {
   struct Secrets {
     json::Message document;  // Of the variables. Every change of them gives it other bytes.
     FormerSecrets::Values former;
-    api::Masker masker;
+    secrets::Masker masker;
   };
 
   static std::string key_of(const Workspace& workspace) { return std::string(kFolder) + workspace.key; }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "protocol/api/masker.h"
+#include "secrets/masker.h"
 #include "server/web/mount.h"
 
 // The web console. A page gathers data from the same services as the API, under the same rules, and hands it to a

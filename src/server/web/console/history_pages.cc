@@ -31,7 +31,7 @@ Result<Response> history(Call& call) {
                             {"list", std::move(list)}});
 }
 
-Message describe_change(const tfstate::ObjectChange& change, const api::Masker& masker) {
+Message describe_change(const tfstate::ObjectChange& change, const secrets::Masker& masker) {
   const auto side = [&](const std::optional<std::string>& json) {
     return json ? shown_value(*json, masker) : Message();
   };

@@ -4,9 +4,9 @@
 #include <format>
 
 #include "base/text.h"
-#include "protocol/api/masked_review.h"
 #include "review/format/format.h"
 #include "review/format/layout.h"
+#include "review/masked_review.h"
 #include "server/jobs/jobs.h"
 #include "server/runs/logs.h"
 #include "server/runs/run_files.h"
@@ -80,7 +80,7 @@ Result<Message> review_of(const Call& call, const Run& run) {
   TRY(call.services.audit.require(call.caller,
                                   call.access.event("plan.read", {{"run", run.id}, {"part", api::file::kReview}})));
   const SharedMasker masker = TRY(masker_of(call));
-  const review::Layout layout = review::lay_out(api::masked(TRY(review::from_json(*stored)), *masker));
+  const review::Layout layout = review::lay_out(review::masked(TRY(review::from_json(*stored)), *masker));
   std::vector<std::pair<std::string_view, const review::Block*>> blocks;
   for (const review::Section& section : layout.sections) {
     for (const review::Block& block : section.blocks) blocks.emplace_back(section.title, &block);

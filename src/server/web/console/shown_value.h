@@ -4,13 +4,13 @@
 
 #include "base/text.h"
 #include "json/message.h"
-#include "protocol/api/masker.h"
+#include "secrets/masker.h"
 #include "tfstate/mask.h"
 
 namespace tfkeep::server::console {
 
 // What value.html prints of a value from a state, which has been through a mask.
-inline json::Message shown_value(std::string_view json, const api::Masker& masker) {
+inline json::Message shown_value(std::string_view json, const secrets::Masker& masker) {
   constexpr std::size_t kLongest = 10'000;
   const std::string text = masker.mask(json);
   return {{"text", text.substr(0, kLongest)},

@@ -17,7 +17,7 @@ using tfstate::MaskedState;
 
 // The page `name`, with what `gather` makes of the state. With none to show, it has a `problem` instead.
 Result<Response> show_state(Call& call, std::string_view name,
-                            const std::function<Result<Message>(MaskedState&, const api::Masker&)>& gather) {
+                            const std::function<Result<Message>(MaskedState&, const secrets::Masker&)>& gather) {
   GuardedState state = TRY(call.state());
   const std::optional<state::Version> current = TRY(state.head()).current;
   if (!current) return show_in_workspace(call, "no_state", {{"tab", name}, {"problem", nullptr}});
@@ -27,13 +27,13 @@ Result<Response> show_state(Call& call, std::string_view name,
   return show_in_workspace(call, name, TRY(gather(**masked, *TRY(masker_of(call)))));
 }
 
-Message named_value(const MaskedState::Value& value, const api::Masker& masker) {
+Message named_value(const MaskedState::Value& value, const secrets::Masker& masker) {
   return {{"name", masker.mask(value.name)}, {"value", shown_value(value.json, masker)}};
 }
 
 Result<Response> resources(Call& call) {
   if (call.access.role < Role::kRead) return redirect(path_of(call.access.workspace) + "/outputs");
-  return show_state(call, "resources", [&](MaskedState& state, const api::Masker& masker) -> Result<Message> {
+  return show_state(call, "resources", [&](MaskedState& state, const secrets::Masker& masker) -> Result<Message> {
     const std::string wanted = asked(call, "q");
     std::vector<MaskedState::Instance> found = state.instances();
     for (MaskedState::Instance& one : found) one.address = masker.mask(one.address);
@@ -52,7 +52,7 @@ Result<Response> resources(Call& call) {
 }
 
 Result<Response> outputs(Call& call) {
-  return show_state(call, "outputs", [&](MaskedState& state, const api::Masker& masker) -> Result<Message> {
+  return show_state(call, "outputs", [&](MaskedState& state, const secrets::Masker& masker) -> Result<Message> {
     const std::vector<MaskedState::Value> all = state.outputs();
     auto list = TRY(paged(call, all.size(), [&](std::size_t at) { return named_value(all[at], masker); }));
     return Message{{"list", std::move(list)}};
@@ -67,7 +67,7 @@ std::string resource_of(std::string_view address) {
 }
 
 Result<Response> graph(Call& call) {
-  return show_state(call, "graph", [&](MaskedState& state, const api::Masker& /*masker*/) -> Result<Message> {
+  return show_state(call, "graph", [&](MaskedState& state, const secrets::Masker& /*masker*/) -> Result<Message> {
     Dependencies all;
     for (const MaskedState::Instance& one : state.instances()) {
       std::set<std::string>& needed = all[resource_of(one.address)];

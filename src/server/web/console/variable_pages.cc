@@ -15,7 +15,7 @@ using net::Response;
 std::string variables_path(const Call& call) { return path_of(call.access.workspace) + "/variables"; }
 
 // One that a page would not show exactly is withheld from the form, so that saving it cannot change it.
-Message describe_variable(const Variable& variable, const api::Masker& masker) {
+Message describe_variable(const Variable& variable, const secrets::Masker& masker) {
   Message shown = variable;
   shown["value"] = variable.sensitive ? "" : masker.mask(variable.value);
   shown["is_withheld"] = variable.sensitive || visible(masker.mask(variable.value)) != variable.value;

@@ -3,8 +3,8 @@
 #include <format>
 
 #include "base/text.h"
-#include "protocol/api/masked_review.h"
 #include "review/format/format.h"
+#include "review/masked_review.h"
 #include "server/jobs/jobs.h"
 #include "server/runs/logs.h"
 #include "server/runs/run_files.h"
@@ -184,10 +184,10 @@ Result<Response> log(Call& call) {
   return Response{.headers = {{"content-type", "text/plain; charset=utf-8"}}, .body = std::move(text)};
 }
 
-Result<std::string> mask_plan_file(std::string_view name, const std::string& bytes, const api::Masker& masker) {
+Result<std::string> mask_plan_file(std::string_view name, const std::string& bytes, const secrets::Masker& masker) {
   if (name == api::file::kReview && !masker.is_empty()) {
     if (Result<review::Report> report = review::from_json(bytes))
-      return review::to_json(api::masked(*std::move(report), masker));
+      return review::to_json(review::masked(*std::move(report), masker));
   }
   return masker.mask_json(bytes);
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "protocol/api/masker.h"
 #include "review/report.h"
+#include "secrets/masker.h"
 
-namespace tfkeep::api {
+namespace tfkeep::review {
 
 // Masks what a review quotes from its plan. Its actions, verdicts and counts stay true, whatever word is a secret.
-review::Report masked(review::Report report, const Masker& masker);
+Report masked(Report report, const secrets::Masker& masker);
 
-}  // namespace tfkeep::api
+}  // namespace tfkeep::review

@@ -1,4 +1,4 @@
-#include "protocol/api/masker.h"
+#include "secrets/masker.h"
 
 #include <algorithm>
 #include <array>
@@ -8,18 +8,15 @@
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "hcl/tokens.h"
+#include "json/message.h"
 #include "json/writer.h"
-#include "protocol/api/secret_forms.h"
 #include "secrets/characters.h"
-#include "secrets/decode.h"
-#include "secrets/shapes.h"
-#include "tfstate/sensitivity.h"
+#include "secrets/secret_forms.h"
 
-namespace tfkeep::api {
+namespace tfkeep::secrets {
 namespace {
 
 constexpr std::size_t kShortest = 4;
-constexpr std::size_t kShortestInState = 8;  // A sensitive object's members include words like "admin".
 constexpr std::size_t kBetweenAnchors = 8;
 constexpr std::size_t kSurePiece = 12;  // So many letters of base64 do not agree by chance.
 constexpr std::string_view kGzipInBase64 = "H4sI";
@@ -41,7 +38,7 @@ class Stripped {
  public:
   Stripped(std::string_view whole, bool keeps_space) {
     for (std::size_t at = 0; at < whole.size();) {
-      const std::size_t size = !keeps_space && secrets::kSpace(whole[at]) ? 1 : colour_code_size(whole.substr(at));
+      const std::size_t size = !keeps_space && kSpace(whole[at]) ? 1 : colour_code_size(whole.substr(at));
       if (size == 0) text += whole[at];
       at += std::max<std::size_t>(size, 1);
       if (size > 0) removed_.emplace_back(text.size(), at - text.size());
@@ -61,34 +58,12 @@ class Stripped {
 
 // Whether a line of base64 may begin or end at `at`. In a JSON string, the line break before it is \n.
 bool is_edge_of_base64(std::string_view text, std::size_t at) {
-  return at == 0 || at == text.size() || !secrets::kBase64(text[at - 1]) || !secrets::kBase64(text[at]) ||
+  return at == 0 || at == text.size() || !kBase64(text[at - 1]) || !kBase64(text[at]) ||
          text.substr(0, at).ends_with("\\n");
 }
 
-// Of a script or a document, only the words that are secrets.
-void add_parts(std::string_view text, Masker& masker) {
-  const auto add = [&](std::string_view part) {
-    if (part.size() >= kShortestInState) masker.add(part);
-  };
-  std::ignore = secrets::for_each_form(text, {.shortest = kShortestInState}, [&](std::string_view form) {
-    std::ranges::for_each(secrets::find_named_values(form), add);
-    std::ranges::for_each(secrets::find_shaped_values(form), add);
-  });
-}
-
-void collect(json::Value value, const secrets::Finder& finder, bool is_secret, Masker& masker) {
-  if (finder.is_marked(value)) {
-    const std::optional<secrets::Reason> reason = finder.why(value);
-    is_secret = is_secret || reason == secrets::Reason::kLabelled || reason == secrets::Reason::kDeclared ||
-                reason == secrets::Reason::kNamed;
-    if (reason == secrets::Reason::kEmbedded || reason == secrets::Reason::kShaped) add_parts(value.text(), masker);
-  }
-  if (is_secret && value.is(json::Kind::kString) && value.text().size() >= kShortestInState) masker.add(value.text());
-  for (const json::Value inner : value) collect(inner, finder, is_secret, masker);
-}
-
 void add_members(json::Value value, Masker& masker) {
-  if (value.is(json::Kind::kString) && value.text().size() >= kShortestInState) masker.add(value.text());
+  if (value.is(json::Kind::kString) && value.text().size() >= Masker::kShortestInDocument) masker.add(value.text());
   for (const json::Value inner : value) add_members(inner, masker);
 }
 
@@ -142,26 +117,24 @@ void Masker::add(std::string_view secret) {
   SecretForms forms = forms_of(secret);
   for (std::string& form : forms.whole) {
     if (form.contains('\x1b')) add_form(Stripped(form, /*keeps_space=*/true).text, /*may_be_wrapped=*/false);
-    if (form.size() > kShortestInState && form.contains(' '))
+    if (form.size() > Masker::kShortestInDocument && form.contains(' '))
       add_form(Stripped(form, /*keeps_space=*/false).text, /*may_be_wrapped=*/false);
     add_form(std::move(form), /*may_be_wrapped=*/false);
   }
   for (std::string& form : forms.encoded) add_form(std::move(form), /*may_be_wrapped=*/true);
 }
 
-void Masker::add(const Variable& variable) {
-  if (!variable.sensitive) return;
-  add(variable.value);
+void Masker::add_variable(const std::string& value, bool is_hcl) {
+  add(value);
   // The engine and the review take JSON apart in order to show it.
-  add_strings_in(variable.value);
+  add_strings_in(value);
   std::vector<std::string_view> tokens;
-  for (hcl::Tokens all(variable.hcl ? variable.value : std::string_view()); const auto token = all.next();)
-    tokens.push_back(*token);
+  for (hcl::Tokens all(is_hcl ? value : std::string_view()); const auto token = all.next();) tokens.push_back(*token);
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     const bool is_key = at + 1 < tokens.size() && (tokens[at + 1] == "=" || tokens[at + 1] == ":");
     const json::Message text = json::parse_message(tokens[at]);
     // A key is most often a word such as "version", which would be masked everywhere.
-    if (text.is_string() && !(is_key && std::ranges::all_of(text.get<std::string>(), secrets::kLower.with("_-"))))
+    if (text.is_string() && !(is_key && std::ranges::all_of(text.get<std::string>(), kLower.with("_-"))))
       add(text.get<std::string>());
   }
   ++variables_;
@@ -169,14 +142,6 @@ void Masker::add(const Variable& variable) {
 
 void Masker::add_strings_in(std::string_view document) {
   if (const Result<json::Document> parsed = json::Document::parse(document)) add_members(parsed->root(), *this);
-}
-
-void Masker::add_from_state(std::string_view state) {
-  const Result<json::Document> document = tfstate::parse_state(state);
-  if (!document) return;
-  secrets::Finder finder;
-  find_secrets(tfstate::contents_of(*document), finder);
-  collect(document->root(), finder, /*is_secret=*/false, *this);
 }
 
 // A line of wrapped base64 holds the start of a form, its end, or a piece of its middle.
@@ -203,8 +168,8 @@ std::optional<Masker::Span> Masker::match(std::string_view text, std::size_t at,
 void Masker::for_each_match(std::string_view text, const Found& found) const {
   for (std::size_t at = 0; at + kShortest <= text.size(); ++at) {
     const std::string_view rest = text.substr(at);
-    if (hides_gzip_ && rest.starts_with(kGzipInBase64) && (at == 0 || !secrets::kBase64(text[at - 1]))) {
-      found({at, at + secrets::kBase64.span(rest)}, nullptr);
+    if (hides_gzip_ && rest.starts_with(kGzipInBase64) && (at == 0 || !kBase64(text[at - 1]))) {
+      found({at, at + kBase64.span(rest)}, nullptr);
     }
     const auto alike = anchors_.find(start_of(rest));
     if (alike == anchors_.end()) continue;
@@ -295,4 +260,4 @@ std::string Masker::take_settled(std::string& pending) const {
   return settled;
 }
 
-}  // namespace tfkeep::api
+}  // namespace tfkeep::secrets

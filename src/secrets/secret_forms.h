@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tfkeep::api {
+namespace tfkeep::secrets {
 
 // What a secret may look like in a log, a plan or a state. None has a line break in it.
 struct SecretForms {
@@ -14,4 +14,4 @@ struct SecretForms {
 
 SecretForms forms_of(std::string_view secret);
 
-}  // namespace tfkeep::api
+}  // namespace tfkeep::secrets

@@ -1,4 +1,4 @@
-#include "protocol/api/masker.h"
+#include "secrets/masker.h"
 
 #include <re2/re2.h>
 
@@ -8,10 +8,11 @@
 #include "base/text.h"
 #include "crypto/encoding.h"
 #include "hcl/string.h"
-#include "protocol/api/masked_review.h"
+#include "protocol/api/jobs.h"
 #include "review/format/format.h"
+#include "review/masked_review.h"
 
-namespace tfkeep::api {
+namespace tfkeep::secrets {
 namespace {
 
 using testing::HasSubstr;
@@ -180,10 +181,10 @@ TEST(Masker, SoIsBase64ThatIsWrappedAtAnyWidth) {
 
 TEST(Masker, AReviewKeepsItsMeaningWhateverWordIsASecret) {
   Masker masker;
-  masker.add(Variable{.value = R"({"version": "delete", "word": "a secret"})", .hcl = true, .sensitive = true});
+  api::Variable{.value = R"({"version": "delete", "word": "a secret"})", .hcl = true, .sensitive = true}.add_to(masker);
   const review::Change change{.path = {".version"}, .after = review::Shown{R"("is a secret")", R"("is a sec…")"}};
   const review::Entry entry{.address = "a.b", .action = review::Action::kDelete, .changes = {change}};
-  const std::string shown = review::to_json(masked({.resources = {entry}}, masker));
+  const std::string shown = review::to_json(review::masked({.resources = {entry}}, masker));
   EXPECT_THAT(shown,
               testing::AllOf(HasSubstr("format_version"), HasSubstr(R"("delete")"), HasSubstr("is (sensitive)")));
 }
@@ -191,7 +192,7 @@ TEST(Masker, AReviewKeepsItsMeaningWhateverWordIsASecret) {
 TEST(Masker, TellsWhichVariablesATextHolds) {
   Masker masker;
   for (const char* value : {"first-value", "second-value", R"({"inner": "first-value"})"})
-    masker.add(Variable{.value = value, .sensitive = true});
+    api::Variable{.value = value, .sensitive = true}.add_to(masker);
   EXPECT_THAT(masker.variables_in("a first-value"), testing::ElementsAre(0, 2));
   EXPECT_THAT(masker.variables_in(crypto::to_base64("a second-value")), testing::ElementsAre(1));
 }
@@ -211,8 +212,8 @@ TEST(Masker, HidesDigestsAndGzipHoweverTheTextArrives) {
 
 TEST(Masker, TheMembersOfASensitiveJsonValueAreSecretsToo) {
   Masker masker;
-  masker.add(Variable{.value = R"({"type":"robot","keys":[{"private":"kept-from-logs"}]})", .sensitive = true});
-  masker.add(Variable{.value = R"({"plain":"shown-in-logs"})"});
+  api::Variable{.value = R"({"type":"robot","keys":[{"private":"kept-from-logs"}]})", .sensitive = true}.add_to(masker);
+  api::Variable{.value = R"({"plain":"shown-in-logs"})"}.add_to(masker);
   EXPECT_EQ(masker.mask("private = kept-from-logs, shown-in-logs"), "private = (sensitive), shown-in-logs");
 }
 
@@ -225,4 +226,4 @@ TEST(Masker, AChangeFromOneSecretToAnotherStillShowsInJson) {
 }
 
 }  // namespace
-}  // namespace tfkeep::api
+}  // namespace tfkeep::secrets

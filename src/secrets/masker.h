@@ -11,23 +11,22 @@
 
 #include "base/result.h"
 #include "json/writer.h"
-#include "protocol/api/jobs.h"
 
-namespace tfkeep::api {
+namespace tfkeep::secrets {
 
 // Takes known secrets out of text, in each of their forms (see secret_forms.h), whatever colour codes are in between.
 // Anything shorter than four bytes occurs by chance, and is left.
 class Masker {
  public:
   static constexpr std::string_view kMask = "(sensitive)";
+  // The strings in a document are secrets only from this size on. A sensitive object has members such as "admin".
+  static constexpr std::size_t kShortestInDocument = 8;
 
   void add(std::string_view secret);
-  // A sensitive variable. Of an expression or of JSON, each string in it is a secret too.
-  void add(const Variable& variable);
+  // The value of a sensitive variable. If it is an HCL expression or JSON, each string in it is a secret too.
+  void add_variable(const std::string& value, bool is_hcl);
   // The longer strings of a JSON document.
   void add_strings_in(std::string_view document);
-  // The strings that a state, its providers or their names call sensitive. The engine prints copies of them.
-  void add_from_state(std::string_view state);
   // Whatever base64gzip makes, since nobody reads that and it may hold anything.
   void add_all_gzip() { hides_gzip_ = true; }
 
@@ -82,4 +81,4 @@ class Masker {
   bool hides_gzip_ = false;
 };
 
-}  // namespace tfkeep::api
+}  // namespace tfkeep::secrets

@@ -1,37 +1,37 @@
-#include "protocol/api/masked_review.h"
+#include "review/masked_review.h"
 
 #include "json/writer.h"
 
-namespace tfkeep::api {
+namespace tfkeep::review {
 namespace {
 
 struct ReviewMasker {
-  const Masker& masker;
+  const secrets::Masker& masker;
 
   void operator()(std::string& text) const { text = masker.mask(text); }
 
   // Its text may have been cut short in the middle of a secret.
-  void operator()(review::Shown& value) const {
+  void operator()(Shown& value) const {
     if (masker.mask(value.json) == value.json) return;
-    value.json = masker.mask_json(value.json).value_or(json::quote(Masker::kMask));
+    value.json = masker.mask_json(value.json).value_or(json::quote(secrets::Masker::kMask));
     value.text = value.json;
   }
 
-  void operator()(review::Move& move) const { all(move.element); }
+  void operator()(Move& move) const { all(move.element); }
 
-  void operator()(review::Change& change) const {
+  void operator()(Change& change) const {
     all(change.path, change.before, change.after, change.moves);
     for (std::string& line : change.lines) {
       if (!line.empty()) line = line.front() + masker.mask(line.substr(1));
     }
   }
 
-  void operator()(review::Entry& entry) const {
+  void operator()(Entry& entry) const {
     all(entry.address, entry.family, entry.previous_address, entry.import_id, entry.forced_by, entry.reason,
         entry.changes);
   }
 
-  void operator()(review::Finding& finding) const {
+  void operator()(Finding& finding) const {
     all(finding.address, finding.family, finding.path, finding.reason, finding.fix);
   }
 
@@ -53,10 +53,10 @@ struct ReviewMasker {
 
 }  // namespace
 
-review::Report masked(review::Report report, const Masker& masker) {
+Report masked(Report report, const secrets::Masker& masker) {
   ReviewMasker{masker}.all(report.reasons, report.resources, report.outputs, report.drift, report.leaks, report.risks,
                            report.violations, report.notes);
   return report;
 }
 
-}  // namespace tfkeep::api
+}  // namespace tfkeep::review

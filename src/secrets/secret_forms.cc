@@ -1,4 +1,4 @@
-#include "protocol/api/secret_forms.h"
+#include "secrets/secret_forms.h"
 
 #include <array>
 #include <format>
@@ -10,7 +10,7 @@
 #include "json/message.h"
 #include "json/writer.h"
 
-namespace tfkeep::api {
+namespace tfkeep::secrets {
 namespace {
 
 std::string unquoted(std::string_view quoted) { return std::string(quoted.substr(1, quoted.size() - 2)); }
@@ -77,4 +77,4 @@ SecretForms forms_of(std::string_view secret) {
   return forms;
 }
 
-}  // namespace tfkeep::api
+}  // namespace tfkeep::secrets
