@@ -1,4 +1,8 @@
-"""Holds the layering of docs/architecture.md: a folder of src/ includes only folders in lower rows."""
+"""Holds the layout of docs/architecture.md.
+
+A part of src/ includes only parts in lower rows, and so does a part of src/server. Tests may include anything. Each
+folder has an overview, and few enough files to take in.
+"""
 
 import re
 import sys
@@ -6,28 +10,62 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROWS = [
-    {"base"},
-    {"net", "crypto", "json"},
-    {"aws", "etcd"},
-    {"store", "keys", "secrets", "compliance", "engine"},
-    {"state", "review"},
-    {"backend", "api"},
-    {"wrapper"},
-    {"server", "agent", "node", "cluster", "collector"},
-    {"cli"},
+    "base",
+    "os",
+    "archive crypto json toml",
+    "hcl net",
+    "cloud etcd",
+    "compliance engine keys secrets store",
+    "review tfstate",
+    "state",
+    "protocol",
+    "wrapper",
+    "server/storage",
+    "server/auth",
+    "server/workspaces",
+    "server/agents",
+    "server/runs",
+    "server/events",
+    "server/jobs server/users server/web/html",
+    "server/web",
+    "server/web/admin server/web/agent server/web/console server/web/tfe",
+    "server/backup server/findings server/nodes server/webhooks",
+    "agent cluster collector node server",
+    "cli",
 ]
-ROW_OF = {folder: row for row, folders in enumerate(ROWS) for folder in folders}
+ROW_OF = {Path(part): row for row, parts in enumerate(ROWS) for part in parts.split()}
+MOST_FILES = 26
 
 
-def violations(sources: Path) -> Iterator[str]:
-    for file in sorted([*sources.rglob("*.h"), *sources.rglob("*.cc")]):
-        folder = file.relative_to(sources).parts[0]
-        if folder not in ROW_OF:
-            yield f"{file}: {folder}/ is in no row"
+def part_of(file: Path) -> Path | None:
+    """A new folder of the server must be given a row. Elsewhere a subfolder belongs to its parent."""
+    if file.parts[0] == "server":
+        return file.parent if file.parent in ROW_OF else None
+    return next((folder for folder in file.parents if folder in ROW_OF), None)
+
+
+def may_include(part: Path, other: Path | None) -> bool:
+    if other is None or (other.parts[0] == "server" and part.parts[0] not in ("server", "cli")):
+        return False
+    return other == part or ROW_OF[other] < ROW_OF[part]
+
+
+def violations(root: Path) -> Iterator[str]:
+    sources = sorted(file.relative_to(root) for file in [*root.rglob("*.h"), *root.rglob("*.cc")])
+    sources = [file for file in sources if not file.stem.endswith(("_test", "_testing", "_fuzz"))]
+    for file in sources:
+        if (part := part_of(file)) is None:
+            yield f"{file}: its folder is in no row"
             continue
-        for included in re.findall(r'^#include "([^/"]+)', file.read_text(), re.MULTILINE):
-            if included != folder and ROW_OF.get(included, len(ROWS)) >= ROW_OF[folder]:
-                yield f"{file}: {folder}/ may not include {included}/"
+        for included in re.findall(r'^#include "(.+)"', (root / file).read_text(), re.MULTILINE):
+            if not may_include(part, part_of(Path(included))):
+                yield f"{file}: {part}/ may not include {included}"
+    folders = [file.parent for file in sources]
+    for folder in sorted(set(folders)):
+        if not (root / folder / "README.md").exists():
+            yield f"{folder}/ has no README.md"
+        if folders.count(folder) > MOST_FILES:
+            yield f"{folder}/ has more than {MOST_FILES} source files; split it"
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ template <typename Word>
   return mix(hash);
 }
 
-// The same as ==, likewise without a call.
+// Compares as == does, but without a call.
 [[gnu::always_inline]] inline bool is_same_text(std::string_view one, std::string_view other) {
   const std::size_t size = one.size();
   if (size != other.size()) return false;

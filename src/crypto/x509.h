@@ -31,7 +31,7 @@ Certified make_authority(std::string name, Time now);
 
 // A certificate for TLS. A client's has its name as the organizational unit.
 Result<std::string> certify(const Certified& authority, const Subject& subject, std::string_view public_key);
-// The same for a new key.
+// Makes a new key, and certifies it.
 Result<Certified> issue_certificate(const Certified& authority, const Subject& subject);
 
 }  // namespace tfkeep::crypto

@@ -20,7 +20,7 @@ class Client {
 
   // Posts to /v3/`method`, and gives the body of the reply. A member that fails is left for the next.
   Result<std::string> call(std::string_view method, const json::Message& request, bool is_conditional_write = false);
-  // The same as one direct attempt, on the first member.
+  // Makes one direct attempt at the call, on the first member.
   Result<std::string> call_once(std::string_view method, const json::Message& request, Duration patience) const;
 
  private:

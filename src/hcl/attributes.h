@@ -15,7 +15,7 @@ using Attributes = std::map<std::string, std::optional<std::string>>;
 
 // Reads up to the brace that closes the block, or to the end of the text.
 Attributes read_attributes(Tokens& tokens);
-// The same for HCL's JSON syntax.
+// Reads the attributes of a body in HCL's JSON syntax.
 Attributes attributes_in(const json::Message& body);
 
 }  // namespace tfkeep::hcl

@@ -95,7 +95,7 @@ class Value {
 
   // The last member called `name`, which is the one that the engines use. Takes time linear in the members.
   std::optional<Value> find(std::string_view name) const;
-  // The same, but absent if that member is of another kind.
+  // The member of that name, unless it is of another kind.
   std::optional<Value> find(std::string_view name, Kind wanted) const;
   // The text of a string member; empty if there is none.
   std::string_view string_at(std::string_view name) const;

@@ -27,7 +27,7 @@ class Finder {
 
   // Why `value` as a whole is a secret, if it is. A container that is not may still hold some.
   std::optional<Reason> why(json::Value value) const;
-  // The same for text that is not a value, such as a key.
+  // Why text that is not a value, such as a key, is a secret, if it is.
   std::optional<Reason> why(std::string_view text) const;
   // Whether `value` was marked. If not, `why` depends on its text alone.
   bool is_marked(json::Value value) const { return mark_of(value).has_value(); }

@@ -44,7 +44,7 @@ class Memo {
   std::vector<Slot> slots_ = std::vector<Slot>(kSlots);
 };
 
-// The same for keys, which it knows by their address. Their documents must outlive it.
+// A memo for the keys of members, which it knows by their address. Their documents must outlive it.
 template <typename Answer>
 class KeyMemo {
  public:

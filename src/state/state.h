@@ -80,8 +80,8 @@ class State {
   // kNotFound if there is no such state. Operations fail on a head older than this machine has seen.
   static Result<State> open(Context context, std::string name);
 
-  // The same for a workspace. It needs no fingerprint of its own, because only a holder of `parent` can make it.
-  // A deleted one does not open. Created again, it is empty, and has its old history.
+  // These create and open a workspace's state. It needs no fingerprint of its own, because only a holder of `parent`
+  // can make it. A deleted one does not open. Created again, it is empty, and has its old history.
   static Result<State> create_child(Context context, const Keyring& parent, std::string name, tfstate::ViewMode view,
                                     std::vector<std::string> key_specs);
   static Result<State> open_child(Context context, const Keyring& parent, std::string name);
@@ -141,9 +141,9 @@ class State {
 
   // Told of each version that is done. A failure stops the work.
   using Progress = std::function<Result<>(std::size_t done, std::size_t total)>;
-  // The same with a new identity, to which every version is then re-encrypted. An unfinished rotation to the same keys
-  // is carried on instead. `begun` is recorded in the keyring. `reencrypt_the_rest` is for a state whose keyring
-  // encrypts more than its versions.
+  // Makes `key_specs` the keys and gives the state a new identity, to which every version is then re-encrypted. An
+  // unfinished rotation to the same keys is carried on instead. `begun` is recorded in the keyring.
+  // `reencrypt_the_rest` is for a state whose keyring encrypts more than its versions.
   Result<> rotate_keys(std::vector<std::string> key_specs, Time begun, const Progress& progress,
                        const SeenKeys& seen = {}, const std::function<Result<>()>& reencrypt_the_rest = {});
 

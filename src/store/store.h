@@ -49,7 +49,7 @@ class Records {
   // throughout the call.
   virtual Result<std::vector<Record>> list(std::string_view folder) = 0;
 
-  // The same without the values, which a store may be able to give more cheaply.
+  // The keys that `list` would give, which a store may be able to give more cheaply.
   virtual Result<std::vector<std::string>> keys(std::string_view folder) { return list(folder).transform(keys_of); }
 };
 
@@ -62,7 +62,7 @@ class Blobs {
 
   // Creates or replaces. Readers see the old blob or the new one, never a part.
   virtual Result<> put(std::string_view key, std::string_view bytes) = 0;
-  // The same, for a store that need not hold the whole in memory.
+  // Does what `put` does. A store then need not hold the whole in memory.
   virtual Result<> put_pieces(std::string_view key, const Producer& produce) { return put(key, gathered(produce)); }
 
   // Removing what is not there succeeds.

@@ -24,7 +24,7 @@ struct LogReader {
   // At most `limit` bytes from `offset` on, as the CLI wants them: after an STX, and with an ETX once the phase is
   // over.
   Result<std::string> read(const Run& run, std::string_view phase, std::uint64_t offset, std::size_t limit) const;
-  // The same bytes, with nothing added.
+  // At most `limit` bytes from `offset` on, with nothing added.
   Result<std::string> read_plain(const Run& run, std::string_view phase, std::uint64_t offset, std::size_t limit) const;
 };
 

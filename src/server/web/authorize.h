@@ -7,7 +7,8 @@ namespace tfkeep::server {
 // Finds who is calling and what the path names, fills `call` with that, and fails unless it meets the route's need.
 Result<> authorize(const Route& route, Call& call);
 
-// The same for what a request names elsewhere than in its path. `id` is that of a workspace, or of something in one.
+// These check and fill in what a request names elsewhere than in its path. `id` is that of a workspace, or of something
+// in one.
 Result<> enter_workspace_of(std::string_view id, Role role, Call& call);
 Result<> enter_pool(std::string_view id, Call& call);
 Result<> enter_organization(const std::string& name, Call& call);

@@ -53,7 +53,7 @@ class GuardedState {
   // `write.lock_id` must be that of a lock of the caller's own, or empty. The first word of `write.operation`, if there
   // is one, is the action in the audit log.
   Result<state::Version> write(std::string_view bytes, state::Write write);
-  // The same for a state that a client's engine has made. If it is refused, it is set aside.
+  // Writes a state that a client's engine has made. If it is refused, it is set aside.
   Result<state::Version> write_or_set_aside(std::string_view bytes, state::Write write);
 
   // A write through the TFE API, which has no lock ids. The caller's token must hold the lock. Unless `force`, the

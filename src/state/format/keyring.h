@@ -77,7 +77,7 @@ class Keyring {
   // Tries the older identities too.
   Result<std::string> decrypt(std::string_view file) const;
   bool is_for_current_identity(std::string_view file) const;
-  // The same plaintext, for the current identity. None if `file` is for that already, or for none of ours.
+  // `file`, encrypted anew to the current identity. None if `file` is for that already, or for none of ours.
   std::optional<std::string> reencrypted(std::string_view file) const;
 
  private:
