@@ -18,7 +18,7 @@ SOURCES = Path("src")
 CONFIG = Path(".clang-tidy")
 PRELUDE = Path(__file__).with_name("tidy_prelude.h")
 SETTINGS = [CONFIG, Path(__file__), PRELUDE, *sorted(Path("packaging/environments").glob("[bl]*.yml"))]
-UNIT = re.compile("src/(cli/admin|review/(text|format)|server/web/(console|html)|server/[^/]+|[^/]+)/")
+UNIT = re.compile("src/(cli/admin|os/posix|review/(text|format)|server/web/(console|html)|server/[^/]+|[^/]+)/")
 
 Unit = list[Path]
 

@@ -41,5 +41,5 @@ def test_a_plan_is_refused_if_there_is_no_place_for_it(memory, stack):
 
 @pytest.mark.parametrize("command", ["server", "agent", "node run", "cluster run", "collect node"])
 def test_a_daemon_says_that_it_needs_linux(memory, stack, command):
-    options = ["--config", "unread"] if command == "cluster run" else []
+    options = ["--role", "web", "--ca-file", "unread", "--address", "unused"] if command == "node run" else []
     stack.refuses(*command.split(), *options, saying=[f"`tfkeep {command}` runs only on Linux"])

@@ -33,7 +33,7 @@ Result<std::string> output_of(const Path& program, std::vector<std::string> argu
 // Any user of macOS may make one. It takes memory only as it fills, and lasts until the machine restarts.
 Result<Path> ram_disk(const Environment& environment) {
   const Path home = TRY(environment.state_home());
-  const Path folder = home / "memory";
+  Path folder = home / "memory";
   TRY(make_directories(folder));
   if (::chmod(home.c_str(), 0700) != 0) return fail_errno("set the mode of", home);  // Such a volume ignores owners.
   const Fd turn = TRY(lock_path(home, LOCK_EX));
