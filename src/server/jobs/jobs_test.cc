@@ -7,7 +7,10 @@ class ClaimingAnApply : public ServerTest {
  protected:
   void SetUp() override {
     pool = must(services.pools.save({}, {.organization = "org", .name = "pool", .is_default = true}));
-    access = {.caller = {.identity = {.name = "user:a"}}, .workspace = new_workspace("app"), .role = Role::kAdmin};
+    const Workspace wanted{
+        .organization = "org", .name = "app", .settings = {{"execution-mode", "agent"}, {"agent-pool-id", pool.id}}};
+    access = {.workspace = must(services.workspaces.create({}, wanted)), .role = Role::kAdmin};
+    access.caller.identity.name = "user:a";
     const std::string configuration = must(services.runs.add_configuration(access, false)).id;
     must(services.runs.upload(access, configuration, "an archive"));
     run = must(services.runs.create(access, {.configuration = configuration, .auto_apply = true})).id;
