@@ -54,13 +54,10 @@ instrument(review/format *)
 instrument(review/text *)
 instrument(secrets *)
 instrument(server auth/jwt web/html/ansi)
-instrument(state format/keyring format/naming format/parcel)
+instrument(state format/keyring format/naming format/encrypted_file)
 instrument(store address consul/consul etcd/etcd location s3/s3)
 instrument(tfstate *)
-instrument(wrapper project/marker)
-
-# The table of stores also names the functions that open them, which no target calls.
-add_link_options(-no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
+instrument(wrapper project/backend_file)
 
 add_library(mutator OBJECT ${root}/src/json/mutator_fuzz.cc)
 target_link_libraries(mutator PUBLIC fuzzed)
@@ -73,3 +70,6 @@ foreach(name IN LISTS names)
   target_precompile_headers(${name}_fuzz REUSE_FROM fuzzed)
   target_link_libraries(${name}_fuzz PRIVATE mutator)
 endforeach()
+
+# The table of stores also names the functions that open them, which this target never calls. A call would crash it.
+target_link_options(short_text_fuzz PRIVATE -no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
