@@ -35,7 +35,7 @@ class TerminalConsole final : public Console {
     ::tcsetattr(terminal.get(), TCSAFLUSH, &hidden);
     best_effort(write_all(terminal.get(), printable(prompt), "the terminal"));
     std::string line(kLongestLine, '\0');
-    const ssize_t count = TEMP_FAILURE_RETRY(::read(terminal.get(), line.data(), line.size()));
+    const ssize_t count = despite_signals([&] { return ::read(terminal.get(), line.data(), line.size()); });
     ::tcsetattr(terminal.get(), TCSANOW, &normal);
     best_effort(write_all(terminal.get(), "\n", "the terminal"));
 

@@ -28,14 +28,14 @@ bool is_directly_below(std::string_view folder, std::string_view key) {
 Result<bool> compare_and_set(Records& records, std::string_view key,
                              const std::function<Result<std::optional<Proposal>>(bool)>& propose, Clock* clock) {
   constexpr int kMostConflicts = 100;
-  constexpr int kMostLostReplies = 8;
+  const int most_lost_replies = clock == nullptr ? 20 : 8;  // Attempts with no pause cover less time.
   Backoff backoff(std::chrono::milliseconds(8), std::chrono::seconds(1));
   for (int conflicts = 0, lost_replies = 0;;) {
     const std::optional<Proposal> proposal = TRY(propose(conflicts + lost_replies > 0));
     if (!proposal) return false;
     const Result<> put = records.put(key, proposal->value, proposal->expected);
     if (put) return true;
-    if (!needs_reading_back(put) || (put.error().code != Code::kConflict && ++lost_replies == kMostLostReplies))
+    if (!needs_reading_back(put) || (put.error().code != Code::kConflict && ++lost_replies == most_lost_replies))
       TRY(put);
     if (put.error().code == Code::kConflict && ++conflicts == kMostConflicts) {
       return fail(Code::kUnavailable, std::format("{} keeps changing", key), "Try again.");

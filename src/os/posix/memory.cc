@@ -67,7 +67,7 @@ void remove_those_of_dead_processes(const Path& folder) {
 
 }  // namespace
 
-// Each file has a folder of its own, so that a link which outlives it cannot be written through.
+// Each file has a folder of its own, so that once it is removed, a link to it cannot be written through.
 Result<Memory> make_memory() {
   const Path parent = TRY(memory_folder());
   remove_those_of_dead_processes(parent);

@@ -22,7 +22,7 @@ Result<> Feed::deliver(const Workspace& workspace, const std::vector<Position>& 
   Result<> outcome;
   for (const auto& [name, subscriber] : subscribers_) {
     for (const Position& position : positions) {
-      if (stored[name][position.topic] == position.mark) continue;
+      if (stored[name][position.topic] == position.mark && !position.is_forced) continue;
       const Result<bool> has_acted = subscriber(position.event);
       if (!has_acted) outcome = std::unexpected(has_acted.error());
       if (has_acted.value_or(false)) moved[name][position.topic] = position.mark;
@@ -60,8 +60,12 @@ Result<> Feed::deliver_state(const Workspace& workspace) {
   const std::optional<state::Head> head = TRY(workspaces_.peek(workspace));
   if (!head) return {};
   const std::string revision = TRY(variables_.revision(workspace));
-  return deliver(workspace, {{{Event::Kind::kState, workspace}, "state", head->version_id().mac.substr(0, 16)},
-                             {{Event::Kind::kVariables, workspace}, "variables", revision}});
+  const std::string version = head->current ? std::format("{:.16} {}", head->current->mac, to_string(head->view)) : "";
+  // The first release, and `tfkeep view --set`, store a view with the variables' values in it and move no cursor.
+  const bool may_show_secrets =
+      not_seen_since_start_.erase(workspace.key) > 0 && !revision.empty() && head->view == tfstate::ViewMode::kRedacted;
+  return deliver(workspace, {{{Event::Kind::kState, workspace}, "state", version},
+                             {{Event::Kind::kVariables, workspace}, "variables", revision, may_show_secrets}});
 }
 
 void Feed::deliver_recent() {
@@ -82,6 +86,7 @@ Result<> Feed::catch_up(const std::stop_token& stop) {
   if (clock_.steady_now() < catch_up_at_) return {};
   std::vector<std::string> keys = TRY(documents_.names(kCursors));  // Some may be of deleted workspaces.
   keys.append_range(TRY(catalog_.keys()));
+  if (catch_up_at_ == SteadyTime()) not_seen_since_start_.insert_range(keys);
   catch_up_at_ = clock_.steady_now() + std::chrono::hours(1);
   for (const std::string& key : std::set(keys.begin(), keys.end())) {
     if (stop.stop_requested()) break;

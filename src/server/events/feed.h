@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -57,8 +58,9 @@ class Feed {
  private:
   struct Position {
     Event event;
-    std::string topic;  // "state", "variables", or the id of a run.
-    std::string mark;   // Differs after each change. Empty if there has been none.
+    std::string topic;       // "state", "variables", or the id of a run.
+    std::string mark;        // Differs after each change. Empty if there has been none.
+    bool is_forced = false;  // It is delivered whatever the cursor says.
   };
 
   Result<> deliver(const Workspace& workspace, const std::vector<Position>& positions);
@@ -72,6 +74,7 @@ class Feed {
   const json::Log& log_;
   std::map<std::string, Subscriber> subscribers_;
   SteadyTime catch_up_at_;
+  std::set<std::string> not_seen_since_start_;  // The keys of workspaces.
 };
 
 }  // namespace tfkeep::server

@@ -38,6 +38,15 @@ TEST_F(FeedTest, AChangeOutlivesItsServerAndReachesEachSubscriberUntilItSucceeds
   EXPECT_THAT(catch_up("another"), ElementsAre(Kind::kState, Kind::kVariables));
 }
 
+TEST_F(FeedTest, AViewThatMayShowAVariableIsMadeAgainAtEachStart) {
+  write(1);
+  must(services.variables.set(access, "", {{"key", "a"}}));
+  catch_up("one");
+  must(must(services.workspaces.open(access.workspace))->set_view_mode(tfstate::ViewMode::kRedacted));
+  EXPECT_THAT(catch_up("one"), ElementsAre(Kind::kState, Kind::kVariables));
+  EXPECT_THAT(catch_up("one"), ElementsAre(Kind::kVariables));
+}
+
 TEST_F(FeedTest, ARunIsReportedOnceForEachStatusAndItsCursorGoesAfterIt) {
   std::vector<Status> seen;
   services.feed.subscribe("one", [&](const Event& event) -> Result<bool> {
