@@ -128,7 +128,7 @@ Result<std::size_t> back_up(const store::Store& from, const store::Store& to, Ti
     return fail(Code::kConflict, std::format("{} holds something other than a backup of this server", to.location),
                 "Name an empty place.");
   }
-  BackupWriter writer = TRY(BackupWriter::begin(to));
+  BackupWriter writer = TRY(BackupWriter::begin(to, now));
   const std::size_t states = TRY(Backup(from, to, writer).copy_all());
   TRY(writer.finish(now));
   return states;

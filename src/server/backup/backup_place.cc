@@ -9,7 +9,7 @@
 
 namespace tfkeep::server {
 
-TFKEEP_FIELDS(BackupPointer, tfkeep_backup, manifest, time, staged_by, is_in_place, writer)
+TFKEEP_FIELDS(BackupPointer, tfkeep_backup, manifest, time, staged_by, is_in_place, writer, staged_until)
 
 namespace {
 
@@ -140,11 +140,13 @@ Result<FinishedBackup> open_backup(const store::Store& place) {
   return FinishedBackup{.contents = std::move(contents), .time = pointer.time};
 }
 
-Result<BackupWriter> BackupWriter::begin(const store::Store& place) {
+Result<BackupWriter> BackupWriter::begin(const store::Store& place, Time now) {
   BackupWriter writer(place);
   const store::Revision before = TRY(place.records->get(kPointer)).value_or(store::Record()).revision;
   writer.pointer_ = TRY(read_pointer(place));
   writer.pointer_.writer = crypto::random_hex(8);
+  if (!writer.pointer_.is_in_place) writer.pointer_.staged_until = now + std::chrono::days(1);
+  writer.keeps_staged_ = now < writer.pointer_.staged_until;
   const Result<> taken = place.records->put(kPointer, json::to_text(writer.pointer_), before);
   if (!store::needs_reading_back(taken)) TRY(taken);
   TRY(writer.check_is_writer());
@@ -181,21 +183,23 @@ Result<> BackupWriter::put_record(const std::string& key, std::string_view value
 
 Result<> BackupWriter::add_record(const std::string& key, std::string_view value) {
   const std::string& digest = next_.records.digests[key] = crypto::sha256_hex(value);
-  if (TRY(value_of(place_, key)) == value) return {};
+  if (!keeps_staged_ && TRY(value_of(place_, key)) == value) return {};
   return place_.blobs->put(staged_key(pointer_.writer, digest), value);
 }
 
 Result<> BackupWriter::add_blob(const std::string& key, std::string_view bytes) {
   if (!Manifest::can_hold(key)) return {};  // Someone has left a file of their own in the store.
   const std::string& digest = next_.blobs.digests[key] = crypto::sha256_hex(bytes);
-  if (place_.blobs->get(key).value_or(std::nullopt) == bytes) return {};
+  if (!keeps_staged_ && place_.blobs->get(key).value_or(std::nullopt) == bytes) return {};
   return place_.blobs->put(staged_key(pointer_.writer, digest), bytes);
 }
 
 Result<bool> BackupWriter::keep_blob(const std::string& key) {
   const auto listed = current_.blobs.digests.find(key);
   if (listed == current_.blobs.digests.end()) return false;
-  if (!has_digest(place_.blobs->get(key).value_or(std::nullopt), listed->second)) return false;
+  const std::optional<std::string> kept = place_.blobs->get(key).value_or(std::nullopt);
+  if (!has_digest(kept, listed->second)) return false;
+  if (keeps_staged_) TRY(add_blob(key, *kept));
   next_.blobs.digests[key] = listed->second;
   return true;
 }
@@ -216,7 +220,8 @@ Result<> BackupWriter::finish(Time begun) {
               .time = format_time(begun),
               .staged_by = pointer_.writer,
               .is_in_place = false,
-              .writer = pointer_.writer};
+              .writer = pointer_.writer,
+              .staged_until = pointer_.staged_until};
   TRY(place_.blobs->put(staged_key(pointer_.staged_by, pointer_.manifest), text));
   TRY(store_pointer());
   current_ = std::move(next_);
@@ -241,7 +246,8 @@ Result<> BackupWriter::put_in_place() {
   pointer_.is_in_place = true;
   TRY(store_pointer());
   for (const std::string& key : staged) {
-    if (key != staged_key(pointer_.staged_by, pointer_.manifest)) TRY(place_.blobs->remove(key));
+    if (!key.starts_with(staged_key(pointer_.staged_by, keeps_staged_ ? "" : pointer_.manifest)))
+      TRY(place_.blobs->remove(key));
   }
   return {};
 }

@@ -14,6 +14,10 @@
 // The next backup changes none of it until it is whole. Whatever differs is first staged under another key. One
 // compare-and-set then makes the new manifest the current one, and only after that is each staged value put in its
 // place. A reader takes each value from wherever it has the digest that the manifest gives.
+//
+// No store can put a blob, or remove anything, on a condition. So a backup that is taken over while it puts values in
+// their places may still have one such call under way. For a day after that, every value also stays staged, where that
+// call cannot reach it.
 namespace tfkeep::server {
 
 // The record that names the current manifest.
@@ -23,6 +27,7 @@ struct BackupPointer {
   std::string staged_by;
   bool is_in_place = true;
   std::string writer;  // The only one that may change anything. Each backup takes over from the one before.
+  Time staged_until;   // A backup that begins before this stages every value, and keeps them staged.
   int tfkeep_backup = 1;
 };
 
@@ -38,7 +43,7 @@ Result<FinishedBackup> open_backup(const store::Store& place);
 // Makes one backup. Every call is kConflict once another has begun in the same place.
 class BackupWriter {
  public:
-  static Result<BackupWriter> begin(const store::Store& place);
+  static Result<BackupWriter> begin(const store::Store& place, Time now);
 
   Result<> add_record(const std::string& key, std::string_view value);
   Result<> add_blob(const std::string& key, std::string_view bytes);
@@ -60,6 +65,7 @@ class BackupWriter {
 
   store::Store place_;
   BackupPointer pointer_;
+  bool keeps_staged_ = false;
   Manifest current_;
   Manifest next_;
 };

@@ -1,6 +1,7 @@
 #include "server/backup/backup.h"
 
 #include "server/backup/backup_place.h"
+#include "server/backup/restore.h"
 #include "server/storage/artifacts.h"
 #include "state/state_testing.h"
 
@@ -51,6 +52,31 @@ TEST_F(BackingUp, ADocumentThatIsWrittenMeanwhileNeverArrivesWithoutItsArtifact)
     }
   }
   EXPECT_EQ(arrivals.size(), 2);
+}
+
+TEST_F(BackingUp, ACallThatIsHeldUpUntilLaterBackupsHaveFinishedSpoilsNone) {
+  for (int at = 1, calls = 0; calls >= at - 1; ++at) {  // Until a backup ends before its call is held up.
+    SCOPED_TRACE(at);
+    const store::Store from = store::memory_store();
+    const store::Store to = store::memory_store();
+    const Opened live = server_on(from);
+    calls = 0;
+    const auto overtake = [&](std::string_view, const std::function<void()>& proceed) {
+      for (int round = ++calls == at ? 2 : 0; round > 0; --round) {
+        state::State root = must(state::State::open(context(from), std::string(Root::kName)));
+        must(root.rotate_keys(root.keyring().keys().present, clock.now(), [](auto, auto) { return Result<>{}; }));
+        must(back_up(from, to, clock.now()));
+      }
+      proceed();
+      return Result<>{};
+    };
+    best_effort(back_up(from, store::intercepted(to, overtake), clock.now()));  // It fails if it was taken over.
+    EXPECT_THAT(restore(to, context(store::memory_store()), /*force=*/false), Succeeds());
+
+    clock.sleep(std::chrono::days(2));
+    must(back_up(from, to, clock.now()));
+    EXPECT_EQ(must(to.blobs->list("backup/staged/")).size(), 1) << "only the manifest stays staged";
+  }
 }
 
 }  // namespace
