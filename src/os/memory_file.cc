@@ -4,8 +4,8 @@
 
 namespace tfkeep::os {
 
-Result<MemoryFile> MemoryFile::create(std::string_view bytes) {
-  MemoryFile file(TRY(make_memory()));
+Result<MemoryFile> MemoryFile::create(std::string_view bytes, IfKilled if_killed) {
+  MemoryFile file(TRY(make_memory(if_killed)));
   TRY(write_all(file.fd(), bytes, "a file in memory"));
   return file;
 }
@@ -16,7 +16,15 @@ MemoryFile& MemoryFile::operator=(MemoryFile&& other) noexcept {
   return *this;
 }
 
-bool MemoryFile::is_link(const Path& name) { return is_memory_path(link_target(name)); }
+bool MemoryFile::is_link(const Path& name) {
+  const Path target = link_target(name);
+  return is_memory_path(target) && !is_kept_memory(target);
+}
+
+Result<> MemoryFile::remove(const Path& name) {
+  if (const Path target = link_target(name); is_kept_memory(target)) TRY(remove_tree(target.parent_path()));
+  return remove_file(name);
+}
 
 Result<> MemoryFile::link(const Path& name) {
   if (is_link(name)) TRY(remove_file(name));

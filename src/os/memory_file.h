@@ -10,7 +10,7 @@ namespace tfkeep::os {
 // A file that never reaches a disk. A child opens it by path, so the programs that the child starts inherit nothing.
 class MemoryFile {
  public:
-  static Result<MemoryFile> create(std::string_view bytes = {});
+  static Result<MemoryFile> create(std::string_view bytes = {}, IfKilled if_killed = IfKilled::kDiscard);
   MemoryFile(MemoryFile&& other) noexcept : memory_(std::move(other.memory_)), link_(std::exchange(other.link_, {})) {}
   MemoryFile& operator=(MemoryFile&& other) noexcept;
   MemoryFile(const MemoryFile&) = delete;
@@ -25,8 +25,11 @@ class MemoryFile {
   Result<> link(const Path& name);
   void unlink();
 
-  // Whether `name` is a link of ours, perhaps one that a killed run left behind.
+  // Whether `name` is a link of ours, perhaps one that a killed run left behind. One that leads to a file which has
+  // been kept does not count: to everyone else it is that file.
   static bool is_link(const Path& name);
+  // Removes any file. If it is a link to a file that has been kept, that goes too.
+  static Result<> remove(const Path& name);
 
  private:
   explicit MemoryFile(Memory memory) : memory_(std::move(memory)) {}

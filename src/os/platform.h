@@ -2,6 +2,7 @@
 
 #include <array>
 #include <csignal>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -34,9 +35,13 @@ struct Memory {
   Path path;
   std::shared_ptr<void> owner;
 };
-Result<Memory> make_memory();
+// What is to become of a file if its owner is killed. On Linux it goes at once either way, so nobody can write to it.
+enum class IfKilled : std::uint8_t { kDiscard, kKeep };
+Result<Memory> make_memory(IfKilled if_killed);
 // Whether `path` is of the kind that `make_memory` gives, in any process.
 bool is_memory_path(const Path& path);
+// Whether `path` is such a file that has been kept, and holds something. It is then alone in its folder.
+bool is_kept_memory(const Path& path);
 
 // A short path by which this process's children reach the folder that `fd` is open on, which is `folder`.
 Path short_path_to(const Fd& fd, const Path& folder);

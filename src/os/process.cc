@@ -83,7 +83,8 @@ void Child::signal_group(int number) const { ::kill(-id_, number); }
 
 bool Child::has_ended() const {
   siginfo_t ended{};
-  return ::waitid(P_PID, static_cast<id_t>(id_), &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid != 0;
+  if (::waitid(P_PID, static_cast<id_t>(id_), &ended, WEXITED | WNOHANG | WNOWAIT) != 0) return true;
+  return ended.si_pid != 0 && ended.si_code != CLD_STOPPED;  // macOS also reports a child that Ctrl-Z has stopped.
 }
 
 void Child::supervise(const std::function<void()>& tick, int wake_on) const {

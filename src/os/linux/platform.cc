@@ -30,7 +30,7 @@ bool take_signal(const sigset_t& signals, Duration patience) {
 Path this_program() { return "/proc/self/exe"; }
 std::string_view system_name() { return "linux"; }
 
-Result<Memory> make_memory() {
+Result<Memory> make_memory(IfKilled /*if_killed*/) {
   Fd fd(::memfd_create("tfkeep", MFD_CLOEXEC));
   if (!fd) return fail_errno("create a file in memory");
   Path path = path_in_proc(fd);
@@ -41,6 +41,8 @@ bool is_memory_path(const Path& path) {
   const std::string& text = path.native();
   return text.starts_with("/proc/") && !text.starts_with("/proc/self/") && text.contains("/fd/");
 }
+
+bool is_kept_memory(const Path& /*path*/) { return false; }
 
 Path short_path_to(const Fd& fd, const Path& /*folder*/) { return path_in_proc(fd); }
 

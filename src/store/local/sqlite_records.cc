@@ -21,6 +21,7 @@ constexpr int kBusyTimeoutMs = 30'000;
 
 constexpr const char* kSetUp = R"(
   PRAGMA synchronous = FULL;
+  PRAGMA fullfsync = ON;
   PRAGMA journal_size_limit = 8388608;
   CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY, value BLOB NOT NULL, revision TEXT NOT NULL) WITHOUT ROWID;
 )";

@@ -155,7 +155,7 @@ Result<> recover(const Project& project, State& state, Recovery recovery, const 
   const auto deal_with = [&](const Unsaved& unsaved) -> Result<> {
     TRY(resolve_one(project, state, journal, unsaved, recovery));
     for (const Unsaved& copy : found) {
-      if (copy.labelled.bytes == unsaved.labelled.bytes) TRY(remove_file(copy.file));
+      if (copy.labelled.bytes == unsaved.labelled.bytes) TRY(os::MemoryFile::remove(copy.file));
     }
     return {};
   };

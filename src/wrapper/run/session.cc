@@ -103,7 +103,7 @@ std::string Session::encrypted_unsaved() const {
 // An engine that cannot write puts the state in errored.tfstate, in the clear.
 void Session::catch_errored_state() {
   if (errored_state_) return;
-  Result<os::MemoryFile> file = os::MemoryFile::create();
+  Result<os::MemoryFile> file = os::MemoryFile::create({}, os::IfKilled::kKeep);
   if (file && file->link(project_.working_directory() / engine::kErroredStateFile)) errored_state_ = *std::move(file);
 }
 
