@@ -32,11 +32,10 @@ bool is_number(std::string_view token) {
 
 class Document::Builder {
  public:
-  explicit Builder(Document& document)
-      : document_(document), source_(document.source_), tokens_(source_), backslash_(source_.find('\\')) {}
+  explicit Builder(Document& document) : document_(document), source_(document.source_), tokens_(source_) {}
 
   Result<> build() {
-    if (add_value(0, 0) && tokens_.is_at_end()) return {};
+    if (tokens_.is_utf8() && add_value(0, 0) && tokens_.is_at_end()) return {};
     return fail(Code::kInvalid, problem_.empty() ? "the text is not valid JSON" : problem_);
   }
 
@@ -50,15 +49,7 @@ class Document::Builder {
     return {static_cast<std::uint32_t>(part.data() - source_.data()), static_cast<std::uint32_t>(part.size())};
   }
 
-  // Strings are asked about in order, so one search serves many.
-  bool has_escapes(Span string) {
-    const std::size_t end = string.offset + string.size;
-    if (backslash_ >= end) return false;
-    backslash_ = source_.find('\\', end);
-    return true;
-  }
-
-  // These two give a position in `texts_`, or zero for a bad escape.
+  // These two give a position in `texts_`, or zero for a bad string.
   std::uint32_t add_unescaped(std::string_view token) {
     std::string& unescaped = document_.unescaped_;
     const std::size_t start = unescaped.size();
@@ -67,8 +58,11 @@ class Document::Builder {
     return static_cast<std::uint32_t>(document_.texts_.size() - 1);
   }
 
-  std::uint32_t add_key(std::string_view token) {
-    if (has_escapes(span_of(token))) return add_unescaped(token);
+  std::uint32_t add_key() {
+    bool has_escapes = false;
+    const std::string_view token = tokens_.take_string(has_escapes);
+    if (token.empty()) return 0;
+    if (has_escapes) return add_unescaped(token);
     const std::string_view key = token.substr(1, token.size() - 2);
     std::uint32_t& recent = recent_keys_[quick_hash(key) % recent_keys_.size()];
     if (recent == 0 || !is_same_text(document_.text_at(recent), key)) {
@@ -82,16 +76,15 @@ class Document::Builder {
     std::vector<Node>& nodes = document_.nodes_;
     if (nodes.size() == kMaxValues) return refuse(std::format("the JSON has more than {} values", kMaxValues));
     const char first = tokens_.peek();
-    if (first == '\0') return false;
     if (first == '{' || first == '[') return add_container(first == '{' ? Kind::kObject : Kind::kArray, key, depth);
 
-    const std::string_view token = tokens_.take();
+    bool has_escapes = false;
+    const std::string_view token = first == '"' ? tokens_.take_string(has_escapes) : tokens_.take_word();
+    if (token.empty()) return false;
     Node node{.raw = span_of(token), .key = key, .kind = Kind::kString};
     if (first == '"') {
-      if (has_escapes(node.raw)) {
-        node.link = add_unescaped(token);
-        if (node.link == 0) return false;
-      }
+      if (has_escapes) node.link = add_unescaped(token);
+      if (has_escapes && node.link == 0) return false;
     } else if (token == "null") {
       node.kind = Kind::kNull;
     } else if (token == "true" || token == "false") {
@@ -109,26 +102,26 @@ class Document::Builder {
     if (depth == kMaxDepth) return refuse(std::format("the JSON is nested more than {} deep", kMaxDepth));
     std::vector<Node>& nodes = document_.nodes_;
     const std::size_t index = nodes.size();
-    nodes.emplace_back(span_of(tokens_.take()), key).kind = kind;
+    nodes.emplace_back(Span{.offset = tokens_.offset()}, key).kind = kind;
+    tokens_.take(tokens_.peek());
     const char closing = kind == Kind::kObject ? '}' : ']';
     for (bool has_more = tokens_.peek() != closing; has_more; has_more = tokens_.take(',')) {
       if (!(kind == Kind::kObject ? add_member(depth + 1) : add_value(0, depth + 1))) return false;
     }
-    if (tokens_.peek() != closing) return false;
-    nodes[index].raw.size = span_of(tokens_.take()).offset + 1 - nodes[index].raw.offset;
+    if (!tokens_.take(closing)) return false;
+    nodes[index].raw.size = tokens_.offset() - nodes[index].raw.offset;
     nodes[index].link = static_cast<std::uint32_t>(nodes.size());
     return true;
   }
 
   bool add_member(std::size_t depth) {
-    const std::uint32_t key = tokens_.peek() == '"' ? add_key(tokens_.take()) : 0;
+    const std::uint32_t key = tokens_.peek() == '"' ? add_key() : 0;
     return key != 0 && tokens_.take(':') && add_value(key, depth);
   }
 
   Document& document_;
   std::string_view source_;
   Tokens tokens_;
-  std::size_t backslash_;  // The first that no string has been found to hold.
   std::array<std::uint32_t, 2048> recent_keys_{};
   std::string problem_;
 };
