@@ -1,7 +1,7 @@
 // State: changing who can open it.
 #include <format>
 
-#include "base/compress.h"
+#include "archive/compress.h"
 #include "state/format/naming.h"
 #include "state/state.h"
 

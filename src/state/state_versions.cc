@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <format>
 
-#include "base/compress.h"
+#include "archive/compress.h"
 #include "crypto/digest.h"
 #include "json/message.h"
 #include "state/format/naming.h"

@@ -41,7 +41,8 @@ endfunction()
 
 # Only what the targets call, because instrumenting is slow. The linker drops the functions that they do not reach,
 # so what those call need not be here.
-instrument(base clock compress format_once result secret text)
+instrument(archive compress)
+instrument(base clock format_once result secret text)
 instrument(cloud aws/profile_text)
 instrument(compliance checks kinds pod_security)
 instrument(crypto aead age* armor digest encoding)

@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "base/compress.h"
+#include "archive/compress.h"
 #include "crypto/age.h"
 #include "os/files.h"
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <format>
 
-#include "base/compress.h"
+#include "archive/compress.h"
 #include "crypto/digest.h"
 #include "json/message.h"
 #include "os/files.h"

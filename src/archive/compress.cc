@@ -1,4 +1,4 @@
-#include "base/compress.h"
+#include "archive/compress.h"
 
 #include <zstd.h>
 
