@@ -35,13 +35,15 @@ file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*
 list(FILTER sources EXCLUDE REGEX "_fuzz\\.cc$")
 
 # Most of a file's time goes to templates that its neighbours instantiate too, so a folder is compiled as one unit
-# together with its subfolders. The largest are split. .ci/tidy.py joins files in the same way.
+# together with its subfolders. The largest are split, and the smallest share a unit.
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_RELOCATABLE ON)  # With no absolute path in a generated file, checkouts share ccache's results.
 foreach(source IN LISTS sources)
   string(REGEX MATCH "^src/(cli/admin|review/(text|format)|server/web/(console|html)|server/[^/]+|[^/]+)/" unit ${source})
   if(source MATCHES "_routes[.]cc$")
     set(unit routes)
+  elseif(source MATCHES "^src/(archive|engine|etcd|hcl|keys|node|toml|server/(agents|events|jobs|users|webhooks))/")
+    set(unit small_folders)
   endif()
   string(MAKE_C_IDENTIFIER ${unit} unit)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
@@ -74,8 +76,8 @@ configure_file(src/server/web/html/assets.cc.in assets.cc @ONLY)
 
 add_library(libraries INTERFACE)
 target_include_directories(libraries INTERFACE src)
-target_precompile_headers(libraries INTERFACE <base/format_once.h>
-  <algorithm> <chrono> <expected> <filesystem> <functional> <map> <mutex> <ranges> <set> <nlohmann/json.hpp>)
+target_precompile_headers(libraries INTERFACE
+  <algorithm> <chrono> <expected> <filesystem> <format> <functional> <map> <mutex> <ranges> <set> <nlohmann/json.hpp>)
 target_link_libraries(libraries INTERFACE
   AWS::aws-c-auth Boost::headers CLI11::CLI11 CURL::libcurl LibArchive::LibArchive
   nlohmann_json::nlohmann_json OpenSSL::SSL prometheus-cpp::core re2::re2 simdjson::simdjson
@@ -90,7 +92,7 @@ add_library(posix OBJECT ${posix_sources})
 foreach(part front linux posix)
   target_precompile_headers(${part} REUSE_FROM cold)
 endforeach()
-set_source_files_properties(src/cli/allocation.cc src/review/embedded.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(src/review/embedded.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(tests OBJECT ${test_sources})
 target_compile_options(tests PRIVATE -O0 -U_FORTIFY_SOURCE)

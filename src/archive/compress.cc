@@ -4,13 +4,17 @@
 
 #include <new>
 
+#include "os/platform.h"
+
 namespace tfkeep {
 
 std::string compress(std::string_view bytes) {
   constexpr int kLevel = 1;  // State is so repetitive that higher levels gain little.
   std::string frame;
   std::size_t size = 0;
-  frame.resize_and_overwrite(ZSTD_compressBound(bytes.size()), [&](char* data, std::size_t capacity) {
+  frame.reserve(ZSTD_compressBound(bytes.size()));
+  os::prefer_huge_pages(frame);
+  frame.resize_and_overwrite(frame.capacity(), [&](char* data, std::size_t capacity) {
     size = ZSTD_compress(data, capacity, bytes.data(), bytes.size(), kLevel);
     return ZSTD_isError(size) != 0 ? 0 : size;
   });
@@ -24,6 +28,8 @@ Result<std::string> decompress(std::string_view frame, std::size_t limit) {
   if (declared > limit) return fail(Code::kCorrupt, "the compressed data does not have the expected size");
 
   std::string bytes;
+  bytes.reserve(declared);
+  os::prefer_huge_pages(bytes);
   std::size_t size = 0;
   bytes.resize_and_overwrite(declared, [&](char* data, std::size_t /*capacity*/) {
     size = ZSTD_decompress(data, declared, frame.data(), frame.size());

@@ -13,6 +13,7 @@
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "crypto/openssl.h"
+#include "os/platform.h"
 
 namespace tfkeep::crypto {
 namespace {
@@ -81,6 +82,7 @@ std::string seal(std::span<const Stanza> stanzas, const Secret& file_key, std::s
   const std::string salt = random_bytes(kSaltSize);
   file += std::format(" {}\n{}", to_base64_unpadded(header_mac(file_key, file)), salt);
   file.reserve(file.size() + plaintext.size() + (((plaintext.size() / kChunkSize) + 1) * kTagSize));
+  os::prefer_huge_pages(file);
 
   const Secret key = hkdf(file_key, salt, "payload");
   for (std::uint64_t index = 0; index == 0 || !plaintext.empty(); ++index) {
@@ -99,6 +101,7 @@ Result<std::string> open_payload(const Secret& file_key, std::string_view payloa
 
   std::string plaintext;
   plaintext.reserve(payload.size());
+  os::prefer_huge_pages(plaintext);
   for (std::uint64_t index = 0; index == 0 || !payload.empty(); ++index) {
     const std::string_view chunk = payload.substr(0, kChunkSize + kTagSize);
     payload.remove_prefix(chunk.size());

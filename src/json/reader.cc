@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "json/tokens.h"
+#include "os/platform.h"
 
 namespace tfkeep::json {
 
@@ -133,6 +134,7 @@ Result<Document> Document::parse(std::string_view text) {
   Document document(text);
   constexpr std::size_t kBytesPerValueInACompactState = 16;
   document.nodes_.reserve(text.size() / kBytesPerValueInACompactState);
+  os::prefer_huge_pages(document.nodes_);
   TRY(Builder(document).build());
   return document;
 }

@@ -24,6 +24,7 @@
 #include "base/handle.h"
 #include "base/text.h"
 #include "net/later.h"
+#include "os/platform.h"
 
 namespace tfkeep::net {
 namespace {
@@ -112,10 +113,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   awaitable<std::optional<Response>> read_body(Parser& parser) {
     parser.eager(true);
+    std::size_t room = 0;
     for (const auto start = Steady::now(); !parser.is_done();) {
       if (std::optional<Response> refusal = feed(parser)) co_return refusal;
+      std::string& body = parser.get().body();
+      if (std::exchange(room, body.capacity()) != body.capacity()) os::prefer_huge_pages(body);
       if (input_.size() > kSmallRequest) co_return plain(400, "a chunk's heading is too long");
-      if (!parser.is_done()) co_await receive(deadline_after(start, parser.get().body().size()));
+      if (!parser.is_done()) co_await receive(deadline_after(start, body.size()));
     }
     co_return std::nullopt;
   }

@@ -91,6 +91,7 @@ Result<std::string> read_all(int fd, const Path& name, std::size_t limit) {
 
   std::string bytes;
   bytes.reserve(static_cast<std::size_t>(status.st_size) + 1);  // The read that finds the end needs room too.
+  os::prefer_huge_pages(bytes);
   for (;;) {
     const std::size_t used = bytes.size();
     if (used == bytes.capacity()) bytes.reserve(used * 2);

@@ -59,6 +59,9 @@ std::string environment_of_parent();
 // For a long-running program with many threads. Call the first before any thread exists.
 void keep_heap_small();
 void release_free_memory();
+
+// For a buffer that has room reserved for a whole state. Faulting that in a page at a time costs a fifth of a write.
 void prefer_huge_pages(void* memory, std::size_t size);
+void prefer_huge_pages(auto& buffer) { prefer_huge_pages(buffer.data(), buffer.capacity() * sizeof *buffer.data()); }
 
 }  // namespace tfkeep::os

@@ -23,8 +23,8 @@ find_package(zstd CONFIG REQUIRED)
 
 add_library(fuzzed STATIC)
 target_include_directories(fuzzed PUBLIC ${root}/src)
-target_precompile_headers(fuzzed PRIVATE <base/format_once.h>
-  <algorithm> <chrono> <expected> <filesystem> <functional> <map> <ranges> <set> <nlohmann/json.hpp>)
+target_precompile_headers(fuzzed PRIVATE
+  <algorithm> <chrono> <expected> <filesystem> <format> <functional> <map> <ranges> <set> <nlohmann/json.hpp>)
 target_link_libraries(fuzzed PUBLIC Boost::headers nlohmann_json::nlohmann_json OpenSSL::Crypto re2::re2
   simdjson::simdjson tomlplusplus::tomlplusplus ZLIB::ZLIB zstd::libzstd_shared)
 set_target_properties(fuzzed PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
@@ -42,7 +42,7 @@ endfunction()
 # Only what the targets call, because instrumenting is slow. The linker drops the functions that they do not reach,
 # so what those call need not be here.
 instrument(archive compress)
-instrument(base clock format_once result secret text)
+instrument(base clock result secret text)
 instrument(cloud aws/profile_text)
 instrument(compliance checks kinds pod_security)
 instrument(crypto aead age* armor digest encoding)

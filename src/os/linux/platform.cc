@@ -61,6 +61,7 @@ void release_free_memory() { ::malloc_trim(0); }
 
 void prefer_huge_pages(void* memory, std::size_t size) {
   constexpr std::uintptr_t kPage = 4096;
+  if (size < std::size_t{4} << 20) return;
   ::madvise(std::bit_cast<void*>(std::bit_cast<std::uintptr_t>(memory) / kPage * kPage), size, MADV_HUGEPAGE);
 }
 

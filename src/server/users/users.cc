@@ -10,7 +10,7 @@ namespace tfkeep::server {
 namespace {
 
 Result<std::string> subject_named(std::string_view name) {
-  take(name, "user:");
+  tfkeep::take(name, "user:");
   std::string subject = std::format("user:{}", name);
   TRY(check_subject(subject));
   return subject;
