@@ -4,7 +4,7 @@ project(tfkeep VERSION 0.1.0 LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-c++26-extensions -Werror)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-missing-braces -Wno-c++26-extensions -Werror)
 add_compile_options(-Wno-maybe-uninitialized)  # GCC loses track of which half of an inlined std::expected is set.
 add_compile_options(-fpch-preprocess)  # Lets ccache see a precompiled header.
 add_compile_options(--param=ggc-min-heapsize=1000000)  # GCC collects no garbage below 1 GB, which saves an eighth.

@@ -25,17 +25,21 @@ using json::Message;
 
 constexpr std::string_view kDefaultConfig = "/etc/tfkeep/cluster.toml";
 
-Result<cluster::Settings> cluster_settings(const Invocation& invocation) {
-  Environment environment = invocation.host.environment;
-  if (invocation.has("--address")) environment.set("TFKEEP_CLUSTER_ADDRESS", *invocation.value("--address"));
+struct OfCluster : Invocation {
+  std::optional<Path> config = input_file({"--config", std::format("default: {}", kDefaultConfig), "FILE"});
+};
+
+Result<cluster::Settings> cluster_settings(const OfCluster& given, const std::optional<std::string>& address = {}) {
+  Environment environment = given.host.environment;
+  if (address) environment.set("TFKEEP_CLUSTER_ADDRESS", *address);
   std::optional<SettingsFile> file;
-  if (invocation.has("--config") || path_exists(kDefaultConfig)) {
-    file = TRY(SettingsFile::read(invocation.file("--config").value_or(kDefaultConfig)));
+  if (given.config || path_exists(kDefaultConfig)) {
+    file = TRY(SettingsFile::read(given.config.value_or(kDefaultConfig)));
   } else if (!environment.get("TFKEEP_CLUSTER_STORE")) {
     return fail(Code::kInvalid, std::format("there is no {}", kDefaultConfig),
                 "Name the cluster's file with --config.");
   }
-  return cluster::load_settings(file, environment, invocation.working_directory);
+  return cluster::load_settings(file, environment, given.working_directory);
 }
 
 // A cluster, as an operator's command has it.
@@ -45,9 +49,9 @@ struct Cluster {
   Registry registry;
   const wrapper::Host& host;
 
-  static Result<Cluster> open(const Invocation& invocation) {
-    const wrapper::Host& host = invocation.host;
-    cluster::Settings settings = TRY(cluster_settings(invocation));
+  static Result<Cluster> open(const OfCluster& given) {
+    const wrapper::Host& host = given.host;
+    cluster::Settings settings = TRY(cluster_settings(given));
     auto keychain = std::make_unique<keys::Keychain>(host.environment, *host.console, host.transport());
     const store::Store store = TRY(store::open_store(settings.store, std::nullopt, host.environment, host.transport()));
     Registry registry = TRY(Registry::open({.store = store, .keychain = keychain.get(), .clock = host.clock}));
@@ -60,23 +64,33 @@ struct Cluster {
   }
 };
 
-Result<int> run_cluster(const Invocation& invocation) {
+struct RunCluster : OfCluster {
+  std::optional<std::string> address =
+      text({"--address", "this host's (default: the one of its own that is among the hosts)", "IP"});
+  std::optional<std::string> log_level = log_level_option();
+};
+
+Result<int> run_cluster(const RunCluster& given) {
   TRY(os::check_runs_daemons("cluster run"));
   StopSignals stop;
-  const json::Log log = TRY(invocation.log());
-  TRY(supervise(TRY(cluster_settings(invocation)), invocation.host, log, stop));
+  const json::Log log = TRY(given.open_log(given.log_level));
+  TRY(supervise(TRY(cluster_settings(given, given.address)), given.host, log, stop));
   return 0;
 }
 
+struct Tethered : Invocation {
+  std::vector<std::string> words = texts({"WORDS", ""}, Count::kRest);
+};
+
 // PARENT PROGRAM ARGUMENT…: becomes the program, which is then killed if that parent ends.
-Result<int> run_tethered(const Invocation& invocation) {
-  const std::vector<std::string> words = invocation.values("WORDS");
+Result<int> run_tethered(const Tethered& given) {
+  const std::vector<std::string>& words = given.words;
   os::end_with_parent(SIGKILL);
   if (words.size() < 2 || words[0] != std::to_string(::getppid())) {
     return fail(Code::kInvalid, "this command is for `tfkeep cluster run` to run");
   }
   return os::become(
-      {.program = words[1], .arguments = {words.begin() + 2, words.end()}, .environment = invocation.host.environment});
+      {.program = words[1], .arguments = {words.begin() + 2, words.end()}, .environment = given.host.environment});
 }
 
 std::string_view stage_of(const cluster::ClusterRecord& record) {
@@ -126,8 +140,8 @@ std::string summary_of(const Status& status, bool is_healthy) {
   return status.peers.answering.empty() ? "no member can be reached from here" : "no quorum";
 }
 
-Result<int> show_status(const Invocation& invocation) {
-  const Cluster cluster = TRY(Cluster::open(invocation));
+Result<int> show_status(const WithJson<OfCluster>& given) {
+  const Cluster cluster = TRY(Cluster::open(given));
   const Status status = TRY(cluster.status());
   const bool is_healthy = status.is_healthy(cluster.settings.policy);
   std::vector<Row> rows = {{"HOST", "ROLE", "ETCD", "CERTIFICATE UNTIL", "LAST REPORT"}};
@@ -137,23 +151,22 @@ Result<int> show_status(const Invocation& invocation) {
                     status.peers.answering.contains(host) ? "answers" : "silent",
                     report ? to_the_second(report->certificate_until) : "-", report ? report->doing : "-"});
   }
-  TRY(print(invocation.has("--json")
-                ? json::to_indented_text(describe(status, is_healthy))
-                : std::format("Epoch {} is {}: {}.\n\n{}\nLast snapshot: {}\n", status.record.epoch,
-                              stage_of(status.record), summary_of(status, is_healthy), table(rows),
-                              status.last_snapshot ? status.last_snapshot->name : "none")));
+  TRY(print(given.as_json ? json::to_indented_text(describe(status, is_healthy))
+                          : std::format("Epoch {} is {}: {}.\n\n{}\nLast snapshot: {}\n", status.record.epoch,
+                                        stage_of(status.record), summary_of(status, is_healthy), table(rows),
+                                        status.last_snapshot ? status.last_snapshot->name : "none")));
   return is_healthy ? 0 : 2;
 }
 
-Result<int> list_snapshots(const Invocation& invocation) {
-  const Cluster cluster = TRY(Cluster::open(invocation));
+Result<int> list_snapshots(const WithJson<OfCluster>& given) {
+  const Cluster cluster = TRY(Cluster::open(given));
   Message described = Message::array();
   std::vector<Row> rows = {{"NAME", "TAKEN", "EPOCH", "REVISION"}};
   for (const cluster::Snapshot& each : TRY(cluster::Snapshots(cluster.registry).list())) {
     described.push_back(describe(each));
     rows.push_back({each.name, to_the_second(each.taken), std::to_string(each.epoch), std::to_string(each.revision)});
   }
-  return print(invocation.has("--json") ? json::to_indented_text(described) : table(rows));
+  return print(given.as_json ? json::to_indented_text(described) : table(rows));
 }
 
 Result<int> follow_restore(Cluster& cluster, Duration patience, Console& console) {
@@ -181,50 +194,68 @@ Result<int> follow_restore(Cluster& cluster, Duration patience, Console& console
       "If a host is switched off, run this again with --dead ADDRESS. The cluster opens when it has `size` hosts.");
 }
 
-Result<int> restore_cluster(const Invocation& invocation) {
-  if (invocation.has("--snapshot") && (invocation.has("--empty") || invocation.value("--snapshot")->empty())) {
+struct RestoreCluster : OfCluster {
+  std::optional<std::string> snapshot =
+      text({"--snapshot", "default: the latest data, from a survivor or a snapshot", "NAME"});
+  bool empty = flag({"--empty", "start from no data"});
+  std::vector<std::string> dead = texts({"--dead", "a host that is switched off, and is not to be waited for", "IP"});
+  bool force = flag({"--force", "even if the cluster has a quorum"});
+  std::optional<Duration> wait = duration({"--wait", "for the cluster to open (default: 10m)", "TIME"});
+};
+
+Result<int> restore_cluster(const RestoreCluster& given) {
+  if (given.snapshot && (given.empty || given.snapshot->empty())) {
     return fail(Code::kInvalid, "give either --snapshot with a name, or --empty");
   }
-  const Duration patience = TRY(invocation.duration("--wait")).value_or(10min);
-  Cluster cluster = TRY(Cluster::open(invocation));
+  const Duration patience = given.wait.value_or(10min);
+  Cluster cluster = TRY(Cluster::open(given));
   TRY(begin_restore(cluster.registry, TRY(cluster.status()),
-                    {.snapshot = invocation.has("--empty") ? "" : invocation.value("--snapshot"),
-                     .dead = invocation.values("--dead") | std::ranges::to<cluster::Hosts>(),
-                     .despite_quorum = invocation.has("--force")}));
-  return patience == Duration() ? 0 : follow_restore(cluster, patience, invocation.console());
+                    {.snapshot = given.empty ? "" : given.snapshot,
+                     .dead = given.dead | std::ranges::to<cluster::Hosts>(),
+                     .despite_quorum = given.force}));
+  return patience == Duration() ? 0 : follow_restore(cluster, patience, given.console());
 }
 
 using ObtainCredentials = std::function<Result<cluster::ClientCredentials>()>;
 
-Result<ObtainCredentials> source_of_credentials(const Invocation& invocation, const std::string& name) {
-  const wrapper::Host& host = invocation.host;
-  if (invocation.has("--from") != invocation.has("--key") ||
-      (invocation.has("--from") && invocation.has("--lifetime"))) {
+struct ClientCert : OfCluster {
+  std::string name = required({"NAME", "the client's"});
+  std::string out = required({"--out", "where to write ca.pem and client.pem", "DIR"});
+  std::optional<Duration> lifetime = duration({"--lifetime", "default: the cluster's certificate_lifetime", "TIME"});
+  std::optional<std::string> from =
+      text({"--from", "wait for the one that the cluster publishes there, instead of issuing one", "URL"});
+  std::optional<std::string> key = text({"--key", "this client's key, with --from", "KEY"});
+  bool follow = flag({"--follow", "stay, and keep it renewed"});
+};
+
+Result<ObtainCredentials> source_of_credentials(const ClientCert& given, const std::string& name) {
+  const wrapper::Host& host = given.host;
+  if (given.from.has_value() != given.key.has_value() || (given.from && given.lifetime)) {
     return fail(Code::kInvalid, "--from and --key go together, and without --lifetime");
   }
-  if (!invocation.has("--from")) {
-    const auto cluster = std::make_shared<Cluster>(TRY(Cluster::open(invocation)));
-    const Duration lifetime = TRY(invocation.duration("--lifetime")).value_or(cluster->settings.certificate_lifetime);
+  if (!given.from) {
+    const auto cluster = std::make_shared<Cluster>(TRY(Cluster::open(given)));
+    const Duration lifetime = given.lifetime.value_or(cluster->settings.certificate_lifetime);
     if (lifetime < 10s || lifetime > std::chrono::years(10)) {
       return fail(Code::kInvalid, "--lifetime must be between 10s and ten years");
     }
     return [=, &host] { return issue_client(cluster->registry.authorities(), name, host.clock->now(), lifetime); };
   }
-  const std::string url = TRY(store::canonical_location(*invocation.value("--from"), invocation.working_directory));
+  const std::string url = TRY(store::canonical_location(*given.from, given.working_directory));
   const store::Store place = TRY(store::open_store(url, std::nullopt, host.environment, host.transport()));
-  return [=, &host, key = TRY(keys::canonical_spec(*invocation.value("--key")))] {
+  return [=, &host, key = TRY(keys::canonical_spec(*given.key))] {
     keys::Keychain keychain(host.environment, *host.console, host.transport());
     return cluster::fetch_client(*place.blobs, name, key, keychain, host.clock->now());
   };
 }
 
-Result<int> client_cert(const Invocation& invocation) {
+Result<int> client_cert(const ClientCert& given) {
   StopSignals stop;
-  const std::string name = *invocation.value("NAME");
+  const std::string& name = given.name;
   TRY(cluster::check_client_name(name));
-  const ObtainCredentials obtain = TRY(source_of_credentials(invocation, name));
-  const Path folder = resolve(invocation.working_directory, *invocation.value("--out"));
-  const bool follows = invocation.has("--follow");
+  const ObtainCredentials obtain = TRY(source_of_credentials(given, name));
+  const Path folder = resolve(given.working_directory, given.out);
+  const bool follows = given.follow;
 
   Backoff backoff(1s, 30s);
   std::string said;
@@ -233,8 +264,7 @@ Result<int> client_cert(const Invocation& invocation) {
     if (!credentials) {
       const Error& error = credentials.error();
       if (!follows && error.code != Code::kNotFound) return std::unexpected(error);
-      if (std::exchange(said, error.message) != error.message)
-        invocation.console().warning("waiting: " + said, error.hint);
+      if (std::exchange(said, error.message) != error.message) given.console().warning("waiting: " + said, error.hint);
       pause = backoff.next();
       continue;
     }
@@ -242,14 +272,13 @@ Result<int> client_cert(const Invocation& invocation) {
     const std::string news =
         std::format("the certificate for {} is good until {}", name, to_the_second(credentials->until));
     if (std::exchange(said, news) != news) {
-      invocation.console().notice(news, follows
-                                            ? ""
-                                            : std::format("export ETCDCTL_CACERT={0} ETCDCTL_CERT={1} ETCDCTL_KEY={1}",
-                                                          shell_quote((folder / "ca.pem").string()),
-                                                          shell_quote((folder / "client.pem").string())));
+      given.console().notice(news, follows ? ""
+                                           : std::format("export ETCDCTL_CACERT={0} ETCDCTL_CERT={1} ETCDCTL_KEY={1}",
+                                                         shell_quote((folder / "ca.pem").string()),
+                                                         shell_quote((folder / "client.pem").string())));
     }
     if (!follows) return 0;
-    pause = std::max<Duration>((credentials->until - invocation.host.clock->now()) / 4, 1s);
+    pause = std::max<Duration>((credentials->until - given.host.clock->now()) / 4, 1s);
   }
   return follows ? 0 : 1;
 }
@@ -257,39 +286,14 @@ Result<int> client_cert(const Invocation& invocation) {
 }  // namespace
 
 std::vector<Command> cluster_commands() {
-  const Parameter config = {"--config", std::format("default: {}", kDefaultConfig), "FILE"};
   return {
-      {"cluster run",
-       "Supervise this host's member of a self-healing etcd cluster",
-       {config,
-        {"--address", "this host's (default: the one of its own that is among the hosts)", "IP"},
-        log_level_option()},
-       run_cluster},
-      {"cluster tethered", "", {{"WORDS", "", "", Count::kRest}}, run_tethered},
-      {"cluster status",
-       "Show members, leader, certificates and the last snapshot",
-       {config, json_switch()},
-       show_status},
-      {"cluster snapshots", "List the cluster's snapshots", {config, json_switch()}, list_snapshots},
-      {"cluster restore",
-       "After a lost quorum, fence the survivors and found the cluster anew",
-       {config,
-        {"--snapshot", "default: the latest data, from a survivor or a snapshot", "NAME"},
-        {"--empty", "start from no data"},
-        {"--dead", "a host that is switched off, and is not to be waited for", "IP", Count::kAny},
-        {"--force", "even if the cluster has a quorum"},
-        {"--wait", "for the cluster to open (default: 10m)", "TIME"}},
-       restore_cluster},
-      {"cluster client-cert",
-       "Issue or fetch a certificate for one of etcd's clients",
-       {{"NAME", "the client's", "", Count::kRequired},
-        {"--out", "where to write ca.pem and client.pem", "DIR", Count::kRequired},
-        config,
-        {"--lifetime", "default: the cluster's certificate_lifetime", "TIME"},
-        {"--from", "wait for the one that the cluster publishes there, instead of issuing one", "URL"},
-        {"--key", "this client's key, with --from", "KEY"},
-        {"--follow", "stay, and keep it renewed"}},
-       client_cert},
+      command("cluster run", "Supervise this host's member of a self-healing etcd cluster", run_cluster),
+      command("cluster tethered", "", run_tethered),
+      command("cluster status", "Show members, leader, certificates and the last snapshot", show_status),
+      command("cluster snapshots", "List the cluster's snapshots", list_snapshots),
+      command("cluster restore", "After a lost quorum, fence the survivors and found the cluster anew",
+              restore_cluster),
+      command("cluster client-cert", "Issue or fetch a certificate for one of etcd's clients", client_cert),
   };
 }
 

@@ -1,71 +1,40 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <span>
+#include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "engine/command_line.h"
-#include "json/log.h"
-#include "wrapper/project/project.h"
+#include "cli/options.h"
 
-// tfkeep's own commands. Whatever is not one of them belongs to the engine.
 namespace tfkeep::cli {
-
-struct Invocation {
-  wrapper::Host host;
-  engine::CommandLine global{{}};  // Only -chdir.
-  Path working_directory;
-  std::map<std::string, std::vector<std::string>, std::less<>> given;  // By the name of the option or operand.
-
-  bool has(std::string_view name) const { return given.contains(name); }
-  std::vector<std::string> values(std::string_view name) const;
-  std::optional<std::string> value(std::string_view name) const;
-  Result<std::optional<std::uint64_t>> number(std::string_view name) const;
-  Result<std::optional<Duration>> duration(std::string_view name) const;
-  // From the working directory. "-" is standard input.
-  std::optional<Path> file(std::string_view name) const;
-  // What --format or --json asks for, in lower case.
-  std::string format() const;
-  // A long-running program's, at --log-level.
-  Result<json::Log> log() const;
-
-  Console& console() const { return *host.console; }
-  Result<wrapper::Project> project() const { return wrapper::Project::locate(host, working_directory); }
-};
 
 // The exit code of a command whose --fail-on has been met.
 inline constexpr int kGateClosed = 2;
 
-enum class Count : std::uint8_t { kOptional, kRequired, kAny, kRest };
-
-// The name of a last parameter that takes whatever follows a `--`.
-inline constexpr std::string_view kAfterDashes = "--";
-
-struct Parameter {
-  std::string name;  // "--option", or "OPERAND".
-  std::string help;
-  std::string value;  // What an option's value is called; empty for a switch.
-  Count count = Count::kOptional;
-};
-
+// One of tfkeep's own commands. Whatever is not one of them belongs to the engine.
 struct Command {
   std::string name;     // With the words of any groups that it is in before it.
   std::string summary;  // Empty for one that is not for people.
-  std::vector<Parameter> parameters;
-  Result<int> (*run)(const Invocation&);
+  void (*declare)(const Invocation&);
+  std::function<Result<int>(const Invocation&)> run;
 };
 
-inline Parameter json_switch() { return {"--json", "print JSON"}; }
-inline Parameter log_level_option() { return {"--log-level", "debug, info, warn or error", "LEVEL"}; }
-inline Parameter orphans_switch() { return {"--orphans", "also remove bodies that may be writes lost in a restore"}; }
-inline Parameter all_switch() { return {"--all", "every state in the store, not just this folder's"}; }
+template <typename Options>
+Options read_options(const Invocation& invocation) {
+  return {invocation};
+}
 
-// Fills `invocation.given`. Answers false if it printed help instead.
-Result<bool> parse_arguments(const Command& command, std::span<const std::string> words, Invocation& invocation);
+// The command has the parameters of `Whole`, which is `Options` or derives from it.
+template <typename Options, typename Whole = Options>
+Command command(std::string name, std::string summary, Result<int> (*run)(const Options&)) {
+  return {std::move(name), std::move(summary), [](const Invocation& invocation) { read_options<Whole>(invocation); },
+          [run](const Invocation& invocation) -> Result<int> {
+            Whole options = read_options<Whole>(invocation);
+            TRY(invocation.arguments->validity);
+            TRY(options.prepare());
+            return run(options);
+          }};
+}
 
 // What the wrapper's commands and their `admin` counterparts both say.
 std::string nothing_to_roll_back(std::uint64_t current, std::uint64_t wanted);

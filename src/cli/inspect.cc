@@ -37,9 +37,9 @@ Result<State> open_to_read(Project& project) {
   return state;
 }
 
-// The version that the parameter `name` gives, or else the current one.
-Result<state::Snapshot> read_version(State& state, const Invocation& invocation, std::string_view name) {
-  if (const std::optional<std::uint64_t> number = TRY(invocation.number(name))) return state.read(*number);
+// The current one if there is no `number`.
+Result<state::Snapshot> read_version(State& state, std::optional<std::uint64_t> number) {
+  if (number) return state.read(*number);
   std::optional<state::Snapshot> current = TRY(state.read_current());
   if (!current) return fail_empty(state.name());
   return *std::move(current);
@@ -57,16 +57,20 @@ Result<int> set_view(Project& project, const std::string& text) {
   return 0;
 }
 
-Result<int> view(const Invocation& invocation) {
-  Project project = TRY(invocation.project());
-  if (const std::optional<std::string> mode = invocation.value("--set")) return set_view(project, *mode);
+struct View : Invocation {
+  std::optional<std::string> new_mode = text({"--set", "change what it shows: outline, redacted or none", "MODE"});
+};
+
+Result<int> view(const View& given) {
+  Project project = TRY(given.project());
+  if (given.new_mode) return set_view(project, *given.new_mode);
 
   const store::Store store = TRY(project.store());
   const std::string name = TRY(project.name());
   const std::optional<state::StoredHead> stored = TRY(state::peek_head(store, name));
   if (!stored) return project.fail_missing(project.backend_file().value_or(wrapper::BackendFile()), name);
   const state::Head& head = stored->head;
-  warn_if_left(invocation.console(), head);
+  warn_if_left(given.console(), head);
   if (head.view == tfstate::ViewMode::kNone) {
     return fail(Code::kNotFound, std::format("state \"{}\" is stored without a view", name),
                 "To publish one: tfkeep view --set outline");
@@ -78,9 +82,9 @@ Result<int> view(const Invocation& invocation) {
   if (!text) return fail(Code::kNotFound, std::format("the view of state \"{}\" has not been stored", name), refresh);
   if (const auto shown = tfstate::read_view_heading(*text).value_or(tfstate::ViewHeading());
       shown.version != head.version()) {
-    invocation.console().warning(std::format("this view is stale: it shows version {}, and the state is at version {}",
-                                             shown.version, head.version()),
-                                 head.lock ? "A run holds the lock, and will store a new view when it ends." : refresh);
+    given.console().warning(std::format("this view is stale: it shows version {}, and the state is at version {}",
+                                        shown.version, head.version()),
+                            head.lock ? "A run holds the lock, and will store a new view when it ends." : refresh);
   }
   if (::isatty(STDOUT_FILENO) == 0) return print(*text);
 
@@ -89,8 +93,8 @@ Result<int> view(const Invocation& invocation) {
   return print(escaped);
 }
 
-Result<int> history(const Invocation& invocation) {
-  Project project = TRY(invocation.project());
+Result<int> history(const WithJson<>& given) {
+  Project project = TRY(given.project());
   Message list = Message::array();
   std::vector<Row> rows = {{"VERSION", "CREATED", "SERIAL", "BYTES", "OPERATION", "WHO"}};
   for (const state::Version& version : TRY(TRY(open_to_read(project)).history())) {
@@ -104,7 +108,7 @@ Result<int> history(const Invocation& invocation) {
                     version.serial ? std::to_string(*version.serial) : "-", std::to_string(version.size),
                     version.operation, version.who});
   }
-  return print(invocation.has("--json") ? json::to_indented_text(list) : table(rows));
+  return print(given.as_json ? json::to_indented_text(list) : table(rows));
 }
 
 char sign_of(tfstate::ChangeKind kind) {
@@ -143,36 +147,51 @@ std::string diff_as_json(const std::vector<tfstate::ObjectChange>& changes) {
   return std::format("[{}]\n", join(objects, ",\n"));
 }
 
-Result<int> diff(const Invocation& invocation) {
-  Project project = TRY(invocation.project());
+struct Diff : Invocation {
+  std::optional<std::uint64_t> first = number({"A", "a version", "", Count::kRequired});
+  std::optional<std::uint64_t> second = number({"B", "another; the current one by default"});
+  bool as_json = json_flag();
+};
+
+Result<int> diff(const Diff& given) {
+  Project project = TRY(given.project());
   State state = TRY(open_to_read(project));
-  const state::Snapshot before = TRY(read_version(state, invocation, "A"));
-  const state::Snapshot after = TRY(read_version(state, invocation, "B"));
+  const state::Snapshot before = TRY(read_version(state, given.first));
+  const state::Snapshot after = TRY(read_version(state, given.second));
   const std::vector<tfstate::ObjectChange> changes = TRY(tfstate::diff_states(before.bytes, after.bytes));
-  return print(invocation.has("--json") ? diff_as_json(changes) : diff_as_text(changes));
+  return print(given.as_json ? diff_as_json(changes) : diff_as_text(changes));
 }
 
-Result<int> export_version(const Invocation& invocation) {
-  Project project = TRY(invocation.project());
+struct OfVersion : Invocation {
+  std::optional<std::uint64_t> version = number({"--version", "an earlier version", "N"});
+};
+
+struct Export : OfVersion {
+  std::optional<std::string> orphan =
+      text({"--orphan", "instead, a body that no version uses, as `doctor` names it", "NAME"});
+};
+
+Result<int> export_version(const Export& given) {
+  Project project = TRY(given.project());
   State state = TRY(open_to_read(project));
-  if (const std::optional<std::string> orphan = invocation.value("--orphan")) {
-    if (invocation.has("--version")) return fail(Code::kInvalid, "give --version or --orphan, not both");
-    return print(TRY(state.read_orphan(*orphan)));
+  if (given.orphan) {
+    if (given.version) return fail(Code::kInvalid, "give --version or --orphan, not both");
+    return print(TRY(state.read_orphan(*given.orphan)));
   }
-  return print(TRY(read_version(state, invocation, "--version")).bytes);
+  return print(TRY(read_version(state, given.version)).bytes);
 }
 
-Result<int> secrets(const Invocation& invocation) {
-  Project project = TRY(invocation.project());
+Result<int> secrets(const WithJson<OfVersion>& given) {
+  Project project = TRY(given.project());
   State state = TRY(open_to_read(project));
-  const state::Snapshot snapshot = TRY(read_version(state, invocation, "--version"));
+  const state::Snapshot snapshot = TRY(read_version(state, given.version));
   Message list = Message::array();
   std::vector<Row> rows = {{"ADDRESS", "PATH", "WHY"}};
   for (const tfstate::SecretLocation& secret : TRY(tfstate::list_secrets(snapshot.bytes))) {
     list.push_back({{"address", secret.address}, {"path", secret.path}, {"reason", secret.reason}});
     rows.push_back({secret.address, secret.path.empty() ? "-" : secret.path, secret.reason});
   }
-  if (invocation.has("--json")) return print(json::to_indented_text(list));
+  if (given.as_json) return print(json::to_indented_text(list));
   return print(list.empty() ? "No secret was found.\n" : table(rows));
 }
 
@@ -192,10 +211,14 @@ Result<int> break_lock(const store::Store& store, const std::string& id, Console
   return fail(Code::kNotFound, std::format("no state has the lock {}", id), "See those that are held: tfkeep locks");
 }
 
-Result<int> locks(const Invocation& invocation) {
-  const store::Store store = TRY(TRY(invocation.project()).store());
-  if (const std::optional<std::string> id = invocation.value("--break"))
-    return break_lock(store, *id, invocation.console());
+struct Locks : WithJson<> {
+  std::optional<std::string> lock_to_break =
+      text({"--break", "instead, break this lock, whichever state has it", "ID"});
+};
+
+Result<int> locks(const Locks& given) {
+  const store::Store store = TRY(TRY(given.project()).store());
+  if (given.lock_to_break) return break_lock(store, *given.lock_to_break, given.console());
   Message list = Message::array();
   std::vector<Row> rows = {{"STATE", "ID", "OPERATION", "WHO", "SINCE"}};
   for (const state::Head& head : TRY(state::list_heads(store))) {
@@ -208,57 +231,46 @@ Result<int> locks(const Invocation& invocation) {
                     {"created", lock.created}});
     rows.push_back({head.name, lock.id, lock.short_operation(), lock.who, lock.created});
   }
-  if (invocation.has("--json")) return print(json::to_indented_text(list));
+  if (given.as_json) return print(json::to_indented_text(list));
   return print(list.empty() ? "Nothing is locked.\n" : table(rows));
 }
 
-Result<int> doctor(const Invocation& invocation) {
-  Project project = TRY(invocation.project());
+struct Doctor : Invocation {
+  bool all = all_flag();
+  bool as_json = json_flag();
+};
+
+Result<int> doctor(const Doctor& given) {
+  Project project = TRY(given.project());
   Message list = Message::array();
   bool has_problem = false;
-  wrapper::examine(project, invocation.has("--all"), [&](const wrapper::Finding& finding) {
+  wrapper::examine(project, given.all, [&](const wrapper::Finding& finding) {
     has_problem = has_problem || finding.health == wrapper::Health::kProblem;
     list.push_back({{"status", to_string(finding.health)},
                     {"subject", finding.subject},
                     {"message", finding.message},
                     {"remedy", finding.remedy}});
-    if (invocation.has("--json")) return;
+    if (given.as_json) return;
     std::string text =
         std::format("{:9}{}: {}\n", to_string(finding.health), printable(finding.subject), printable(finding.message));
     for (const std::string_view line : lines(finding.remedy)) text += std::format("{:11}{}\n", "", printable(line));
     best_effort(print(text));  // The exit code still tells.
   });
-  if (invocation.has("--json")) TRY(print(json::to_indented_text(list)));
+  if (given.as_json) TRY(print(json::to_indented_text(list)));
   return has_problem ? 1 : 0;
 }
 
 }  // namespace
 
 std::vector<Command> inspecting_commands() {
-  const Parameter version{"--version", "an earlier version", "N"};
   return {
-      {"view",
-       "Print the readable view of the state; needs no key",
-       {{"--set", "change what it shows: outline, redacted or none", "MODE"}},
-       view},
-      {"history", "List the state's versions", {json_switch()}, history},
-      {"diff",
-       "Compare two versions, with secrets masked",
-       {{"A", "a version", "", Count::kRequired}, {"B", "another; the current one by default"}, json_switch()},
-       diff},
-      {"export",
-       "Print the state's exact bytes, secrets included",
-       {version, {"--orphan", "instead, a body that no version uses, as `doctor` names it", "NAME"}},
-       export_version},
-      {"secrets", "List where the secrets are and why each counts as one", {version, json_switch()}, secrets},
-      {"locks",
-       "List the locks held in the store; needs no key",
-       {json_switch(), {"--break", "instead, break this lock, whichever state has it", "ID"}},
-       locks},
-      {"doctor",
-       "Check the store, the keys and every version, and say how to mend them",
-       {all_switch(), json_switch()},
-       doctor},
+      command("view", "Print the readable view of the state; needs no key", view),
+      command("history", "List the state's versions", history),
+      command("diff", "Compare two versions, with secrets masked", diff),
+      command("export", "Print the state's exact bytes, secrets included", export_version),
+      command("secrets", "List where the secrets are and why each counts as one", secrets),
+      command("locks", "List the locks held in the store; needs no key", locks),
+      command("doctor", "Check the store, the keys and every version, and say how to mend them", doctor),
   };
 }
 

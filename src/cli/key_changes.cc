@@ -46,12 +46,17 @@ Result<> warn_if_refused(const Result<>& recorded, std::string_view consequence,
   return {};
 }
 
+struct ChangeKeys : Invocation {
+  bool all = all_flag();
+  bool dry_run = flag({"--dry-run", "only say which keys each state would gain or lose"});
+};
+
 class KeyChanger {
  public:
   enum class Kind : std::uint8_t { kRewrap, kRotate };
 
-  static Result<KeyChanger> open(wrapper::Project& project, const Invocation& invocation) {
-    return KeyChanger(project, invocation, TRY(KeySelection::open(project, invocation)));
+  static Result<KeyChanger> open(wrapper::Project& project, const ChangeKeys& given) {
+    return KeyChanger(project, given, TRY(KeySelection::open(project, given.all)));
   }
 
   const std::vector<State>& states() const { return selection_.states; }
@@ -108,13 +113,13 @@ class KeyChanger {
   }
 
  private:
-  KeyChanger(wrapper::Project& project, const Invocation& invocation, KeySelection selection)
+  KeyChanger(wrapper::Project& project, const ChangeKeys& given, KeySelection selection)
       : project_(project),
-        console_(invocation.console()),
-        clock_(*invocation.host.clock),
+        console_(given.console()),
+        clock_(*given.host.clock),
         selection_(std::move(selection)),
-        is_for_all_(invocation.has("--all")),
-        is_dry_run_(invocation.has("--dry-run")) {}
+        is_for_all_(given.all),
+        is_dry_run_(given.dry_run) {}
 
   // What a dry run says is its result, and so goes to standard output.
   Result<> say(const std::string& line) const {
@@ -215,27 +220,31 @@ std::vector<std::string> present_keys(const State& state) {
   return keys;
 }
 
-Result<int> sync_keys(const Invocation& invocation) {
-  wrapper::Project project = TRY(invocation.project());
+Result<int> sync_keys(const ChangeKeys& given) {
+  wrapper::Project project = TRY(given.project());
   if (project.settings().keys.empty()) {
     return fail(Code::kInvalid, "no key is configured, and a state's last key is never dropped",
                 "Set `keys` in tfkeep.toml.");
   }
-  KeyChanger changer = TRY(KeyChanger::open(project, invocation));
+  KeyChanger changer = TRY(KeyChanger::open(project, given));
   TRY(changer.plan_configured(project.settings().keys));
   return changer.carry_out(KeyChanger::Kind::kRewrap);
 }
 
-Result<int> rotate_keys(const Invocation& invocation) {
-  wrapper::Project project = TRY(invocation.project());
-  KeyChanger changer = TRY(KeyChanger::open(project, invocation));
+Result<int> rotate_keys(const ChangeKeys& given) {
+  wrapper::Project project = TRY(given.project());
+  KeyChanger changer = TRY(KeyChanger::open(project, given));
   for (const State& state : changer.states()) changer.plan(state, present_keys(state));
   if (!project.settings().keys.empty()) TRY(changer.plan_configured(project.settings().keys));
   return changer.carry_out(KeyChanger::Kind::kRotate);
 }
 
-Result<std::string> named_key(const Invocation& invocation) {
-  const Result<std::string> key = keys::canonical_spec(trim(*invocation.value("KEY")));
+struct ChangeOneKey : ChangeKeys {
+  std::string key = required({"KEY", "as an entry of `keys` in tfkeep.toml"});
+};
+
+Result<std::string> named_key(const ChangeOneKey& given) {
+  const Result<std::string> key = keys::canonical_spec(trim(given.key));
   return key ? key : fail("KEY", key.error());
 }
 
@@ -244,10 +253,10 @@ bool is_configured(const wrapper::Project& project, const State& state, const st
   return std::ranges::contains(project.settings().keys, id(key), id);
 }
 
-Result<int> add_key(const Invocation& invocation) {
-  const std::string key = TRY(named_key(invocation));
-  wrapper::Project project = TRY(invocation.project());
-  KeyChanger changer = TRY(KeyChanger::open(project, invocation));
+Result<int> add_key(const ChangeOneKey& given) {
+  const std::string key = TRY(named_key(given));
+  wrapper::Project project = TRY(given.project());
+  KeyChanger changer = TRY(KeyChanger::open(project, given));
   for (const State& state : changer.states()) {
     std::vector<std::string> keys = present_keys(state);
     if (!names_of_key(state, state.keyring().keys().present, key).empty()) continue;
@@ -255,16 +264,15 @@ Result<int> add_key(const Invocation& invocation) {
     changer.plan(state, std::move(keys));
   }
   const int code = TRY(changer.carry_out(KeyChanger::Kind::kRewrap, "has that key already"));
-  if (code != 0 || invocation.has("--dry-run") || changer.states().empty()) return code;
+  if (code != 0 || given.dry_run || changer.states().empty()) return code;
 
   const State& any = changer.states().front();
-  if (invocation.has("--all")) {
+  if (given.all) {
     TRY(warn_if_refused(state::RemovedKeys{any.context(), any.name()}.forget(key),
-                        "if that key was once removed, a new state cannot be given it", invocation.console()));
+                        "if that key was once removed, a new state cannot be given it", given.console()));
   }
   if (!project.settings().keys.empty() && !is_configured(project, any, key)) {
-    invocation.console().notice(
-        "add it to `keys` in tfkeep.toml too, or the next `keys sync` or `keys rotate` drops it");
+    given.console().notice("add it to `keys` in tfkeep.toml too, or the next `keys sync` or `keys rotate` drops it");
   }
   return 0;
 }
@@ -281,10 +289,10 @@ Result<> check_key_is_known(const State& state, const std::string& key) {
   return {};
 }
 
-Result<int> remove_key(const Invocation& invocation) {
-  const std::string key = TRY(named_key(invocation));
-  wrapper::Project project = TRY(invocation.project());
-  KeyChanger changer = TRY(KeyChanger::open(project, invocation));
+Result<int> remove_key(const ChangeOneKey& given) {
+  const std::string key = TRY(named_key(given));
+  wrapper::Project project = TRY(given.project());
+  KeyChanger changer = TRY(KeyChanger::open(project, given));
   bool was_ever_used = false;
   for (const State& state : changer.states()) {
     const state::KeyHistory& history = state.keyring().keys();
@@ -312,8 +320,8 @@ Result<int> remove_key(const Invocation& invocation) {
   }
   if (!changer.states().empty()) changer.plan_to_keep_out(changer.states().front(), key);
   const int code = TRY(changer.carry_out(KeyChanger::Kind::kRotate, "does not have that key"));
-  if (code == 0 && !invocation.has("--dry-run") && is_configured(project, changer.states().front(), key)) {
-    invocation.console().notice("take it out of `keys` in tfkeep.toml too");
+  if (code == 0 && !given.dry_run && is_configured(project, changer.states().front(), key)) {
+    given.console().notice("take it out of `keys` in tfkeep.toml too");
   }
   return code;
 }
@@ -321,16 +329,11 @@ Result<int> remove_key(const Invocation& invocation) {
 }  // namespace
 
 std::vector<Command> key_change_commands() {
-  const Parameter key = {"KEY", "as an entry of `keys` in tfkeep.toml", "", Count::kRequired};
-  const Parameter dry_run = {"--dry-run", "only say which keys each state would gain or lose"};
   return {
-      {"keys add", "Let one more key open the state", {key, all_switch(), dry_run}, add_key},
-      {"keys remove", "Shut a key out of the state, and rotate it", {key, all_switch(), dry_run}, remove_key},
-      {"keys sync", "Make the configured keys the ones that open the state", {all_switch(), dry_run}, sync_keys},
-      {"keys rotate",
-       "Give the state a new identity, and re-encrypt every version to it",
-       {all_switch(), dry_run},
-       rotate_keys},
+      command("keys add", "Let one more key open the state", add_key),
+      command("keys remove", "Shut a key out of the state, and rotate it", remove_key),
+      command("keys sync", "Make the configured keys the ones that open the state", sync_keys),
+      command("keys rotate", "Give the state a new identity, and re-encrypt every version to it", rotate_keys),
   };
 }
 

@@ -10,11 +10,11 @@
 
 namespace tfkeep::cli {
 
-Result<KeySelection> KeySelection::open(wrapper::Project& project, const Invocation& invocation) {
-  KeySelection selection(invocation.console());
+Result<KeySelection> KeySelection::open(wrapper::Project& project, bool is_for_all) {
+  KeySelection selection(*project.host().console);
   project.see_departed();  // The history of an ejected state is still encrypted to its keys.
   std::vector<std::string> names;
-  if (invocation.has("--all")) {
+  if (is_for_all) {
     for (const state::Head& head : TRY(state::list_heads(TRY(project.store())))) names.push_back(head.name);
     // A server's own state goes first, because new workspaces get its keys.
     std::ranges::stable_partition(names, [](const std::string& name) { return name == server::Root::kName; });

@@ -12,7 +12,7 @@ namespace tfkeep::cli {
 // is reported, and the others go on.
 class KeySelection {
  public:
-  static Result<KeySelection> open(wrapper::Project& project, const Invocation& invocation);
+  static Result<KeySelection> open(wrapper::Project& project, bool is_for_all);
 
   // `work` is also given a heading for its messages. Gives the exit code.
   Result<int> for_each(const std::function<Result<>(state::State&, const std::string&)>& work);

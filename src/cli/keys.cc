@@ -56,9 +56,14 @@ std::vector<KeyStatus> statuses(const State& state, const std::vector<std::strin
   return all;
 }
 
-Result<int> list(const Invocation& invocation) {
-  wrapper::Project project = TRY(invocation.project());
-  KeySelection selection = TRY(KeySelection::open(project, invocation));
+struct ListKeys : Invocation {
+  bool all = all_flag();
+  bool as_json = json_flag();
+};
+
+Result<int> list(const ListKeys& given) {
+  wrapper::Project project = TRY(given.project());
+  KeySelection selection = TRY(KeySelection::open(project, given.all));
   const std::vector<std::string>& configured = project.settings().keys;
 
   std::set<std::string> needed;
@@ -74,7 +79,7 @@ Result<int> list(const Invocation& invocation) {
   };
 
   // This folder's keys may then not be meant for every state, and `keys sync` would be bad advice.
-  const bool has_other_settings = invocation.has("--all") && !have_same_keys(selection.states);
+  const bool has_other_settings = given.all && !have_same_keys(selection.states);
   json::Message list = json::Message::array();
   std::vector<Row> rows = {{"STATE", "KEY", "CAN RETIRE", "STATUS"}};
   Result<int> code = selection.for_each([&](State& state, const std::string& /*heading*/) -> Result<> {
@@ -93,15 +98,14 @@ Result<int> list(const Invocation& invocation) {
           {state.name(), one.key, can_retire(one) ? "yes" : "no", std::format("{}: {}", one.status, meaning)});
     }
     if (state.keyring().keys().is_reencrypting) {
-      invocation.console().warning(std::format("a rotation of \"{}\" is not finished", state.name()),
-                                   "Run: tfkeep keys rotate");
+      given.console().warning(std::format("a rotation of \"{}\" is not finished", state.name()),
+                              "Run: tfkeep keys rotate");
     }
     return {};
   });
-  TRY(print(invocation.has("--json") ? json::to_indented_text(list) : table(rows)));
-  if (!invocation.has("--all") &&
-      std::ranges::any_of(list, [](const json::Message& one) { return one["can_retire"] == true; })) {
-    invocation.console().notice("other states may still need a key; before you destroy one: tfkeep keys list --all");
+  TRY(print(given.as_json ? json::to_indented_text(list) : table(rows)));
+  if (!given.all && std::ranges::any_of(list, [](const json::Message& one) { return one["can_retire"] == true; })) {
+    given.console().notice("other states may still need a key; before you destroy one: tfkeep keys list --all");
   }
   return code;
 }
@@ -109,10 +113,7 @@ Result<int> list(const Invocation& invocation) {
 }  // namespace
 
 std::vector<Command> key_commands() {
-  std::vector<Command> commands = {
-      {"keys list", "Show which keys open the state, and which can be retired", {all_switch(), json_switch()}, list}};
-  commands.append_range(key_change_commands());
-  return commands;
+  return {command("keys list", "Show which keys open the state, and which can be retired", list)};
 }
 
 }  // namespace tfkeep::cli

@@ -17,10 +17,11 @@ namespace {
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
-  for (const auto group : {inspecting_commands, review_commands, maintaining_commands, moving_commands, key_commands,
-                           serving_commands, agent_commands, node_commands, cluster_commands, collect_commands,
-                           access_commands, user_commands, audit_commands, workspace_commands, run_commands,
-                           pool_commands, webhook_commands, role_commands, finding_commands}) {
+  for (const auto group :
+       {inspecting_commands, review_commands,  maintaining_commands, moving_commands, key_commands,
+        key_change_commands, serving_commands, agent_commands,       node_commands,   cluster_commands,
+        collect_commands,    access_commands,  user_commands,        audit_commands,  workspace_commands,
+        run_commands,        pool_commands,    webhook_commands,     role_commands,   finding_commands}) {
     commands.append_range(group());
   }
   return commands;
@@ -83,14 +84,16 @@ Result<int> run(std::vector<std::string> words, const wrapper::Host& host) {
 
   const engine::CommandLine command_line(words);
   auto folder = TRY(working_directory(command_line));
-  Invocation invocation{.host = host, .global = command_line.with({}), .working_directory = std::move(folder)};
+  Arguments arguments;
+  const Invocation invocation{host, command_line.with({}), std::move(folder), &arguments};
   const std::span<const std::string> rest = std::span(words).subspan(invocation.global.words().size());
   const auto words_in_common = [&](const Command& command) {
     const std::vector<std::string_view> name = split(command.name, ' ');
     return std::ranges::starts_with(rest, name) ? name.size() : 0;
   };
   if (const Command& command = *std::ranges::max_element(commands, {}, words_in_common); words_in_common(command) > 0) {
-    const bool is_to_run = TRY(parse_arguments(command, rest.subspan(words_in_common(command)), invocation));
+    command.declare(invocation);
+    const bool is_to_run = TRY(arguments.parse(command.name, command.summary, rest.subspan(words_in_common(command))));
     return is_to_run ? command.run(invocation) : print_commands_under(command, commands);
   }
   if (const std::vector<Command> group = group_named(rest, commands); !group.empty()) {

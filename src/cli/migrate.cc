@@ -22,19 +22,18 @@ namespace {
 using wrapper::Project;
 
 // The store that --from or --to names, or else the project's own.
-Result<store::Store> named_store(const Project& project, const Invocation& invocation, const std::string& option) {
-  const std::optional<std::string> url = invocation.value(option);
-  if (invocation.has(option + "-blobs") && (!url || url == "default")) {
+Result<store::Store> named_store(const Project& project, const std::string& option,
+                                 const std::optional<std::string>& url, std::optional<std::string> blobs) {
+  if (blobs && (!url || url == "default")) {
     return fail(Code::kInvalid, std::format("{0}-blobs goes with {0} and a store's address", option),
                 "The configured store uses the configured `blobs`.");
   }
   if (!url) return project.store();
   if (url == "default" && option == "--from") return project.default_store();
   const auto canonical = [&](const std::string& text) -> Result<std::string> {
-    Result<std::string> location = store::canonical_location(text, invocation.working_directory);
+    Result<std::string> location = store::canonical_location(text, project.working_directory());
     return location ? location : fail(option, location.error());
   };
-  std::optional<std::string> blobs = invocation.value(option + "-blobs");
   if (blobs) blobs = TRY(canonical(*blobs));
   return store::open_store(TRY(canonical(*url)), blobs, project.host().environment, project.host().transport());
 }
@@ -68,13 +67,27 @@ Result<> move_states(const store::Store& from, const store::Store& to, const wra
               "Mend that, and run the same command again.");
 }
 
-Result<int> migrate_store(Project& project, const Invocation& invocation) {
-  for (const char* other : {"FILE", "--backend-config", "--force"}) {
-    if (!invocation.has(other)) continue;
-    return fail(Code::kInvalid, std::format("{} does not go with --from or --to", other), "Give one or the other.");
+struct Migrate : Invocation {
+  std::optional<Path> file = input_file({"FILE", "take this state file instead; - is standard input"});
+  std::vector<std::string> backend_config =
+      texts({"--backend-config", "as for init; the same init then chooses this state", "SETTING"});
+  bool force = flag({"--force", "store it even if tfkeep has versions that it may lack"});
+  std::optional<std::string> from =
+      text({"--from", "instead, move every state and its history out of this tfkeep store, or `default`", "STORE"});
+  std::optional<std::string> to =
+      text({"--to", "and into this one; each is the configured store unless given", "STORE"});
+  std::optional<std::string> from_blobs = text({"--from-blobs", "the `blobs` setting that goes with --from", "STORE"});
+  std::optional<std::string> to_blobs = text({"--to-blobs", "the `blobs` setting that goes with --to", "STORE"});
+};
+
+Result<int> migrate_store(Project& project, const Migrate& given) {
+  if (given.file || !given.backend_config.empty() || given.force) {
+    const std::string other = given.backend_config.empty() ? "--force" : "--backend-config";
+    return fail(Code::kInvalid, (given.file ? "FILE" : other) + " does not go with --from or --to",
+                "Give one or the other.");
   }
-  const store::Store from = TRY(named_store(project, invocation, "--from"));
-  const store::Store to = TRY(named_store(project, invocation, "--to"));
+  const store::Store from = TRY(named_store(project, "--from", given.from, given.from_blobs));
+  const store::Store to = TRY(named_store(project, "--to", given.to, given.to_blobs));
   if (from.location == to.location) {
     return fail(Code::kInvalid, std::format("the old store and the new are both {}", to.location),
                 "One that you do not name is the configured store.");
@@ -84,56 +97,57 @@ Result<int> migrate_store(Project& project, const Invocation& invocation) {
   if (to.is_remote) TRY(store::check_conditions_hold(*to.records));
   const bool shares_blobs = TRY(state::share_blobs(from, to));
 
-  Console& console = invocation.console();
+  Console& console = given.console();
   bool have_states_moved = false;
   const auto move_them = [&] {
     have_states_moved = true;
-    return move_states(from, to, invocation.host);
+    return move_states(from, to, given.host);
   };
   if (std::ranges::contains(heads, server::Root::kName, &state::Head::name)) {
-    TRY(server::relocate_server(from, to, invocation.host.clock->now(), move_them));
+    TRY(server::relocate_server(from, to, given.host.clock->now(), move_them));
     console.notice("the server's own data has moved too: workspaces, variables, tokens, grants, runs and the audit log",
                    "Servers on the old store no longer work. Start them on the new one.");
   }
   if (!have_states_moved) TRY(move_them());
-  if (invocation.value("--from") == "default" && !invocation.has("--to")) TRY(project.forget_default_store());
+  if (given.from == "default" && !given.to) TRY(project.forget_default_store());
   console.notice(
       std::format("every state is now in {}; the old copies are locked, {}", to.location,
                   shares_blobs ? "but both stores use the same blobs, so delete nothing" : "and yours to delete"),
       std::format("{}The keys are the same as before. To change them: tfkeep keys sync --all",
-                  invocation.has("--to") ? "Set `store` in tfkeep.toml to the new store.\n" : ""));
+                  given.to ? "Set `store` in tfkeep.toml to the new store.\n" : ""));
   return 0;
 }
 
-Result<int> migrate(const Invocation& invocation) {
-  Project project = TRY(invocation.project());
-  for (const char* option : {"--from", "--to", "--from-blobs", "--to-blobs"}) {
-    if (invocation.has(option)) return migrate_store(project, invocation);
-  }
-  if (invocation.given.empty() && project.settings().store && project.backend_file() &&
-      !project.backend_file()->store_id.empty() && TRY(wrapper::local_state_files(project)).empty()) {
-    Invocation from_default = invocation;  // `store` has been set in a folder that used the default one.
-    from_default.given["--from"] = {"default"};
+Result<int> migrate(const Migrate& given) {
+  Project project = TRY(given.project());
+  if (given.from || given.to || given.from_blobs || given.to_blobs) return migrate_store(project, given);
+  if (!given.file && given.backend_config.empty() && !given.force && project.settings().store &&
+      project.backend_file() && !project.backend_file()->store_id.empty() &&
+      TRY(wrapper::local_state_files(project)).empty()) {
+    Migrate from_default = given;  // `store` has been set in a folder that used the default one.
+    from_default.from = "default";
     return migrate_store(project, from_default);
   }
-  TRY(wrapper::migrate(project, invocation.global,
-                       {.file = invocation.file("FILE"),
-                        .backend_config = invocation.values("--backend-config"),
-                        .force = invocation.has("--force")}));
+  TRY(wrapper::migrate(project, given.global,
+                       {.file = given.file, .backend_config = given.backend_config, .force = given.force}));
   return 0;
 }
 
-Result<int> eject(const Invocation& invocation) {
-  Project project = TRY(invocation.project());
+struct Eject : Invocation {
+  bool all = flag({"--all", "every state of a folder that has several, each to a file of its own"});
+};
+
+Result<int> eject(const Eject& given) {
+  Project project = TRY(given.project());
   project.see_departed();  // An eject that was cut short can be repeated.
   if (const auto& backend_file = project.backend_file();
-      backend_file && backend_file->fingerprints.size() > 1 && !invocation.has("--all")) {
+      backend_file && backend_file->fingerprints.size() > 1 && !given.all) {
     return fail(Code::kInvalid,
                 "this folder has several states, which can only leave together: " + backend_file->names(),
                 "To write each to a file of its own: tfkeep eject --all");
   }
   std::vector<state::State> bases;
-  if (invocation.has("--all")) {
+  if (given.all) {
     bases = TRY(project.open_every_base());
   } else {
     bases.push_back(TRY(project.open_base()));
@@ -143,33 +157,22 @@ Result<int> eject(const Invocation& invocation) {
   return 0;
 }
 
-Result<int> exec(const Invocation& invocation) {
-  Project project = TRY(invocation.project());
-  return wrapper::run_program(project, invocation.values("COMMAND"));
+struct Exec : Invocation {
+  std::vector<std::string> command = texts({"COMMAND", "the program and its arguments, after --"}, Count::kRest);
+};
+
+Result<int> exec(const Exec& given) {
+  Project project = TRY(given.project());
+  return wrapper::run_program(project, given.command);
 }
 
 }  // namespace
 
 std::vector<Command> moving_commands() {
   return {
-      {"migrate",
-       "Bring in the state from its present backend, or move between stores",
-       {{"FILE", "take this state file instead; - is standard input"},
-        {"--backend-config", "as for init; the same init then chooses this state", "SETTING", Count::kAny},
-        {"--force", "store it even if tfkeep has versions that it may lack"},
-        {"--from", "instead, move every state and its history out of this tfkeep store, or `default`", "STORE"},
-        {"--to", "and into this one; each is the configured store unless given", "STORE"},
-        {"--from-blobs", "the `blobs` setting that goes with --from", "STORE"},
-        {"--to-blobs", "the `blobs` setting that goes with --to", "STORE"}},
-       migrate},
-      {"eject",
-       "Go back to a plain local state file",
-       {{"--all", "every state of a folder that has several, each to a file of its own"}},
-       eject},
-      {"exec",
-       "Run any command with the backend up and TF_HTTP_* set",
-       {{"COMMAND", "the program and its arguments, after --", "", Count::kRest}},
-       exec},
+      command("migrate", "Bring in the state from its present backend, or move between stores", migrate),
+      command("eject", "Go back to a plain local state file", eject),
+      command("exec", "Run any command with the backend up and TF_HTTP_* set", exec),
   };
 }
 

@@ -13,8 +13,12 @@ namespace {
 using state::State;
 using wrapper::Project;
 
-Result<int> rollback(const Invocation& invocation) {
-  Project project = TRY(invocation.project());
+struct Rollback : Invocation {
+  std::optional<std::uint64_t> version = number({"N", "the version", "", Count::kRequired});
+};
+
+Result<int> rollback(const Rollback& given) {
+  Project project = TRY(given.project());
   State state = TRY(project.open());
   if (state.name() == cluster::Registry::kName) {
     return fail(Code::kInvalid, std::format("\"{}\" is a cluster record, which must never go back", state.name()),
@@ -22,81 +26,97 @@ Result<int> rollback(const Invocation& invocation) {
   }
   TRY(wrapper::check_nothing_unsaved(project, state));
   const state::VersionId before = TRY(state.head()).version_id();
-  const state::Snapshot wanted = TRY(state.read(TRY(invocation.number("N")).value()));
+  const state::Snapshot wanted = TRY(state.read(given.version.value()));
   const std::uint64_t number = wanted.version.number;
 
   const state::Version now = TRY(state.commit(
       wanted.bytes, {.operation = std::format("rollback to {}", number), .who = user_at_host(), .base = before}));
   if (now.id().is(before)) {
-    invocation.console().notice(nothing_to_roll_back(now.number, number));
+    given.console().notice(nothing_to_roll_back(now.number, number));
     return 0;
   }
-  invocation.console().notice(
-      std::format("the state is at version {}, with the contents of version {}", now.number, number),
-      "No infrastructure was changed. To see how it differs: tfkeep plan");
+  given.console().notice(std::format("the state is at version {}, with the contents of version {}", now.number, number),
+                         "No infrastructure was changed. To see how it differs: tfkeep plan");
   TRY(state.publish_view(wanted.bytes, now.number));
   return 0;
 }
 
-Result<int> prune(const Invocation& invocation) {
-  const auto age = TRY(invocation.duration("--older-than"));
-  const state::Retention retention{.newest = TRY(invocation.number("--keep")),
-                                   .younger_than = age,
-                                   .drops_lost_writes = invocation.has("--orphans")};
-  Project project = TRY(invocation.project());
+struct Prune : Invocation {
+  std::optional<std::uint64_t> keep = number({"--keep", "keep the newest N versions", "N"});
+  std::optional<Duration> older_than = duration({"--older-than", "keep versions younger than this, as in 90d", "AGE"});
+  bool orphans = orphans_flag();
+};
+
+Result<int> prune(const Prune& given) {
+  const state::Retention retention{
+      .newest = given.keep, .younger_than = given.older_than, .drops_lost_writes = given.orphans};
+  Project project = TRY(given.project());
   const state::Pruned pruned = TRY(TRY(project.open()).prune(retention));
   if (const std::optional<Error>& full = pruned.unrecorded) {
-    invocation.console().warning(std::format("removed the bodies of {}, but cannot record that yet: {}",
-                                             counted(pruned.versions, "version"), full->message),
-                                 full->hint + "\nOnce the store takes writes again, run this prune once more.");
+    given.console().warning(std::format("removed the bodies of {}, but cannot record that yet: {}",
+                                        counted(pruned.versions, "version"), full->message),
+                            full->hint + "\nOnce the store takes writes again, run this prune once more.");
     return 0;
   }
-  if (pruned.orphans_kept > 0) invocation.console().notice(about_kept_orphans(pruned.orphans_kept));
-  invocation.console().notice(
+  if (pruned.orphans_kept > 0) given.console().notice(about_kept_orphans(pruned.orphans_kept));
+  given.console().notice(
       std::format("removed {} and {}", counted(pruned.versions, "version"), counted(pruned.blobs, "blob")),
       retention.newest || retention.younger_than ? "" : "Versions go only with --keep N or --older-than AGE.");
   return 0;
 }
 
-Result<int> trust(const Invocation& invocation) {
-  if (invocation.has("--new") && invocation.has("--backend")) {
+struct Trust : Invocation {
+  bool is_new = flag({"--new", "give this folder a new, empty state instead"});
+  bool backend =
+      flag({"--backend", "record that the backend block and the last init's -backend-config mean this state"});
+};
+
+Result<int> trust(const Trust& given) {
+  if (given.is_new && given.backend) {
     return fail(Code::kInvalid, "--new and --backend contradict each other", "Choose one.");
   }
-  Project project = TRY(invocation.project());
+  Project project = TRY(given.project());
   project.follow_backend(wrapper::Purpose::kAccept);
-  if (invocation.has("--new")) project.follow_backend(wrapper::Purpose::kAddState);
-  if (invocation.has("--backend")) project.follow_backend(wrapper::Purpose::kLink);
+  if (given.is_new) project.follow_backend(wrapper::Purpose::kAddState);
+  if (given.backend) project.follow_backend(wrapper::Purpose::kLink);
   const std::string replaces = TRY(wrapper::other_backend(project)).value_or(engine::Backend()).type;
-  if (invocation.has("--new")) {
+  if (given.is_new) {
     TRY(project.start_afresh(replaces));
     return 0;
   }
   State state = TRY(project.trust(replaces));
   const std::uint64_t version = TRY(state.head()).version();
   const std::string& location = state.context().store.location;
-  invocation.console().notice(
+  given.console().notice(
       project.name()
           ? std::format("this folder uses state \"{}\" in {}, at version {}", state.name(), location, version)
           : std::format("this folder has the states {} in {}", project.backend_file()->names(), location));
   if (const Result<state::Orphans> found = state.orphans();
       found && found->may_be_lost_writes && !found->names.empty()) {
-    invocation.console().warning(std::format("the store has {} that no version uses, which a restore may have lost",
-                                             counted(found->names.size(), "write")),
-                                 "Before anyone applies, see what can be recovered: tfkeep doctor");
+    given.console().warning(std::format("the store has {} that no version uses, which a restore may have lost",
+                                        counted(found->names.size(), "write")),
+                            "Before anyone applies, see what can be recovered: tfkeep doctor");
   }
   return 0;
 }
 
-Result<int> recover(const Invocation& invocation) {
-  if (invocation.has("--force") && invocation.has("--discard")) {
+struct Recover : Invocation {
+  std::optional<Path> file =
+      input_file({"FILE", "errored.tfstate.age, errored.tfstate or a CI log; by default, whatever is here"});
+  bool force = flag({"--force", "save it even if the stored version may be newer"});
+  bool discard = flag({"--discard", "keep the stored version"});
+};
+
+Result<int> recover(const Recover& given) {
+  if (given.force && given.discard) {
     return fail(Code::kInvalid, "--force and --discard contradict each other", "Choose one.");
   }
   wrapper::Recovery recovery = wrapper::Recovery::kSaveIfNewer;
-  if (invocation.has("--force")) recovery = wrapper::Recovery::kSaveAnyway;
-  if (invocation.has("--discard")) recovery = wrapper::Recovery::kDiscard;
-  Project project = TRY(invocation.project());
+  if (given.force) recovery = wrapper::Recovery::kSaveAnyway;
+  if (given.discard) recovery = wrapper::Recovery::kDiscard;
+  Project project = TRY(given.project());
   State state = TRY(project.open());
-  TRY(wrapper::recover(project, state, recovery, invocation.file("FILE")));
+  TRY(wrapper::recover(project, state, recovery, given.file));
   return 0;
 }
 
@@ -116,24 +136,10 @@ std::string about_kept_orphans(std::uint64_t count) {
 
 std::vector<Command> maintaining_commands() {
   return {
-      {"rollback", "Append a copy of an earlier version", {{"N", "the version", "", Count::kRequired}}, rollback},
-      {"prune",
-       "Remove old versions, and blobs that no version uses",
-       {{"--keep", "keep the newest N versions", "N"},
-        {"--older-than", "keep versions younger than this, as in 90d", "AGE"},
-        orphans_switch()},
-       prune},
-      {"trust",
-       "Accept a moved folder, a restored store, or a state that no backend file names",
-       {{"--new", "give this folder a new, empty state instead"},
-        {"--backend", "record that the backend block and the last init's -backend-config mean this state"}},
-       trust},
-      {"recover",
-       "Save a state that a run could not",
-       {{"FILE", "errored.tfstate.age, errored.tfstate or a CI log; by default, whatever is here"},
-        {"--force", "save it even if the stored version may be newer"},
-        {"--discard", "keep the stored version"}},
-       recover},
+      command("rollback", "Append a copy of an earlier version", rollback),
+      command("prune", "Remove old versions, and blobs that no version uses", prune),
+      command("trust", "Accept a moved folder, a restored store, or a state that no backend file names", trust),
+      command("recover", "Save a state that a run could not", recover),
   };
 }
 

@@ -8,6 +8,7 @@
 #include <format>
 #include <functional>
 #include <map>
+#include <ranges>
 
 #include "base/text.h"
 #include "cli/command.h"
@@ -23,21 +24,34 @@ using review::Report;
 
 using Format = std::function<std::string(const Report&)>;
 
-Result<Format> format_of(const Invocation& invocation) {
-  const std::string name = invocation.format();
+struct Review : Invocation {
+  std::optional<std::string> file =
+      text({"FILE", "a saved plan, its JSON or its text; - for standard input; with none, plan now"});
+  std::optional<std::string> format = text({"--format", "text, markdown, json, html or sarif", "FORMAT"});
+  bool as_json = json_flag();
+  std::vector<std::string> fail_on =
+      texts({"--fail-on", "exit with 2 on major, minor, patch, destroy, leak, risk or violation", "WHAT"});
+  bool exact = flag({"--exact", "set nothing aside"});
+  bool color = flag({"--color", "colour the text, even if it goes to no terminal"});
+  bool no_color = flag({"--no-color", "never colour it"});
+  std::vector<std::string> dashes = texts({"--", "Arguments after -- go to `plan`."}, Count::kAfterDashes);
+};
+
+Result<Format> format_of(const Review& given) {
+  const std::string name = to_lower(given.format.value_or(given.as_json ? "json" : "text"));
   if (name == "json") return review::to_json;
   if (name == "html") return review::to_html;
   if (name == "markdown" || name == "md") return [](const Report& report) { return review::to_markdown(report); };
   if (name == "sarif") {
-    const std::string file = invocation.value("FILE").value_or("-");
+    const std::string file = given.file.value_or("-");
     return std::bind_back(review::to_sarif, file == "-" ? "plan" : file);
   }
   if (name != "text") {
     return fail(Code::kInvalid, std::format("\"{}\" is not a format", name),
                 "Use text, markdown, json, html or sarif.");
   }
-  const bool by_default = ::isatty(STDOUT_FILENO) == 1 && !invocation.host.environment.get("NO_COLOR");
-  review::TextStyle style{.in_colour = !invocation.has("--no-color") && (by_default || invocation.has("--color"))};
+  const bool by_default = ::isatty(STDOUT_FILENO) == 1 && !given.host.environment.get("NO_COLOR");
+  review::TextStyle style{.in_colour = !given.no_color && (by_default || given.color)};
   if (winsize window{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col >= 60)
     style.width = window.ws_col;
   return std::bind_back(review::to_text, style);
@@ -60,17 +74,17 @@ Result<Gate> gate_named(std::string name) {
               "Use major, minor, patch, destroy, leak, risk or violation, with commas between several.");
 }
 
-Result<std::vector<Gate>> gates_of(const Invocation& invocation) {
+Result<std::vector<Gate>> gates_of(const Review& given) {
   std::vector<Gate> gates;
-  for (const std::string& list : invocation.values("--fail-on")) {
+  for (const std::string& list : given.fail_on) {
     for (const std::string_view name : split(list, ',')) gates.push_back(TRY(gate_named(to_lower(trim(name)))));
   }
   return gates;
 }
 
 // Only the rules are read, so that a review does not depend on the store or the keys.
-Result<std::vector<review::Rule>> rules_of(const Invocation& invocation) {
-  const std::optional<SettingsFile> file = TRY(wrapper::find_settings(invocation.working_directory));
+Result<std::vector<review::Rule>> rules_of(const Invocation& given) {
+  const std::optional<SettingsFile> file = TRY(wrapper::find_settings(given.working_directory));
   return file ? review::load_rules(file->text, file->path.string()) : review::load_rules();
 }
 
@@ -80,38 +94,37 @@ bool is_input_redirected() {
 }
 
 // What the user gave us to review; nothing if we are to plan.
-Result<std::optional<std::string>> given_plan(const Invocation& invocation) {
-  const std::optional<std::string> name = invocation.value("FILE");
-  if (name && invocation.has(kAfterDashes)) {
+Result<std::optional<std::string>> given_plan(const Review& given) {
+  const std::optional<std::string> name = given.file;
+  if (name && !given.dashes.empty()) {
     return fail(Code::kInvalid, "arguments for `plan` make no sense with a plan that is made",
                 "Leave one of them out.");
   }
-  if (name && name != "-") return read_file(*invocation.file("FILE"));
-  if (!name && (invocation.has(kAfterDashes) || !is_input_redirected())) return std::nullopt;
+  if (name && name != "-") return read_file(given.file_named(*name));
+  if (!name && (!given.dashes.empty() || !is_input_redirected())) return std::nullopt;
   std::string bytes = TRY(read_all(STDIN_FILENO, "standard input"));
   return name || !bytes.empty() ? std::optional(std::move(bytes)) : std::nullopt;  // CI gives commands an empty pipe.
 }
 
-Result<review::Input> input_of(const Invocation& invocation) {
-  std::optional<std::string> given = TRY(given_plan(invocation));
-  if (given && !review::is_saved_plan(*given) && !crypto::is_age_file(*given))
-    return review::read_input(*std::move(given));
-  wrapper::Project project = TRY(invocation.project());
-  return review::read_input(TRY(given
-                                    ? wrapper::show_plan(project, invocation.global, *given)
-                                    : wrapper::plan_now(project, invocation.global, invocation.values(kAfterDashes))));
+Result<review::Input> input_of(const Review& given) {
+  std::optional<std::string> plan = TRY(given_plan(given));
+  if (plan && !review::is_saved_plan(*plan) && !crypto::is_age_file(*plan)) return review::read_input(*std::move(plan));
+  wrapper::Project project = TRY(given.project());
+  std::vector<std::string> arguments(std::from_range, given.dashes | std::views::drop(1));
+  return review::read_input(TRY(plan ? wrapper::show_plan(project, given.global, *plan)
+                                     : wrapper::plan_now(project, given.global, std::move(arguments))));
 }
 
-Result<int> run_review(const Invocation& invocation) {
-  const Format format = TRY(format_of(invocation));
-  const std::vector<Gate> gates = TRY(gates_of(invocation));
-  const std::vector<review::Rule> rules = TRY(rules_of(invocation));
-  const Report report = TRY(review::review(TRY(input_of(invocation)), rules, invocation.has("--exact")));
+Result<int> run_review(const Review& given) {
+  const Format format = TRY(format_of(given));
+  const std::vector<Gate> gates = TRY(gates_of(given));
+  const std::vector<review::Rule> rules = TRY(rules_of(given));
+  const Report report = TRY(review::review(TRY(input_of(given)), rules, given.exact));
   TRY(print(format(report)));
 
   const auto closed = std::ranges::find_if(gates, [&](const Gate& gate) { return gate.is_closed_to(report); });
   if (closed != gates.end()) {
-    invocation.console().notice(std::format("this plan fails --fail-on {}", closed->name));
+    given.console().notice(std::format("this plan fails --fail-on {}", closed->name));
     return kGateClosed;
   }
   if (report.errored && !gates.empty()) {
@@ -122,18 +135,6 @@ Result<int> run_review(const Invocation& invocation) {
 
 }  // namespace
 
-std::vector<Command> review_commands() {
-  return {{"review",
-           "Show what a plan really changes",
-           {{"FILE", "a saved plan, its JSON or its text; - for standard input; with none, plan now"},
-            {"--format", "text, markdown, json, html or sarif", "FORMAT"},
-            json_switch(),
-            {"--fail-on", "exit with 2 on major, minor, patch, destroy, leak, risk or violation", "WHAT", Count::kAny},
-            {"--exact", "set nothing aside"},
-            {"--color", "colour the text, even if it goes to no terminal"},
-            {"--no-color", "never colour it"},
-            {std::string(kAfterDashes), "Arguments after -- go to `plan`."}},
-           run_review}};
-}
+std::vector<Command> review_commands() { return {command("review", "Show what a plan really changes", run_review)}; }
 
 }  // namespace tfkeep::cli

@@ -33,14 +33,12 @@ std::string saved_token(const Environment& environment, const std::string& addre
   return "";
 }
 
-Result<api::Access> access_of(const Invocation& invocation) {
-  const Environment& environment = invocation.host.environment;
-  if (invocation.has("--data")) {
-    const Path data = resolve(invocation.working_directory, *invocation.value("--data"));
-    auto address = TRY(first_line_of(data / server::kAddressFile));
-    auto token = TRY(first_line_of(data / server::kAdminTokenFile));
+Result<api::Access> access_of(const Environment& environment, const std::optional<Path>& data) {
+  if (data) {
+    auto address = TRY(first_line_of(*data / server::kAddressFile));
+    auto token = TRY(first_line_of(*data / server::kAdminTokenFile));
     return api::Access{
-        .address = std::move(address), .token = Secret(std::move(token)), .ca_file = data / server::kAuthorityFile};
+        .address = std::move(address), .token = Secret(std::move(token)), .ca_file = *data / server::kAuthorityFile};
   }
   if (!environment.get("TFKEEP_ADDRESS")) {
     return fail(Code::kInvalid, "no server is named",
@@ -69,19 +67,18 @@ std::string cell_of(const Message& value) {
 
 }  // namespace
 
-Result<Admin> Admin::connect(const Invocation& invocation) {
-  const Environment& environment = invocation.host.environment;
-  api::Access access = TRY(access_of(invocation));
-  std::optional<os::MemoryFile> trusted;
+Result<> Admin::connect(const std::optional<std::string>& named_organization, const std::optional<Path>& data) {
+  const Environment& environment = host.environment;
+  api::Access access = TRY(access_of(environment, data));
   // The server may have a certificate from elsewhere, or the variable may be meant for other servers.
   if (const std::optional<std::string> also = environment.get("SSL_CERT_FILE"); also && !access.ca_file.empty()) {
     const std::string own = TRY(read_file(access.ca_file));
-    trusted = TRY(os::MemoryFile::create(own + TRY(read_file(*also))));
+    trusted = std::make_shared<os::MemoryFile>(TRY(os::MemoryFile::create(own + TRY(read_file(*also)))));
     access.ca_file = trusted->path();
   }
-  return Admin{invocation, api::Client(std::move(access), invocation.host.transport()),
-               invocation.value("--org").value_or(environment.get("TFKEEP_ORGANIZATION").value_or("default")),
-               std::move(trusted)};
+  server = std::make_shared<api::Client>(std::move(access), host.transport());
+  organization = named_organization.value_or(environment.get("TFKEEP_ORGANIZATION").value_or("default"));
+  return {};
 }
 
 std::string Admin::ours(std::string_view rest) const {
@@ -95,8 +92,8 @@ std::string Admin::tfe(std::string_view rest) const {
 Result<Message> Admin::all_pages(const std::string& path) const {
   Message all = Message::array();
   for (Message page = 1; page.is_number();) {
-    Message answer = TRY(
-        server.call("GET", path + '?' + net::to_text({{"page[number]", json::to_text(page)}, {"page[size]", "100"}})));
+    Message answer =
+        TRY(call("GET", path + '?' + net::to_text({{"page[number]", json::to_text(page)}, {"page[size]", "100"}})));
     for (Message& one : answer["data"]) all.push_back(std::move(one));
     page = answer["meta"]["pagination"]["next-page"];
   }
@@ -104,7 +101,7 @@ Result<Message> Admin::all_pages(const std::string& path) const {
 }
 
 Result<std::string> Admin::workspace_id(const std::string& name) const {
-  return percent_encode(TRY(server.call("GET", tfe("workspaces/" + percent_encode(name)))).at("data").value("id", ""));
+  return percent_encode(TRY(call("GET", tfe("workspaces/" + percent_encode(name)))).at("data").value("id", ""));
 }
 
 Result<std::string> Admin::pool_id(const std::string& name) const {
@@ -114,22 +111,13 @@ Result<std::string> Admin::pool_id(const std::string& name) const {
   return fail(Code::kNotFound, std::format("there is no pool {}", name), "See: tfkeep admin pool list");
 }
 
-Result<std::optional<bool>> Admin::yes_or_no(std::string_view option) const {
-  if (!invocation.has(option)) return std::nullopt;
-  const std::string answer = to_lower(text(option));
-  if (answer == "yes" || answer == "no") return answer == "yes";
-  return fail(Code::kInvalid, std::format("{} takes yes or no", option));
+Message with_lifetime(std::optional<Duration> lifetime, Message request) {
+  if (lifetime) request["lifetime_seconds"] = std::min<std::int64_t>(lifetime->count() / 1000, INT32_MAX);
+  return request;
 }
 
-Result<> Admin::add_lifetime(Message& request) const {
-  if (const std::optional<Duration> lifetime = TRY(invocation.duration("--lifetime"))) {
-    request["lifetime_seconds"] = std::min<std::int64_t>(lifetime->count() / 1000, INT32_MAX);
-  }
-  return {};
-}
-
-Result<int> Admin::list(const Message& items, const std::vector<std::string>& columns) const {
-  if (invocation.has("--json")) return print(json::to_indented_text(items));
+Result<int> print_list(bool as_json, const Message& items, const std::vector<std::string>& columns) {
+  if (as_json) return print(json::to_indented_text(items));
   std::vector<Row> rows(1);
   for (const std::string& column : columns) {
     std::ranges::replace_if(rows[0].emplace_back(to_upper(column)), [](char c) { return c == '-' || c == '_'; }, ' ');
@@ -142,7 +130,7 @@ Result<int> Admin::list(const Message& items, const std::vector<std::string>& co
 }
 
 Result<int> Admin::report(std::string_view message, std::string_view hint) const {
-  invocation.console().notice(message, hint);
+  console().notice(message, hint);
   return 0;
 }
 

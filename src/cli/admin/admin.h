@@ -10,16 +10,19 @@
 // What the `tfkeep admin` commands share. They work only through a server's API.
 namespace tfkeep::cli {
 
-struct Admin {
-  const Invocation& invocation;
-  api::Client server;
+struct Admin : Invocation {
+  std::shared_ptr<api::Client> server;
   std::string organization;
-  std::optional<os::MemoryFile> trusted;  // Read by `server`.
+  std::shared_ptr<os::MemoryFile> trusted;  // Read by `server`.
 
-  static Result<Admin> connect(const Invocation& invocation);
-
-  // An operand or an option that is required.
-  std::string text(std::string_view name) const { return invocation.value(name).value(); }
+  Result<> connect(const std::optional<std::string>& named_organization, const std::optional<Path>& data);
+  Result<json::Message> call(std::string_view method, const std::string& path,
+                             const json::Message& body = nullptr) const {
+    return server->call(method, path, body);
+  }
+  Result<std::string> send(std::string_view method, const std::string& path, std::string_view body = {}) const {
+    return server->send(method, path, body);
+  }
 
   // Paths below the organization, in our own API and in the TFE one.
   std::string ours(std::string_view rest) const;
@@ -32,29 +35,35 @@ struct Admin {
   Result<std::string> workspace_id(const std::string& name) const;
   Result<std::string> pool_id(const std::string& name) const;
 
-  Result<std::optional<bool>> yes_or_no(std::string_view option) const;
-  // Puts --lifetime into a request. Without it, the server's default holds.
-  Result<> add_lifetime(json::Message& request) const;
-
-  // Prints `items` as JSON, or else these members of them as a table.
-  Result<int> list(const json::Message& items, const std::vector<std::string>& columns) const;
   Result<int> report(std::string_view message, std::string_view hint = {}) const;
+};
+
+// Prints `items` as JSON, or else these members of them as a table.
+Result<int> print_list(bool as_json, const json::Message& items, const std::vector<std::string>& columns);
+
+template <typename Options = Admin>
+struct Listing : WithJson<Options> {
+  Result<int> list(const json::Message& items, const std::vector<std::string>& columns) const {
+    return print_list(this->as_json, items, columns);
+  }
 };
 
 // The attributes of TFE resources, each with its id.
 json::Message flattened(const json::Message& resources);
+// `request`, with the --lifetime if one was given. Otherwise the server's default holds.
+json::Message with_lifetime(std::optional<Duration> lifetime, json::Message request = json::Message::object());
 
 // Declares "admin NAME", with the options that say where the server is.
-template <Result<int> (*kRun)(const Admin&)>
-Command admin_command(const std::string& name, std::string summary, std::vector<Parameter> parameters = {}) {
-  parameters.push_back({"--org", "the organization (default: TFKEEP_ORGANIZATION, or `default`)", "NAME"});
-  parameters.push_back({"--data", "take the address, the CA and the token from a server's folder", "DIR"});
-  return {"admin " + name, std::move(summary), std::move(parameters),
-          [](const Invocation& invocation) { return Admin::connect(invocation).and_then(kRun); }};
-}
-
-inline Parameter operand(std::string name, std::string help) {
-  return {std::move(name), std::move(help), "", Count::kRequired};
+template <typename Options>
+Command admin_command(const std::string& name, std::string summary, Result<int> (*run)(const Options&)) {
+  struct Connected : Options {
+    std::optional<std::string> org =
+        this->text({"--org", "the organization (default: TFKEEP_ORGANIZATION, or `default`)", "NAME"});
+    std::optional<Path> data =
+        this->folder({"--data", "take the address, the CA and the token from a server's folder", "DIR"});
+    Result<> prepare() { return this->connect(org, data); }
+  };
+  return command<Options, Connected>("admin " + name, std::move(summary), run);
 }
 
 }  // namespace tfkeep::cli

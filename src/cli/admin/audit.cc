@@ -13,34 +13,42 @@ namespace {
 
 using json::Message;
 
-Result<int> list_audit(const Admin& admin) {
-  const Invocation& invocation = admin.invocation;
-  const std::string path = invocation.has("--all") ? "/api/tfkeep/v1/audit" : admin.ours("audit");
+struct AuditFilter : Admin {
+  std::optional<Duration> since = duration({"--since", "how far back (default: 1d)", "TIME"});
+  std::optional<std::string> action = text({"--action", "only these, as in 'state.*'", "PATTERN"});
+  std::optional<std::string> actor =
+      text({"--actor", "only by these, or by the runs that they started or approved", "PATTERN"});
+  std::optional<std::string> workspace = text({"--workspace", "only in these", "PATTERN"});
+  bool all = flag({"--all", "every organization's entries, and the server's own"});
+};
+
+Result<int> list_audit(const Listing<AuditFilter>& admin) {
+  const std::string path = admin.all ? "/api/tfkeep/v1/audit" : admin.ours("audit");
   const auto is_wanted = [&](const Message& entry) {
-    const auto has = [&](const char* member, const char* option) {
-      return matches(invocation.value(option).value_or("*"), entry.value(member, ""));
+    const auto has = [&](const char* member, const std::optional<std::string>& pattern) {
+      return matches(pattern.value_or("*"), entry.value(member, ""));
     };
-    const bool is_by_them = has("actor", "--actor") || has("started_by", "--actor") || has("approved_by", "--actor");
+    const bool is_by_them =
+        has("actor", admin.actor) || has("started_by", admin.actor) || has("approved_by", admin.actor);
     return server::Audit::is_damage(entry) ||
-           (is_by_them && has("action", "--action") && has("workspace", "--workspace"));
+           (is_by_them && has("action", admin.action) && has("workspace", admin.workspace));
   };
   Message entries = Message::array();
-  const Time first = invocation.host.clock->now() - TRY(invocation.duration("--since")).value_or(std::chrono::days(1));
+  const Time first = admin.host.clock->now() - admin.since.value_or(std::chrono::days(1));
   for (Message since = format_time(std::max(first, Time())); since.is_string();) {
-    Message hour = TRY(admin.server.call("GET", path + '?' + net::to_text({{"since", since}})));
+    Message hour = TRY(admin.call("GET", path + '?' + net::to_text({{"since", since}})));
     std::ranges::copy_if(hour.at("entries"), std::back_inserter(entries), is_wanted);
     since = hour.at("next");
   }
   if (std::ranges::any_of(entries, server::Audit::is_damage)) {
-    invocation.console().warning("some entries are damaged, and cannot be shown",
-                                 "The servers' logs hold every entry.");
+    admin.console().warning("some entries are damaged, and cannot be shown", "The servers' logs hold every entry.");
   }
   return admin.list(entries,
                     {"time", "actor", "started_by", "approved_by", "address", "action", "workspace", "detail"});
 }
 
-Result<int> verify_audit(const Admin& admin) {
-  const Message chains = TRY(admin.server.call("GET", "/api/tfkeep/v1/audit/chains"));
+Result<int> verify_audit(const Listing<>& admin) {
+  const Message chains = TRY(admin.call("GET", "/api/tfkeep/v1/audit/chains"));
   TRY(admin.list(chains, {"process", "entries", "is_closed", "last_hash", "fault"}));
   if (std::ranges::all_of(chains, [](const Message& chain) { return chain.value("fault", "?").empty(); })) return 0;
   return fail(Code::kCorrupt, "the audit log has been altered",
@@ -51,14 +59,8 @@ Result<int> verify_audit(const Admin& admin) {
 
 std::vector<Command> audit_commands() {
   return {
-      admin_command<list_audit>("audit list", "Show the audit log",
-                                {{"--since", "how far back (default: 1d)", "TIME"},
-                                 {"--action", "only these, as in 'state.*'", "PATTERN"},
-                                 {"--actor", "only by these, or by the runs that they started or approved", "PATTERN"},
-                                 {"--workspace", "only in these", "PATTERN"},
-                                 {"--all", "every organization's entries, and the server's own"},
-                                 json_switch()}),
-      admin_command<verify_audit>("audit verify", "Check every server's chain of entries", {json_switch()}),
+      admin_command("audit list", "Show the audit log", list_audit),
+      admin_command("audit verify", "Check every server's chain of entries", verify_audit),
   };
 }
 

@@ -14,12 +14,20 @@ namespace {
 
 using json::Message;
 
-std::string run_path(const Admin& admin) { return "/api/v2/runs/" + percent_encode(admin.text("RUN")); }
+struct OfRun : Admin {
+  std::string run = required({"RUN", "its id"});
+};
 
-Result<int> list_runs(const Admin& admin) {
-  const std::string path = std::format("/api/v2/workspaces/{}/runs", TRY(admin.workspace_id(admin.text("WORKSPACE"))));
-  const Message runs =
-      admin.invocation.has("--all") ? TRY(admin.all_pages(path)) : TRY(admin.server.call("GET", path)).at("data");
+std::string run_path(const OfRun& admin) { return "/api/v2/runs/" + percent_encode(admin.run); }
+
+struct ListRuns : Listing<> {
+  std::string workspace = required({"WORKSPACE", "its name"});
+  bool all = flag({"--all", "not just the latest"});
+};
+
+Result<int> list_runs(const ListRuns& admin) {
+  const std::string path = std::format("/api/v2/workspaces/{}/runs", TRY(admin.workspace_id(admin.workspace)));
+  const Message runs = admin.all ? TRY(admin.all_pages(path)) : TRY(admin.call("GET", path)).at("data");
   return admin.list(flattened(runs), {"id", "created-at", "kind", "status", "verdict", "needs-approval",
                                       "state-set-aside", "creator", "agent", "changed-since-plan"});
 }
@@ -37,14 +45,14 @@ std::string harmless(std::string_view line, bool in_colour) {
   return text + printable(line);
 }
 
-Result<int> show_log(const Admin& admin) {
-  const bool in_colour = ::isatty(STDOUT_FILENO) == 1 && !admin.invocation.host.environment.get("NO_COLOR");
-  const Message run = TRY(admin.server.call("GET", run_path(admin) + "?include=plan,apply"));
+Result<int> show_log(const OfRun& admin) {
+  const bool in_colour = ::isatty(STDOUT_FILENO) == 1 && !admin.host.environment.get("NO_COLOR");
+  const Message run = TRY(admin.call("GET", run_path(admin) + "?include=plan,apply"));
   for (const Message& phase : run.at("included")) {
     const std::string url = phase.at("attributes").at("log-read-url");
     std::string log;
     for (std::size_t before = std::string::npos; std::exchange(before, log.size()) != log.size();) {
-      log += TRY(admin.server.send("GET", std::format("{}?offset={}", url.substr(url.find("/api/")), log.size())));
+      log += TRY(admin.send("GET", std::format("{}?offset={}", url.substr(url.find("/api/")), log.size())));
     }
     std::erase_if(log, [](char c) { return c == '\x02' || c == '\x03'; });
     for (const std::string_view line : split(log, '\n') | std::views::drop(phase.at("type") == "applies" ? 3 : 0)) {
@@ -54,59 +62,61 @@ Result<int> show_log(const Admin& admin) {
   return 0;
 }
 
-Result<int> approve(const Admin& admin) {
-  const Message before = TRY(admin.server.call("GET", run_path(admin))).at("data").at("attributes");
+Result<int> approve(const OfRun& admin) {
+  const Message before = TRY(admin.call("GET", run_path(admin))).at("data").at("attributes");
   if (const auto changes = before.value("changed-since-plan", std::vector<std::string>()); !changes.empty()) {
-    admin.invocation.console().warning("the workspace may differ from what was planned", api::about_changes(changes));
+    admin.console().warning("the workspace may differ from what was planned", api::about_changes(changes));
   }
-  TRY(admin.server.call("POST", run_path(admin) + "/actions/apply"));
-  const bool still_waits =
-      TRY(admin.server.call("GET", run_path(admin))).at("data").at("attributes").at("needs-approval");
+  TRY(admin.call("POST", run_path(admin) + "/actions/apply"));
+  const bool still_waits = TRY(admin.call("GET", run_path(admin))).at("data").at("attributes").at("needs-approval");
   if (still_waits)
     return fail(Code::kDenied, "the run is confirmed, but only an admin of its workspace can approve it");
   return admin.report("the run will be applied");
 }
 
-Result<int> discard(const Admin& admin) {
-  TRY(admin.server.call("POST", run_path(admin) + "/actions/discard"));
+Result<int> discard(const OfRun& admin) {
+  TRY(admin.call("POST", run_path(admin) + "/actions/discard"));
   return admin.report("the run will not be applied");
 }
 
-Result<int> cancel(const Admin& admin) {
-  TRY(admin.server.call(
-      "POST", run_path(admin) + (admin.invocation.has("--force") ? "/actions/force-cancel" : "/actions/cancel")));
+struct CancelRun : OfRun {
+  bool force = flag({"--force", "do not wait for its agent"});
+};
+
+Result<int> cancel(const CancelRun& admin) {
+  TRY(admin.call("POST", run_path(admin) + (admin.force ? "/actions/force-cancel" : "/actions/cancel")));
   return admin.report("the run is canceled, or will be once its engine has stopped");
 }
 
-Result<int> recover(const Admin& admin) {
-  std::string run = admin.text("RUN_OR_FILE");
-  if (const Path file = *admin.invocation.file("RUN_OR_FILE"); path_exists(file) || !run.starts_with("run-")) {
+struct RecoverRun : Admin {
+  std::string run_or_file =
+      required({"RUN_OR_FILE", "a run whose state was set aside, or an agent's log or encrypted file"});
+  bool force = flag({"--force", "even on top of a newer version"});
+};
+
+Result<int> recover(const RecoverRun& admin) {
+  std::string run = admin.run_or_file;
+  if (const Path file = admin.file_named(run); path_exists(file) || !run.starts_with("run-")) {
     const Message taken =
-        json::parse_message(TRY(admin.server.send("POST", admin.ours("unsaved-states"), TRY(read_file(file)))));
+        json::parse_message(TRY(admin.send("POST", admin.ours("unsaved-states"), TRY(read_file(file)))));
     run = taken.at("run");
     if (taken.at("saved") == true) return admin.report(std::format("the state of {} is saved", run));
   }
-  const Message saved =
-      TRY(admin.server.call("POST", std::format("/api/tfkeep/v1/runs/{}/recover", percent_encode(run)),
-                            {{"force", admin.invocation.has("--force")}}));
+  const Message saved = TRY(
+      admin.call("POST", std::format("/api/tfkeep/v1/runs/{}/recover", percent_encode(run)), {{"force", admin.force}}));
   return admin.report(std::format("saved the state of {} as version {}", run, saved.value("version", 0)));
 }
 
 }  // namespace
 
 std::vector<Command> run_commands() {
-  const Parameter run = operand("RUN", "its id");
   return {
-      admin_command<list_runs>("run list", "List a workspace's latest runs",
-                               {operand("WORKSPACE", "its name"), {"--all", "not just the latest"}, json_switch()}),
-      admin_command<show_log>("run log", "Print a run's logs, with its review", {run}),
-      admin_command<approve>("run approve", "Let a planned run be applied", {run}),
-      admin_command<discard>("run discard", "Drop a run that is waiting", {run}),
-      admin_command<cancel>("run cancel", "Interrupt a run", {run, {"--force", "do not wait for its agent"}}),
-      admin_command<recover>(
-          "run recover", "Save a state that a run could not",
-          {operand("RUN_OR_FILE", "a run whose state was set aside, or an agent's log or encrypted file"),
-           {"--force", "even on top of a newer version"}}),
+      admin_command("run list", "List a workspace's latest runs", list_runs),
+      admin_command("run log", "Print a run's logs, with its review", show_log),
+      admin_command("run approve", "Let a planned run be applied", approve),
+      admin_command("run discard", "Drop a run that is waiting", discard),
+      admin_command("run cancel", "Interrupt a run", cancel),
+      admin_command("run recover", "Save a state that a run could not", recover),
   };
 }
 
