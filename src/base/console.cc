@@ -18,6 +18,6 @@ std::string compose(std::string_view label, std::string_view message, std::strin
 
 void Console::notice(std::string_view message, std::string_view hint) { write(compose("", message, hint)); }
 void Console::warning(std::string_view message, std::string_view hint) { write(compose("warning: ", message, hint)); }
-void Console::error(const Error& error) { write(compose("error: ", error.message, error.hint)); }
+void Console::error(const Error& error) { write(compose("error: ", error.message, hint_for(error))); }
 
 }  // namespace tfkeep

@@ -17,6 +17,9 @@ class Console {
   void warning(std::string_view message, std::string_view hint = {});
   void error(const Error& error);
 
+  // What to try next, in the words of this front end.
+  std::string (*hint_for)(const Error&) = [](const Error& error) { return error.hint; };
+
   virtual void write(std::string_view text) = 0;
 
   // Asks the person at the terminal, without echo. kWrongKey if there is nobody to ask.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <exception>
 #include <expected>
@@ -31,6 +32,7 @@ struct Error {
   Code code = Code::kFailed;
   std::string message;  // What failed, and on which object.
   std::string hint;     // What to try next; may be empty, or several lines.
+  std::any detail;      // What happened, as data, from a part that leaves the hint to its front end.
 };
 
 template <typename T = void>
@@ -41,8 +43,9 @@ inline std::unexpected<Error> fail(Code code, std::string message, std::string h
 }
 
 // Passes `cause` on, with what we were doing in front of its message.
-inline std::unexpected<Error> fail(std::string_view doing, const Error& cause) {
-  return fail(cause.code, std::string(doing) + ": " + cause.message, cause.hint);
+inline std::unexpected<Error> fail(std::string_view doing, Error cause) {
+  cause.message = std::string(doing) + ": " + cause.message;
+  return std::unexpected(std::move(cause));
 }
 
 template <typename T>

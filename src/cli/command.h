@@ -36,6 +36,9 @@ Command command(std::string name, std::string summary, Result<int> (*run)(const 
           }};
 }
 
+// The error's own hint, or else the command that deals with its `state::Trouble`.
+std::string hint_for(const Error& error);
+
 // What the wrapper's commands and their `admin` counterparts both say.
 std::string nothing_to_roll_back(std::uint64_t current, std::uint64_t wanted);
 std::string about_kept_orphans(std::uint64_t count);

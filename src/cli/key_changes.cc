@@ -21,6 +21,16 @@ using state::KeyChange;
 using state::State;
 using wrapper::Uninterrupted;
 
+Result<> check_may_share_keys(std::span<const State> states, const std::vector<std::string>& keys) {
+  std::vector<std::string> widenings = TRY(widenings_of(states, keys));
+  if (widenings.empty()) return {};
+  return fail(Code::kInvalid,
+              "the states' keys differ, and --all would let " + join_first(5, std::move(widenings), ", "),
+              "Nothing was changed. To shut a key out of every state: tfkeep keys remove KEY --all\n"
+              "If every state is to have a key: tfkeep keys add KEY --all\n"
+              "To give one folder's states its configured keys, leave out --all.");
+}
+
 // When the rotation that was cut short began, if one was.
 std::optional<Time> unfinished_since(const std::vector<State>& states) {
   std::optional<Time> latest;

@@ -116,6 +116,7 @@ int main(int argc, char** argv) try {
   core.rlim_cur = 0;
   ::setrlimit(RLIMIT_CORE, &core);
 
+  terminal_console().hint_for = cli::hint_for;
   const Environment environment = Environment::of_this_process();
   crypto::start_openssl(environment.get("OPENSSL_CONF").has_value());
   const wrapper::Host host{.environment = environment,

@@ -28,7 +28,7 @@ void Log::write(Level level, std::string_view message, const Message& fields) co
 }
 
 bool Log::check(std::string_view doing, const Result<>& result) const {
-  if (!result) write(Level::kError, doing, {{"error", result.error().message}, {"hint", result.error().hint}});
+  if (!result) write(Level::kError, doing, {{"error", result.error().message}, {"hint", hint_for(result.error())}});
   return result.has_value();
 }
 

@@ -23,6 +23,7 @@ class Log {
   }
   // Answers whether `result` is a success, and logs it if not.
   bool check(std::string_view doing, const Result<>& result) const;
+  std::string hint_for(const Error& error) const { return console_->hint_for(error); }
 
  private:
   Console* console_;

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "state/format/naming.h"
+#include "state/format/trouble.h"
 
 namespace tfkeep::state {
 namespace {
@@ -66,10 +67,8 @@ Result<Head> change_lock(const store::Store& store, std::string_view name,
 }
 
 std::unexpected<Error> fail_missing(const store::Store& store, std::string_view name) {
-  return fail(Code::kNotFound, std::format("there is no state \"{}\" in {}", name, store.location),
-              "Check `store` in tfkeep.toml, or restore the store from a backup.\n"
-              "If `store` has just changed, bring the state along: tfkeep migrate --from OLD-STORE (or `default`)\n"
-              "To start from nothing on purpose: tfkeep trust --new");
+  return fail_with(Trouble::Kind::kMissing, Code::kNotFound,
+                   std::format("there is no state \"{}\" in {}", name, store.location));
 }
 
 }  // namespace tfkeep::state

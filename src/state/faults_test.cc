@@ -185,7 +185,7 @@ TEST_F(Tampering, AMachineThatSawALaterHeadRefusesAnOldOneAndAFork) {
 
   overwrite("heads/app", old_head);
   expect_refused(Code::kCorrupt, remembering);
-  EXPECT_THAT(must(State::open(remembering, "app")).commit(state_file(3), {}), FailsSaying("tfkeep trust"));
+  EXPECT_THAT(must(State::open(remembering, "app")).commit(state_file(3), {}), FailsSaying("has been rolled back"));
   commit(3);  // By a machine with no memory.
   expect_refused(Code::kCorrupt, remembering);
 

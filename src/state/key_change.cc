@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "crypto/digest.h"
 #include "state/format/naming.h"
+#include "state/format/trouble.h"
 
 namespace tfkeep::state {
 namespace {
@@ -38,10 +39,8 @@ std::string record_of_removed(std::string_view id) {
 }
 
 std::unexpected<Error> fail_former(const std::string& spec, std::string_view place) {
-  return fail(Code::kInvalid, std::format("the configuration names the key {}, which was removed from {}", spec, place),
-              std::format("If tfkeep.toml is from an old branch, update it.\n"
-                          "To let that key in again on purpose: tfkeep keys add {}",
-                          shell_quote(spec)));
+  return fail_with(Trouble::Kind::kFormerKey, Code::kInvalid,
+                   std::format("the configuration names the key {}, which was removed from {}", spec, place), spec);
 }
 
 }  // namespace
@@ -85,7 +84,7 @@ bool have_same_keys(std::span<const State> states) {
   return std::ranges::adjacent_find(states, std::not_equal_to(), present_ids) == states.end();
 }
 
-Result<> check_may_share_keys(std::span<const State> states, const std::vector<std::string>& to) {
+Result<std::vector<std::string>> widenings_of(std::span<const State> states, const std::vector<std::string>& to) {
   if (have_same_keys(states)) return {};
   std::vector<std::string> widenings;
   for (const State& state : states) {
@@ -95,12 +94,7 @@ Result<> check_may_share_keys(std::span<const State> states, const std::vector<s
       continue;
     widenings.push_back(std::format("{} into \"{}\"", join(change.added, " and "), state.name()));
   }
-  if (widenings.empty()) return {};
-  return fail(Code::kInvalid,
-              "the states' keys differ, and --all would let " + join_first(5, std::move(widenings), ", "),
-              "Nothing was changed. To shut a key out of every state: tfkeep keys remove KEY --all\n"
-              "If every state is to have a key: tfkeep keys add KEY --all\n"
-              "To give one folder's states its configured keys, leave out --all.");
+  return widenings;
 }
 
 Result<> promise_keys(const State& state, const KeyChange& change) {

@@ -27,12 +27,12 @@ Result<> check_adds_no_former_key(const State& state, const KeyChange& change);
 
 bool have_same_keys(std::span<const State> states);
 
-// For one configuration that is to hold for all of `states`. kInvalid if it would give a key to any of them, unless
-// they all have the same keys now.
-Result<> check_may_share_keys(std::span<const State> states, const std::vector<std::string>& to);
+// For one configuration that is to hold for all of `states`: the keys that it would let into each, in words. None if
+// the states all have the same keys now.
+Result<std::vector<std::string>> widenings_of(std::span<const State> states, const std::vector<std::string>& to);
 
 // A change that has reached only some states leaves their keys different. So it is first promised to each, and
-// `check_may_share_keys` passes over a state to which exactly this change was promised.
+// `widenings_of` passes over a state to which exactly this change was promised.
 Result<> promise_keys(const State& state, const KeyChange& change);
 Result<> forget_promised_keys(const State& state);
 

@@ -5,13 +5,13 @@
 #include <set>
 
 #include "state/format/naming.h"
+#include "state/format/trouble.h"
 
 namespace tfkeep::state {
 
 std::unexpected<Error> fail_missing_part(const store::Store& store, const std::string& key) {
-  return fail(
-      Code::kCorrupt, std::format("{} is missing from {}, or is damaged", key, store.location),
-      "If that store keeps its blobs elsewhere, check `blobs` (or --from-blobs). Otherwise: tfkeep doctor --all");
+  return fail_with(Trouble::Kind::kLacksPart, Code::kCorrupt,
+                   std::format("{} is missing from {}, or is damaged", key, store.location));
 }
 
 Result<Parts> parts_of(const store::Store& store, const Head& head) {

@@ -6,6 +6,7 @@
 #include "crypto/encoding.h"
 #include "state/catalog.h"
 #include "state/format/naming.h"
+#include "state/format/trouble.h"
 #include "state/parts.h"
 
 namespace tfkeep::state {
@@ -87,8 +88,8 @@ Result<std::uint64_t> relocate(const store::Store& from, const store::Store& to,
     if (const std::optional<Head> rival = TRY(create_head(to, head))) return fail_taken(to, *rival);
   } else if (arrived->head.keyring != head.keyring || arrived->head.generation < head.generation) {
     if (TRY(has_receipt(to, head))) return versions;
-    return fail(Code::kConflict, fail_taken(to, arrived->head).error().message,
-                "It may not be this one, so keep the old copy. To use that again: tfkeep force-unlock " + moved.id);
+    return fail_with(Trouble::Kind::kMoveInDoubt, Code::kConflict, fail_taken(to, arrived->head).error().message,
+                     moved.id);
   }
   // Without the receipt, a repeat errs towards refusing.
   best_effort(store::overwrite(*to.records, receipt_key(head), head.mac));

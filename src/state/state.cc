@@ -5,6 +5,7 @@
 
 #include "crypto/digest.h"
 #include "state/format/naming.h"
+#include "state/format/trouble.h"
 
 namespace tfkeep::state {
 
@@ -39,8 +40,8 @@ Result<State> State::open(Context context, std::string name) {
 }
 
 std::unexpected<Error> State::fail_damaged(std::string_view what) const {
-  return fail(Code::kCorrupt, std::format("state \"{}\" in {} is damaged: {}", name_, context_.store.location, what),
-              "Restore the store from a backup, or go back to a whole version: tfkeep history, tfkeep rollback N");
+  return fail_with(Trouble::Kind::kDamaged, Code::kCorrupt,
+                   std::format("state \"{}\" in {} is damaged: {}", name_, context_.store.location, what));
 }
 
 // Others may have written so much since a restore that the generation alone looks like progress.
@@ -69,12 +70,11 @@ Result<StoredHead> State::load() {
   }
   if (head.has_left() && !context_.sees_departed) return fail_locked(name_, *head.lock);
   if (seen && !TRY(follows(head, *seen))) {
-    return fail(
-        Code::kCorrupt,
+    return fail_with(
+        Trouble::Kind::kRolledBack, Code::kCorrupt,
         std::format("state \"{}\" has been rolled back in the store: it is at version {}, which does not follow "
                     "from the version {} that this machine has seen",
-                    name_, head.version(), seen->version.number),
-        "If the store was restored on purpose, accept it: tfkeep trust");
+                    name_, head.version(), seen->version.number));
   }
   if (head.keyring != last_.keyring) keyring_ = TRY(keyring_copies().open(head.keyring));
   if (!seen || head.generation > seen->generation) context_.guard.remember(keyring_.fingerprint(), head);

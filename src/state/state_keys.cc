@@ -3,6 +3,7 @@
 
 #include "archive/compress.h"
 #include "state/format/naming.h"
+#include "state/format/trouble.h"
 #include "state/state.h"
 
 namespace tfkeep::state {
@@ -30,7 +31,7 @@ Result<> State::replace_keyring(Keyring next, bool rewrap, const Lock& lock) {
 
 Result<> State::check_keys_are(const SeenKeys& seen) const {
   if (!seen || seen == keyring_.keys().present) return {};
-  return fail(Code::kConflict, "someone else has just changed its keys", "See `tfkeep keys list`, and decide again.");
+  return fail_with(Trouble::Kind::kKeysChanged, Code::kConflict, "someone else has just changed its keys");
 }
 
 Result<> State::sync_keys(std::vector<std::string> key_specs, const SeenKeys& seen) {
@@ -40,8 +41,8 @@ Result<> State::sync_keys(std::vector<std::string> key_specs, const SeenKeys& se
     // Carrying on with that identity would wrongly count a key that is dropped now as having never seen it.
     if (next.keys().is_reencrypting &&
         (key_specs != next.keys().present || context_.keychain->changes_passphrase(last_.keyring.wraps))) {
-      return fail(Code::kConflict, std::format("a rotation of state \"{}\" is not finished", name_),
-                  "Run: tfkeep keys rotate");
+      return fail_with(Trouble::Kind::kRotationUnfinished, Code::kConflict,
+                       std::format("a rotation of state \"{}\" is not finished", name_));
     }
     next.set_keys(key_specs, *context_.keychain, name_);
     TRY(replace_keyring(std::move(next), /*rewrap=*/true, lock));

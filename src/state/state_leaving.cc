@@ -4,6 +4,7 @@
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "os/environment.h"
+#include "state/format/trouble.h"
 #include "state/state.h"
 #include "tfstate/document.h"
 
@@ -17,33 +18,26 @@ std::string ejection_id(std::string_view place) { return "ejected-" + crypto::sh
 // A higher serial alone proves nothing: two copies that went separate ways both count upward. So the store must also
 // have taken no write since the copy left it, or since an earlier copy was brought in from the same backend.
 Result<> check_buries_nothing(const Head& head, const Snapshot& current, const Outside& copy) {
-  const std::string_view hint =
-      "If that copy is out of date, remove it.\n"
-      "To store it on top anyway, keeping both in the history: tfkeep migrate --force";
   const tfstate::Stamp ours = tfstate::read_stamp(current.bytes);
   const tfstate::Stamp theirs = tfstate::read_stamp(copy.bytes);
   if (ours.lineage != theirs.lineage) {
-    return fail(
-        Code::kConflict,
+    return fail_with(
+        Trouble::Kind::kOtherLineage, Code::kConflict,
         std::format("state \"{}\" is already in tfkeep, and {} is not a later version of it: it has another lineage",
-                    head.name, copy.description),
-        "If that is another environment's state, give it a name of its own with TFKEEP_NAME.\n"
-        "If it is to replace this one, keeping both in the history: tfkeep migrate --force");
+                    head.name, copy.description));
   }
   if (ours.serial >= theirs.serial) {
-    return fail(Code::kConflict,
-                std::format("state \"{}\" is already in tfkeep, and {} is not a later version of it", head.name,
-                            copy.description),
-                std::string(hint));
+    return fail_with(Trouble::Kind::kMayBury, Code::kConflict,
+                     std::format("state \"{}\" is already in tfkeep, and {} is not a later version of it", head.name,
+                                 copy.description));
   }
   const Version& last = current.version;
   if (head.has_left() ? head.lock->id == ejection_id(copy.place) : last.operation == kMigrate && last.lock_id.empty()) {
     return {};
   }
-  return fail(Code::kConflict,
-              std::format("{} may lack what {} wrote to state \"{}\" at {}, as version {}", copy.description, last.who,
-                          head.name, to_the_second(last.created), last.number),
-              std::string(hint));
+  return fail_with(Trouble::Kind::kMayBury, Code::kConflict,
+                   std::format("{} may lack what {} wrote to state \"{}\" at {}, as version {}", copy.description,
+                               last.who, head.name, to_the_second(last.created), last.number));
 }
 
 }  // namespace

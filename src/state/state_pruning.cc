@@ -4,6 +4,7 @@
 #include <set>
 
 #include "state/format/naming.h"
+#include "state/format/trouble.h"
 #include "state/state.h"
 #include "tfstate/document.h"
 
@@ -48,8 +49,8 @@ Result<Orphans> State::orphans() {
 
 Result<std::string> State::read_orphan(const std::string& name) {
   if (!std::ranges::contains(TRY(orphans()).names, name)) {
-    return fail(Code::kNotFound, std::format(R"(state "{}" has no orphan "{}")", name_, name),
-                "To list its orphans: tfkeep doctor");
+    return fail_with(Trouble::Kind::kNoSuchOrphan, Code::kNotFound,
+                     std::format(R"(state "{}" has no orphan "{}")", name_, name));
   }
   return open_body(TRY(context_.store.blobs->get(naming::folder(name_) + name)).value_or(""), tfstate::kMaxStateSize);
 }

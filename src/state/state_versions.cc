@@ -6,6 +6,7 @@
 #include "crypto/digest.h"
 #include "json/message.h"
 #include "state/format/naming.h"
+#include "state/format/trouble.h"
 #include "state/state.h"
 #include "tfstate/document.h"
 
@@ -19,10 +20,9 @@ Result<Version> State::verified(std::string_view record) const {
 
 Result<Version> State::find_version(const Head& head, std::uint64_t number) {
   if (number < head.oldest || number > head.version()) {
-    return fail(Code::kInvalid,
-                std::format("state \"{}\" has no version {}{}", name_, number,
-                            number > 0 && number < head.oldest ? " any more: it was pruned" : ""),
-                "List the versions: tfkeep history");
+    return fail_with(Trouble::Kind::kNoSuchVersion, Code::kInvalid,
+                     std::format("state \"{}\" has no version {}{}", name_, number,
+                                 number > 0 && number < head.oldest ? " any more: it was pruned" : ""));
   }
   if (number == head.version()) return *head.current;
   const std::optional<store::Record> record = TRY(context_.store.records->get(naming::version(name_, number)));

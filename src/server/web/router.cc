@@ -7,6 +7,7 @@
 #include "server/web/authorize.h"
 #include "server/web/html/page.h"
 #include "server/web/session.h"
+#include "state/format/trouble.h"
 
 namespace tfkeep::server {
 namespace {
@@ -54,6 +55,19 @@ Client client_of(const net::Request& request, const Route* route) {
   return net::header(request.headers, "accept").contains("text/html") ? Client::kBrowser : Client::kOther;
 }
 
+// A client has no access to the store, so its remedies are the `admin` commands.
+std::string hint_for(const Call& call, const Error& error) {
+  if (error.code == Code::kGone) return "The server's operator must start it on that store.";
+  const state::Trouble* const trouble = state::Trouble::of(error);
+  if (trouble == nullptr) return error.hint;
+  const std::string workspace = shell_quote(call.access.workspace.name);
+  if (trouble->kind == state::Trouble::Kind::kLocked)
+    return "Wait for that run. If it has died: tfkeep admin workspace unlock " + workspace;
+  return trouble->kind == state::Trouble::Kind::kNoSuchVersion
+             ? "List the versions: tfkeep admin workspace history " + workspace
+             : error.hint;
+}
+
 Result<Response> guarded(const std::function<Result<Response>()>& work) try {
   return work();
 } catch (const json::Message::exception&) {
@@ -98,18 +112,13 @@ Response Router::refuse(const Call& call, const Route* route, const Error& error
     return redirect("/sign-in?" + net::to_text({{"next", call.request.target}}));
   }
   int status = status_of(error.code);
-  std::string hint = error.hint;
-  if (error.code == Code::kLocked && !hint.empty()) {  // The state's own hint is for those who have the store.
-    hint =
-        "Wait for that run. If it has died: tfkeep admin workspace unlock " + shell_quote(call.access.workspace.name);
-  }
-  if (error.code == Code::kGone) hint = "The server's operator must start it on that store.";
+  const std::string hint = hint_for(call, error);
   std::string text = hint.empty() ? printable(error.message) : printable(error.message) + '\n' + hint;
   if (error.code == Code::kGone && call.caller.token_id.empty()) text = "the server's store has moved";
   if (status == 503 || status == 424) {  // The cause may name the store, and the caller may be a stranger.
     const std::string incident = crypto::random_hex(6);
     services_.log.write(json::Log::Level::kError, "request failed",
-                        {{"incident", incident}, {"error", error.message}, {"hint", error.hint}});
+                        {{"incident", incident}, {"error", error.message}, {"hint", services_.log.hint_for(error)}});
     std::string_view trouble = status == 503 ? "cannot do this just now" : "has failed";
     if (error.code == Code::kNoSpace) trouble = "has no space left in its store";
     text = std::format("the server {}; its log has the cause, as incident {}", trouble, incident);

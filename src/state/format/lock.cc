@@ -6,6 +6,7 @@
 #include "crypto/digest.h"
 #include "json/message.h"
 #include "os/environment.h"
+#include "state/format/trouble.h"
 
 namespace tfkeep::state {
 
@@ -47,15 +48,13 @@ std::string Lock::short_operation() const {
 
 std::unexpected<Error> fail_locked(std::string_view state_name, const Lock& holder) {
   if (holder.is_departure()) {
-    return fail(Code::kGone, std::format("state \"{}\" has {}", state_name, holder.info),
-                holder.operation == kMoved
-                    ? "Update `store` in tfkeep.toml."
-                    : "Update your checkout, and use the state there. To bring it back, run `tfkeep migrate` there.");
+    return fail_with(holder.operation == kMoved ? Trouble::Kind::kHasMoved : Trouble::Kind::kWasEjected, Code::kGone,
+                     std::format("state \"{}\" has {}", state_name, holder.info));
   }
-  return fail(Code::kLocked,
-              std::format("state \"{}\" is locked by {} for {}, since {}", state_name, holder.who,
-                          holder.short_operation(), holder.created),
-              std::format("Wait for that run. If it has died: tfkeep force-unlock {}", shell_quote(holder.id)));
+  return fail_with(Trouble::Kind::kLocked, Code::kLocked,
+                   std::format("state \"{}\" is locked by {} for {}, since {}", state_name, holder.who,
+                               holder.short_operation(), holder.created),
+                   holder.id);
 }
 
 }  // namespace tfkeep::state

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "crypto/digest.h"
 #include "json/message.h"
+#include "state/format/trouble.h"
 
 namespace tfkeep::state::naming {
 namespace {
@@ -24,8 +25,7 @@ Result<> check_name(std::string_view name) {
       segment(name).size() <= kMaxEncodedName) {
     return {};
   }
-  return fail(Code::kInvalid, std::format("\"{}\" cannot be the name of a state", name),
-              "Set `name` in tfkeep.toml to printable text of at most 240 bytes once percent-encoded.");
+  return fail_with(Trouble::Kind::kBadName, Code::kInvalid, std::format("\"{}\" cannot be the name of a state", name));
 }
 
 std::string head(std::string_view name) { return std::format("{}{}", kHeads, segment(name)); }

@@ -67,7 +67,8 @@ class Examination {
 
   template <typename T>
   bool passed(const std::string& subject, const Result<T>& result, Health otherwise = Health::kProblem) {
-    if (!result) report_({otherwise, subject, result.error().message, result.error().hint});
+    if (!result)
+      report_({otherwise, subject, result.error().message, project_.host().console->hint_for(result.error())});
     return result.has_value();
   }
 
