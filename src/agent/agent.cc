@@ -160,7 +160,7 @@ class Agent {
         job.offer.phase == api::kApply ? files_named(engine::kErroredStateFile, folder) : std::vector<Path>();
     if (const std::string state = stray.empty() ? "" : read_file(stray[0]).value_or("");
         tfstate::looks_like_state(state)) {
-      TRY(write_file(unsaved_file(settings_, job), TRY(encrypt_unsaved(job, state))));
+      TRY(journal_of(settings_, job).write(TRY(encrypt_unsaved(job, state))));
     }
     TRY(remove_tree(folder));
     RunPath::remove_dead(settings_.jobs());

@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 
 StateKeeper::StateKeeper(const Assignment& assignment, Link& link, const json::Log& log, std::string state)
     : job_(assignment.job),
-      file_(unsaved_file(assignment.settings, job_)),
+      journal_(journal_of(assignment.settings, job_)),
       link_(link),
       log_(log),
       latest_(std::make_shared<const std::string>(std::move(state))),
@@ -34,7 +34,7 @@ Result<> StateKeeper::write(std::string bytes, const std::string& /*lock_id*/) {
   if (job_.offer.phase != api::kApply) return fail(Code::kDenied, "a plan cannot write the state");
   const std::scoped_lock lock(mutex_);
   log_.check("keeping the state on disk", encrypt_unsaved(job_, bytes).and_then([&](const std::string& encrypted) {
-    return write_file(file_, encrypted);
+    return journal_.write(encrypted);
   }));
   latest_ = std::make_shared<const std::string>(std::move(bytes));
   is_saved_ = is_refused_ = false;
@@ -54,7 +54,7 @@ void StateKeeper::send(const std::stop_token& stop) {
     is_refused_ = !answer && Link::is_refusal(answer.error()) && latest_ == sending;
     if (!answer) changed_.wait_for(lock, stop, is_refused_ ? 30s : 1s, [&] { return latest_ != sending; });
     if (!answer || latest_ != sending) continue;
-    best_effort(remove_file(file_));  // A server knows a state that it has already.
+    best_effort(journal_.clear());  // A server knows a state that it has already.
     is_saved_ = true;
     changed_.notify_all();
   }
@@ -65,7 +65,8 @@ bool StateKeeper::settle(Console& console, const Link::GivesUp& gives_up) {
   while (!is_saved_ && !is_refused_ && !gives_up()) changed_.wait_for(lock, 100ms);
   if (is_saved_) return true;
   const auto print = [&](const std::string& encrypted) { print_unsaved(console, log_, encrypted, job_.offer.run); };
-  if (log_.check("encrypting the state", encrypt_unsaved(job_, *latest_).transform(print))) mark_printed(file_);
+  if (log_.check("encrypting the state", encrypt_unsaved(job_, *latest_).transform(print)))
+    mark_printed(*journal_.own_entry());
   return false;
 }
 

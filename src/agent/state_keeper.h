@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "agent/link.h"
+#include "protocol/backend/journal.h"
 #include "protocol/backend/loopback.h"
 
 namespace tfkeep::agent {
@@ -35,12 +36,12 @@ class StateKeeper final : private backend::Endpoint {
   void send(const std::stop_token& stop);
 
   const api::Job& job_;
-  Path file_;
+  backend::Journal journal_;
   Link& link_;
   const json::Log& log_;
 
   std::condition_variable_any changed_;
-  std::mutex mutex_;  // Guards these three, and the file.
+  std::mutex mutex_;  // Guards these three, and the journal.
   std::shared_ptr<const std::string> latest_;
   bool is_saved_ = true;
   bool is_refused_ = false;

@@ -17,9 +17,9 @@ std::string run_of(const Path& file) { return std::string(split(file.filename().
 
 // Several agents may share a folder, and a job outlives an agent that is killed.
 Result<std::vector<Path>> left_behind(const Settings& settings) {
-  std::vector<Path> files = TRY(list_directory(settings.unsaved()));
+  std::vector<Path> files = TRY(backend::Journal(settings.unsaved()).entries());
   std::erase_if(files, [&](const Path& file) {
-    return file.extension() != ".age" || run_of(file).empty() ||
+    return run_of(file).empty() ||
            failed_with(hold_job_folder(job_folder(settings, {run_of(file), std::string(api::kApply)})), Code::kLocked);
   });
   return files;
@@ -31,8 +31,8 @@ Result<std::string> encrypt_unsaved(const api::Job& job, std::string_view state)
   return api::UnsavedState{job.token, std::string(state)}.encrypt(TRY(crypto::Recipient::parse(job.recipient)));
 }
 
-Path unsaved_file(const Settings& settings, const api::Job& job) {
-  return settings.unsaved() / (percent_encode(job.offer.run) + ".age");
+backend::Journal journal_of(const Settings& settings, const api::Job& job) {
+  return backend::Journal(settings.unsaved(), percent_encode(job.offer.run));
 }
 
 Path job_folder(const Settings& settings, const api::Offer& offer) {

@@ -5,12 +5,13 @@
 
 #include "agent/link.h"
 #include "base/console.h"
+#include "protocol/backend/journal.h"
 
-// The encrypted states that jobs have left in the agent's folder `unsaved`, because no server would take them.
+// The encrypted states that jobs have left in the agent's journal, because no server would take them.
 namespace tfkeep::agent {
 
 Result<std::string> encrypt_unsaved(const api::Job& job, std::string_view state);
-Path unsaved_file(const Settings& settings, const api::Job& job);
+backend::Journal journal_of(const Settings& settings, const api::Job& job);
 
 // The disk may vanish with the agent, and its log may not.
 void print_unsaved(Console& console, const json::Log& log, std::string_view encrypted, std::string_view run);

@@ -6,15 +6,16 @@
 #include "base/text.h"
 #include "crypto/age.h"
 #include "crypto/armor.h"
+#include "crypto/digest.h"
 #include "engine/folder.h"
 #include "os/memory_file.h"
 #include "state/format/encrypted_file.h"
 #include "tfstate/document.h"
-#include "wrapper/recovery/journal.h"
 
 namespace tfkeep::wrapper {
 namespace {
 
+using backend::Journal;
 using state::State;
 
 struct Unsaved {
@@ -127,8 +128,13 @@ Result<> resolve_one(const Project& project, State& state, const Journal& journa
 
 }  // namespace
 
+Journal journal_of(const Project& project, const State& state) {
+  const auto folder = [&](const Path& home) { return home / "journal" / state.keyring().fingerprint(); };
+  return Journal(project.host().environment.state_home().transform(folder), crypto::random_hex(8));
+}
+
 Result<> check_nothing_unsaved(const Project& project, const State& state) {
-  const std::vector<Path> files = TRY(leftovers(project, Journal(project.host().environment, state)));
+  const std::vector<Path> files = TRY(leftovers(project, journal_of(project, state)));
   if (files.empty()) return {};
   const bool is_engines_own = files.back().filename() == engine::kErroredStateFile;
   return fail(
@@ -137,7 +143,7 @@ Result<> check_nothing_unsaved(const Project& project, const State& state) {
 }
 
 Result<> recover(const Project& project, State& state, Recovery recovery, const std::optional<Path>& file) {
-  Journal journal(project.host().environment, state);
+  Journal journal = journal_of(project, state);
   TRY(journal.claim());
 
   std::vector<Unsaved> found;

@@ -3,10 +3,17 @@
 #include <cstdint>
 #include <optional>
 
+#include "protocol/backend/journal.h"
 #include "wrapper/project/project.h"
 
 // Finishing a save that a run could not: from the journal, errored.tfstate.age, errored.tfstate, or a CI log.
 namespace tfkeep::wrapper {
+
+// The file that a run leaves beside the configuration when it gives up on the store.
+inline constexpr std::string_view kRescueFile = "errored.tfstate.age";
+
+// This machine's journal of `state`, for a new run.
+backend::Journal journal_of(const Project& project, const state::State& state);
 
 Result<> check_nothing_unsaved(const Project& project, const state::State& state);
 

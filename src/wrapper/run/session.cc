@@ -7,6 +7,7 @@
 #include "engine/folder.h"
 #include "state/format/encrypted_file.h"
 #include "tfstate/document.h"
+#include "wrapper/recovery/recover.h"
 
 namespace tfkeep::wrapper {
 namespace {
@@ -41,7 +42,7 @@ Session::Session(const Project& project, state::State& state, SessionOptions opt
       state_(state),
       options_(std::move(options)),
       console_(*project.host().console),
-      journal_(project.host().environment, state) {}
+      journal_(journal_of(project, state)) {}
 
 Result<> Session::check_plan_is_current(const state::VersionId& current) const {
   return check_planned_against(options_.planned_against.value_or(current), current);

@@ -6,9 +6,9 @@
 
 #include "os/memory_file.h"
 #include "protocol/backend/http_backend.h"
+#include "protocol/backend/journal.h"
 #include "state/state.h"
 #include "wrapper/project/project.h"
-#include "wrapper/recovery/journal.h"
 
 namespace tfkeep::wrapper {
 
@@ -57,7 +57,7 @@ class Session final : public backend::Endpoint {
   state::State& state_;
   SessionOptions options_;
   Console& console_;
-  Journal journal_;
+  backend::Journal journal_;
 
   state::VersionId version_;
   std::optional<state::Lock> held_;   // A lock that we hold, or may hold.

@@ -1,24 +1,19 @@
-#include "wrapper/recovery/journal.h"
+#include "protocol/backend/journal.h"
 
 #include <sys/file.h>
 
 #include "crypto/digest.h"
 
-namespace tfkeep::wrapper {
+namespace tfkeep::backend {
 
-Journal::Journal(const Environment& environment, const state::State& state)
-    : folder_(environment.state_home().transform(
-          [&](const Path& home) { return home / "journal" / state.keyring().fingerprint(); })),
-      own_entry_(crypto::random_hex(8) + ".age") {}
-
-Result<> Journal::write(std::string_view labelled) {
+Result<> Journal::write(std::string_view encrypted) {
   const Path folder = TRY(folder_);
   TRY(make_directories(folder));
   if (!hold_) hold_ = TRY(lock_path(folder, LOCK_SH));
-  return write_file(folder / own_entry_, labelled);
+  return write_file(folder / own_entry_, encrypted);
 }
 
-Result<> Journal::clear() { return hold_ ? remove_file(TRY(folder_) / own_entry_) : Result<>{}; }
+Result<> Journal::clear() { return hold_ ? remove_file(TRY(own_entry())) : Result<>{}; }
 
 Result<std::vector<Path>> Journal::entries() const {
   if (!folder_ || !path_exists(*folder_)) return {};
@@ -38,10 +33,10 @@ Result<> Journal::claim() {
   return {};
 }
 
-Result<Path> Journal::set_aside(std::string_view labelled) const {
+Result<Path> Journal::set_aside(std::string_view encrypted) const {
   Path file = TRY(folder_) / "discarded" / (crypto::random_hex(8) + ".age");
-  TRY(write_file(file, labelled));
+  TRY(write_file(file, encrypted));
   return file;
 }
 
-}  // namespace tfkeep::wrapper
+}  // namespace tfkeep::backend
