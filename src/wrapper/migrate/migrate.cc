@@ -53,7 +53,7 @@ Result<> end_ejections(const State& base, Console& console) {
 Result<Copy> copy_in(Project& project, const CommandLine& global, const std::optional<engine::Backend>& backend,
                      const MigrateOptions& options) {
   OldStates found = TRY(read_old_states(project, global, backend, options));
-  auto base = TRY(project.open_to_fill());
+  auto base = TRY(project.open_base(IfUnnamed::kPrepare));
   Copy copy{.old = std::move(found), .base = std::move(base)};
   for (const OldState& old : copy.old.states) {
     Result<State> opened = open_workspace(copy.base, old.workspace);

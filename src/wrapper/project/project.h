@@ -27,6 +27,14 @@ enum class Purpose : std::uint8_t {
   kLink,       // They are to choose the state from now on, whatever they chose before.
 };
 
+// What to do when the backend file does not name the state that a command is for.
+enum class IfUnnamed : std::uint8_t {
+  kFail,
+  kStartFolder,  // A folder with no backend file gets a new state and a backend file.
+  kAddName,      // So does such a folder, and a new TFKEEP_NAME gets a state too.
+  kPrepare,  // For a migration. Takes a state that this machine has used before, or creates one. `adopt` then names it.
+};
+
 // A folder of configuration, and the answer to one question: which stored state is this folder's?
 // Whenever the answer is in doubt, it is an error that names the command which settles it.
 // It must outlive the States that it opens.
@@ -75,24 +83,14 @@ class Project {
   // The selected workspace's state.
   Result<state::State> open();
   // The state that the backend file names, which is the default workspace's. The functions below give that one too.
-  Result<state::State> open_base();
-
+  Result<state::State> open_base(IfUnnamed if_unnamed = IfUnnamed::kFail);
+  // Each state that the backend file names.
+  Result<std::vector<state::State>> open_every_base();
   // Another state in the same store. No fingerprint vouches for it.
   Result<state::State> open_neighbour(const std::string& name) const;
-
-  // As `open_base`, but a folder with no backend file gets a new state and a backend file. So does a new TFKEEP_NAME if
-  // `may_add_name`.
-  Result<state::State> open_or_create(bool may_add_name);
-
-  // The default workspace's state for each name in the backend file.
-  Result<std::vector<state::State>> open_every_base();
-
-  // Fails as `open_or_create` would for want of a store or a key, and creates nothing.
+  // Fails as creating a state would for want of a store or a key, and creates nothing.
   Result<> check_could_create() const;
 
-  // For a migration: as `open_base`, but with no backend file it takes a state that this machine has used before, or
-  // creates one. Writes no backend file; `adopt` does, once the state is whole.
-  Result<state::State> open_to_fill();
   // Records in the backend file that `state` is this folder's, in place of the backend of type `replaces`. With
   // `chosen_by`, it also records which settings choose that state.
   Result<> adopt(const state::State& state, const std::optional<std::string>& replaces = std::nullopt,
@@ -127,6 +125,7 @@ class Project {
   Result<store::Store> store_of(const BackendFile& backend_file) const;
   Result<state::Context> context_of(const BackendFile& backend_file) const;
   Result<state::State> open_by_fingerprint(const BackendFile& backend_file, const std::string& name);
+  Result<state::State> prepare(const BackendFile& backend_file, const std::string& name);
   Result<state::State> create(BackendFile backend_file, const std::string& name);
   Result<> check_unclaimed(const BackendFile& backend_file, const std::string& name) const;
 

@@ -121,20 +121,50 @@ Result<State> Project::open() {
   return workspace_ == engine::kDefaultWorkspace ? open_base() : open_workspace(TRY(open_base()), workspace_);
 }
 
-Result<State> Project::open_base() {
+Result<State> Project::open_base(IfUnnamed if_unnamed) {
+  const bool may_start = if_unnamed == IfUnnamed::kStartFolder || if_unnamed == IfUnnamed::kAddName;
+  Fd turn;  // Two first runs in one folder must not each make a state.
+  if (may_start && (!backend_file_ || (settings_.name && !backend_file_->fingerprints.contains(*settings_.name)))) {
+    turn = TRY(lock_path(folder_, LOCK_EX));
+    if (std::optional<BackendFile> fresh = TRY(read_backend_file(backend_file_path_))) backend_file_ = std::move(fresh);
+  }
   TRY(check_has_not_moved());
   const BackendFile backend_file = TRY(backend_file_or_remembered());
   const std::string name = TRY(name_in(backend_file));
-  if (!backend_file_ || !backend_file.fingerprints.contains(name)) {
-    TRY(check_unclaimed(backend_file, name));
-    if (!backend_file_) {
-      return fail_no_state(folder_);
-    }
+  if (backend_file_ && backend_file.fingerprints.contains(name)) {
+    State state = TRY(open_by_fingerprint(backend_file, name));
+    TRY(state.head());
+    // A folder that has since become part of a repository gets a path that holds in clones.
+    const bool is_in_git = may_start && FolderId::of(folder_, settings_.root).base == FolderId::kGit;
+    if (is_in_git && backend_file.folder.base != FolderId::kGit) TRY(adopt(state));
+    return state;
+  }
+  if (if_unnamed == IfUnnamed::kPrepare) return prepare(backend_file, name);
+
+  TRY(check_unclaimed(backend_file, name));
+  if (backend_file_ && (if_unnamed != IfUnnamed::kAddName || !host_.environment.get("TFKEEP_NAME"))) {
     return fail(Code::kInvalid, std::format("this folder has no state \"{}\", only {}", name, backend_file.names()),
                 "Correct the name. To add a new, empty state: tfkeep trust --new");
   }
+  if (!may_start) return fail_no_state(folder_);
+  if (backend_file.fingerprints.contains(name)) return fail_missing(backend_file, name);
+  if (!backend_file_ && is_bare_unit()) {
+    return fail(Code::kInvalid, "this is a Terragrunt unit, and only Terragrunt knows whether it has a state already",
+                "Run terragrunt, with TG_TF_PATH=tfkeep.\nIf it has no state yet: tfkeep trust --new");
+  }
+  State state = TRY(create(backend_file, name));
+  TRY(adopt(state));
+  return state;
+}
+
+Result<State> Project::prepare(const BackendFile& backend_file, const std::string& name) {
+  // The backend file in the store may be a namesake's.
+  if (!backend_file_ && !backend_file.backends.empty() && !backend_file.fingerprints.contains(name)) {
+    TRY(check_unclaimed(backend_file, name_in_new_backend_file()));
+  }
+  if (!TRY(state::peek_head(TRY(store_of(backend_file)), name))) return create(backend_file, name);
   State state = TRY(open_by_fingerprint(backend_file, name));
-  TRY(state.head());
+  if (!state.context().guard.recall(state.keyring().fingerprint())) TRY(check_unclaimed(backend_file, name));
   return state;
 }
 
@@ -195,55 +225,6 @@ Result<> Project::adopt(const State& state, const std::optional<std::string>& re
   if (chosen_by && !chosen_by->says_nothing()) backend_file.backends.emplace(state.name(), chosen_by->id());
   draft_ = backend_file;
   return write_backend_file(std::move(backend_file));
-}
-
-Result<State> Project::open_or_create(bool may_add_name) {
-  const auto is_named = [&] {
-    return backend_file_ && (!settings_.name || backend_file_->fingerprints.contains(*settings_.name));
-  };
-  const bool may_add = may_add_name && host_.environment.get("TFKEEP_NAME") && check_has_not_moved();
-
-  // Two first runs in one folder must not each make a state.
-  Fd turn;
-  if (!is_named()) {
-    turn = TRY(lock_path(folder_, LOCK_EX));
-    if (std::optional<BackendFile> fresh = TRY(read_backend_file(backend_file_path_))) backend_file_ = std::move(fresh);
-  }
-  if (is_named() || (backend_file_ && !may_add)) {
-    State state = TRY(open_base());
-    // A folder that has since become part of a repository gets a path that holds in clones.
-    const bool is_in_git = FolderId::of(folder_, settings_.root).base == FolderId::kGit;
-    if (is_in_git && backend_file_->folder.base != FolderId::kGit) TRY(adopt(state));
-    return state;
-  }
-
-  const BackendFile backend_file = TRY(backend_file_or_remembered());
-  const std::string name = TRY(name_in(backend_file));
-  TRY(check_unclaimed(backend_file, name));
-  if (backend_file.fingerprints.contains(name)) return fail_missing(backend_file, name);
-  if (!backend_file_ && is_bare_unit()) {
-    return fail(Code::kInvalid, "this is a Terragrunt unit, and only Terragrunt knows whether it has a state already",
-                "Run terragrunt, with TG_TF_PATH=tfkeep.\nIf it has no state yet: tfkeep trust --new");
-  }
-  State state = TRY(create(backend_file, name));
-  TRY(adopt(state));
-  return state;
-}
-
-Result<State> Project::open_to_fill() {
-  TRY(check_has_not_moved());
-  const BackendFile backend_file = TRY(backend_file_or_remembered());
-  const std::string name = TRY(name_in(backend_file));
-  if (backend_file_ && backend_file.fingerprints.contains(name)) return open_base();
-  // The backend file in the store may be a namesake's.
-  if (!backend_file_ && !backend_file.backends.empty() && !backend_file.fingerprints.contains(name)) {
-    TRY(check_unclaimed(backend_file, name_in_new_backend_file()));
-  }
-  if (!TRY(state::peek_head(TRY(store_of(backend_file)), name))) return create(backend_file, name);
-
-  State state = TRY(open_by_fingerprint(backend_file, name));
-  if (!state.context().guard.recall(state.keyring().fingerprint())) TRY(check_unclaimed(backend_file, name));
-  return state;
 }
 
 Result<State> Project::trust(const std::string& replaces) {

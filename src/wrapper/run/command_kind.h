@@ -3,16 +3,21 @@
 #include <string>
 
 #include "engine/command_line.h"
+#include "wrapper/project/project.h"
 
 namespace tfkeep::wrapper {
+
+// The commands that get some treatment of their own.
+enum class Verb : std::uint8_t { kOther, kInit, kPlan, kApply, kForceUnlock, kState, kWorkspace };
 
 // What an engine command means for the state.
 struct CommandKind {
   std::string name;  // "apply", "state mv".
+  Verb verb = Verb::kOther;
   bool is_known = true;
   bool is_stateless = false;
-  bool may_create_state = false;  // It is a way to start a project.
-  bool relies_on_state = false;   // Acting on a state that is out of date would do harm.
+  IfUnnamed if_unnamed = IfUnnamed::kFail;
+  bool relies_on_state = false;  // Acting on a state that is out of date would do harm.
   bool writes_state = false;
   bool reads_arguments = false;  // We act on its flags, so those in TF_CLI_ARGS matter too.
 };

@@ -50,10 +50,6 @@ Result<> link_or_warn(Project& project, state::State& base) {
 
 // The options are kept even if they turn out to be refused, so that no later command falls back on the earlier ones.
 Result<> take_backend_options(Project& project, const CommandLine& command_line) {
-  if (command_line.command() != "init") {
-    project.follow_backend(Purpose::kRunEngine);
-    return {};
-  }
   project.follow_backend(Purpose::kRunEngine, {.config = command_line.flags("backend-config"),
                                                .reconfigures = command_line.is_on("reconfigure")});
   if (!project.backend_file()) return {};
@@ -92,17 +88,17 @@ Result<> check_initialised_for_us(const Project& project) {
 Result<state::State> open_state(Project& project, CommandLine command_line, const CommandKind& kind) {
   if (!kind.reads_arguments) TRY(command_line.absorb(project.host().environment));
   TRY(check_state_is_nowhere_else(project, command_line));
-  const bool is_init = command_line.command() == "init";
-  if (kind.name == "plan") TRY(check_starts_no_state_in_ci(project));
-  if (kind.name == "force-unlock") project.see_departed();
-  TRY(take_backend_options(project, command_line));
-  state::State state = TRY(kind.may_create_state ? project.open_or_create(is_init) : project.open_base());
-  if (kind.name == "init") TRY(link_or_warn(project, state));
-  if (kind.name == "init" || kind.name == "apply") TRY(project.reconcile_backend_file());
+  if (kind.verb == Verb::kPlan) TRY(check_starts_no_state_in_ci(project));
+  if (kind.verb == Verb::kForceUnlock) project.see_departed();
+  project.follow_backend(Purpose::kRunEngine);
+  if (kind.if_unnamed == IfUnnamed::kAddName) TRY(take_backend_options(project, command_line));
+  state::State state = TRY(project.open_base(kind.if_unnamed));
+  if (kind.verb == Verb::kInit) TRY(link_or_warn(project, state));
+  if (kind.verb == Verb::kInit || kind.verb == Verb::kApply) TRY(project.reconcile_backend_file());
   if (project.workspace() != engine::kDefaultWorkspace) {
     // Scripts set TF_WORKSPACE, run `init`, and only then create the workspace.
     Result<state::State> selected = open_workspace(state, project.workspace());
-    if (kind.name != "init" || !failed_with(selected, Code::kNotFound)) state = TRY(std::move(selected));
+    if (kind.verb != Verb::kInit || !failed_with(selected, Code::kNotFound)) state = TRY(std::move(selected));
   }
   if (const BackendFile& backend_file = *project.backend_file();
       backend_file.fingerprints.size() > 1 && !backend_file.backends.empty() && kind.relies_on_state) {
@@ -128,10 +124,9 @@ Result<int> initialise(const Project& project, EngineRun& run, const CommandLine
   return run.run(std::move(command), {.operation = "init"});
 }
 
-Result<std::optional<OpenPlan>> open_saved_plan(const Project& project, state::State& state,
-                                                CommandLine& command_line) {
+Result<std::optional<OpenPlan>> open_saved_plan(const Project& project, state::State& state, CommandLine& command_line,
+                                                bool applying) {
   const std::optional<Path> file = plan_to_read(command_line, project.working_directory());
-  const bool applying = command_line.command() == "apply";
   if (file && is_encrypted(*file)) {
     OpenPlan plan = TRY(open_plan(state, TRY(read_file(*file)), file->string()));
     if (command_line.flag("plan")) {
@@ -167,7 +162,7 @@ Result<int> initialise_without_state(const Project& project, CommandLine command
 }
 
 Result<int> run_stateful(Project& project, CommandLine command_line, const CommandKind& kind) {
-  const bool is_init = command_line.command() == "init";
+  const bool is_init = kind.verb == Verb::kInit;
   const bool had_backend_file = project.backend_file().has_value();
   TRY(engine_command(project, command_line));  // Nothing is created for an engine that is not there.
   if (is_init) TRY(check_is_not_migration(project, command_line));
@@ -185,11 +180,11 @@ Result<int> run_stateful(Project& project, CommandLine command_line, const Comma
   }
 
   SessionOptions options{.operation = kind.name};
-  if (kind.name == "force-unlock") options.lock_to_break = command_line.operand();
-  const std::optional<OpenPlan> plan = TRY(open_saved_plan(project, state, command_line));
-  if (plan && kind.name == "apply") options.planned_against = plan->base;
+  if (kind.verb == Verb::kForceUnlock) options.lock_to_break = command_line.operand();
+  const std::optional<OpenPlan> plan = TRY(open_saved_plan(project, state, command_line, kind.verb == Verb::kApply));
+  if (plan && kind.verb == Verb::kApply) options.planned_against = plan->base;
   std::optional<PlanCatcher> catcher;
-  if (kind.name == "plan" && !command_line.flag("out").value_or("").empty()) {
+  if (kind.verb == Verb::kPlan && !command_line.flag("out").value_or("").empty()) {
     catcher = TRY(PlanCatcher::prepare(command_line, project.working_directory()));
   }
 
@@ -214,11 +209,11 @@ Result<bool> needs_no_state(const Project& project, const CommandLine& command_l
   if (project.backend_file()) return false;
   if (CommandLine whole = command_line; whole.absorb(project.host().environment) && works_on_a_file(whole)) return true;
   if (const auto file = plan_to_read(command_line, project.working_directory())) {
-    return kind.name != "apply" && !is_encrypted(*file);
+    return kind.verb != Verb::kApply && !is_encrypted(*file);
   }
   if (!kind.is_known) return true;
-  if (kind.name == "init" && !command_line.flag("from-module")) return false;  // That flag needs an empty folder.
-  return command_line.command() != "state" && !project.under_terragrunt() &&
+  if (kind.verb == Verb::kInit && !command_line.flag("from-module")) return false;  // That flag needs an empty folder.
+  return kind.verb != Verb::kState && !project.under_terragrunt() &&
          TRY(engine::configuration_files(project.working_directory())).empty() &&
          TRY(local_state_files(project)).empty();
 }
@@ -252,8 +247,7 @@ Result<int> run_engine(Project& project, CommandLine command_line) {
   if (kind_of(command_line).reads_arguments) TRY(command_line.absorb(project.host().environment));
   const CommandKind kind = kind_of(command_line);
   if (TRY(needs_no_state(project, command_line, kind))) return os::become(TRY(engine_command(project, as_typed)));
-  if (command_line.command() == "workspace")
-    return run_workspace_command(project, command_line).transform([] { return 0; });
+  if (kind.verb == Verb::kWorkspace) return run_workspace_command(project, command_line).transform([] { return 0; });
   return run_stateful(project, std::move(command_line), kind);
 }
 
@@ -283,7 +277,7 @@ Result<int> run_program(Project& project, std::vector<std::string> words) {
   });
   if (!program) return fail(Code::kInvalid, std::format("cannot find the program {}", words[0]), "Check PATH.");
 
-  const CommandKind like_init{.may_create_state = true, .relies_on_state = true, .reads_arguments = true};
+  const CommandKind like_init{.if_unnamed = IfUnnamed::kAddName, .relies_on_state = true, .reads_arguments = true};
   EngineRun run = TRY(EngineRun::begin(project, [&] { return open_state(project, CommandLine({"init"}), like_init); }));
   words.erase(words.begin());
   return run.run({.program = *program, .arguments = std::move(words), .environment = environment},

@@ -47,7 +47,7 @@ Result<> create(Project& project, const std::string& name, const std::optional<s
       return fail(Code::kInvalid, std::format("{} does not hold a whole state file", *state_file));
     }
   }
-  State base = TRY(project.open_or_create(/*may_add_name=*/false));
+  State base = TRY(project.open_base(IfUnnamed::kStartFolder));
   State state = TRY(create_workspace(base, name));
   if (state_file) {
     const state::Version version = TRY(state.commit(bytes, {.operation = "workspace new", .who = user_at_host()}));
@@ -59,7 +59,7 @@ Result<> create(Project& project, const std::string& name, const std::optional<s
 
 Result<> select(Project& project, const std::string& name, bool may_create) {
   if (name != kDefaultWorkspace) {
-    const State base = TRY(may_create ? project.open_or_create(/*may_add_name=*/false) : project.open_base());
+    const State base = TRY(project.open_base(may_create ? IfUnnamed::kStartFolder : IfUnnamed::kFail));
     const Result<State> state = open_workspace(base, name);
     if (may_create && failed_with(state, Code::kNotFound)) return create(project, name, std::nullopt);
     if (!state) return std::unexpected(state.error());
