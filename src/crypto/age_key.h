@@ -53,7 +53,7 @@ class Identity {
       : scalar_(std::move(scalar)), key_(std::move(key)), recipient_(std::move(recipient)) {}
 
   Secret scalar_;
-  std::shared_ptr<EVP_PKEY> key_;  // The same. Making it costs as much as using it.
+  std::shared_ptr<EVP_PKEY> key_;  // Made once, because making it costs as much as using it.
   Recipient recipient_;
 };
 

@@ -2,9 +2,11 @@
 
 #include <memory>
 
+#include "json/log.h"
 #include "os/environment.h"
 #include "os/process.h"
-#include "server/web/services.h"
+#include "server/agents/pools.h"
+#include "server/auth/tokens.h"
 
 namespace tfkeep::server {
 
@@ -13,16 +15,18 @@ namespace tfkeep::server {
 class EmbeddedAgent {
  public:
   // `ca_file` may be empty.
-  static Result<std::unique_ptr<EmbeddedAgent>> start(Services& services, Environment environment,
-                                                      const std::string& url, const Path& ca_file, const Path& data);
-  EmbeddedAgent(Services& services, Token token, os::Child process)
-      : services_(services), token_(std::move(token)), process_(process) {}
+  static Result<std::unique_ptr<EmbeddedAgent>> start(Pools& pools, Tokens& tokens, const json::Log& log,
+                                                      Environment environment, const std::string& url,
+                                                      const Path& ca_file, const Path& data);
+  EmbeddedAgent(Tokens& tokens, const json::Log& log, Token token, os::Child process)
+      : tokens_(tokens), log_(log), token_(std::move(token)), process_(process) {}
   EmbeddedAgent(const EmbeddedAgent&) = delete;
   EmbeddedAgent& operator=(const EmbeddedAgent&) = delete;
   ~EmbeddedAgent();
 
  private:
-  Services& services_;
+  Tokens& tokens_;
+  const json::Log& log_;
   Token token_;
   os::Child process_;
 };

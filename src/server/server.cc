@@ -136,7 +136,8 @@ Result<> run(const Options& options, const state::Context& context, const Root::
   std::unique_ptr<EmbeddedAgent> agent;
   if (options.agent_environment) {
     const Path ca_file = first && !options.certificate ? options.data / kAuthorityFile : Path();
-    agent = TRY(EmbeddedAgent::start(services, *options.agent_environment, url, ca_file, options.data / "agent"));
+    agent = TRY(EmbeddedAgent::start(services.pools, services.tokens, services.log, *options.agent_environment, url,
+                                     ca_file, options.data / "agent"));
   }
 
   while (!stop.wait(1s)) {

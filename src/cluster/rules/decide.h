@@ -31,7 +31,7 @@ struct Action {
     kWait,     // It is not, and there is nothing to do about it.
     kStart,    // Run etcd on the data that we have.
     kLeave,    // Stop etcd, and set its data aside.
-    kSalvage,  // The same, after storing the data as a snapshot.
+    kSalvage,  // Store the data as a snapshot, and then set it aside.
     kFenced,   // Record that `host` serves no earlier epoch.
     kFound,    // Claim the next epoch, and only then start a cluster of one.
     kJoin,     // Become a learner.
