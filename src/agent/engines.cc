@@ -7,7 +7,6 @@
 #include "archive/archive.h"
 #include "base/text.h"
 #include "crypto/digest.h"
-#include "crypto/encoding.h"
 #include "net/address.h"
 #include "os/process.h"
 

@@ -13,7 +13,6 @@
 #include "agent/reporter.h"
 #include "agent/run_path.h"
 #include "agent/state_keeper.h"
-#include "agent/unsaved.h"
 #include "base/text.h"
 #include "engine/folder.h"
 #include "os/process.h"

@@ -1,7 +1,5 @@
 #include "agent/state_keeper.h"
 
-#include <format>
-
 #include "agent/unsaved.h"
 
 namespace tfkeep::agent {

@@ -10,7 +10,6 @@
 #include "agent/job.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "json/log.h"
 #include "os/platform.h"
 #include "protocol/api/client.h"
 

@@ -3,7 +3,6 @@
 #include <format>
 #include <set>
 
-#include "base/text.h"
 #include "cli/key_selection.h"
 #include "cli/output.h"
 #include "cluster/registry.h"

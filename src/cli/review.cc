@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <format>
 #include <functional>
-#include <map>
 #include <ranges>
 
 #include "base/text.h"

@@ -9,7 +9,6 @@
 #include "cluster/membership.h"
 #include "json/fields.h"
 #include "os/memory_file.h"
-#include "os/process.h"
 
 namespace tfkeep::cluster {
 namespace {

@@ -4,7 +4,6 @@
 
 #include <format>
 
-#include "base/text.h"
 #include "keys/keychain.h"
 #include "net/address.h"
 #include "store/location.h"

@@ -6,7 +6,6 @@
 #include "collector/collect.h"
 #include "collector/kubelet.h"
 #include "crypto/digest.h"
-#include "crypto/encoding.h"
 
 namespace tfkeep::collector {
 namespace {

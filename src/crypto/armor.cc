@@ -1,6 +1,5 @@
 #include "crypto/armor.h"
 
-#include <algorithm>
 #include <format>
 
 #include "base/text.h"

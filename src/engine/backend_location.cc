@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "crypto/digest.h"
-#include "crypto/encoding.h"
 
 namespace tfkeep::engine {
 namespace {

@@ -4,6 +4,7 @@
 #include "base/base_testing.h"
 #include "engine/command_line.h"
 #include "engine/folder.h"
+#include "os/platform.h"
 #include "os/process.h"
 
 namespace tfkeep::engine {

@@ -1,6 +1,5 @@
 #include "json/reader.h"
 
-#include <algorithm>
 #include <array>
 #include <format>
 

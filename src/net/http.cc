@@ -4,7 +4,6 @@
 #include <format>
 
 #include "base/text.h"
-#include "net/address.h"
 
 namespace tfkeep::net {
 

@@ -1,6 +1,5 @@
 #include "review/mask.h"
 
-#include <algorithm>
 #include <format>
 
 #include "base/text.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <format>
 #include <map>
-#include <ranges>
 #include <set>
 
 #include "base/text.h"

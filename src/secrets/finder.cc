@@ -8,7 +8,6 @@
 #include "secrets/characters.h"
 #include "secrets/decode.h"
 #include "secrets/harmless.h"
-#include "secrets/names.h"
 #include "secrets/shapes.h"
 
 namespace tfkeep::secrets {

@@ -1,15 +1,12 @@
 #include "secrets/masker.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "base/text.h"
 #include "crypto/digest.h"
-#include "crypto/encoding.h"
 #include "hcl/tokens.h"
 #include "json/message.h"
-#include "json/writer.h"
 #include "secrets/characters.h"
 #include "secrets/secret_forms.h"
 

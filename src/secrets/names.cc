@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <set>
-#include <string>
 
 #include "base/text.h"
 #include "secrets/characters.h"

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "os/process.h"
+#include "os/platform.h"
 
 namespace tfkeep::server {
 namespace {

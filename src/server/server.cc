@@ -5,7 +5,6 @@
 #include <thread>
 
 #include "base/text.h"
-#include "os/environment.h"
 #include "os/platform.h"
 #include "server/embedded_agent.h"
 #include "server/features.h"

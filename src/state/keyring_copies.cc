@@ -4,7 +4,6 @@
 #include <map>
 
 #include "crypto/digest.h"
-#include "crypto/encoding.h"
 #include "state/format/head.h"
 #include "state/format/naming.h"
 

@@ -3,7 +3,6 @@
 #include <format>
 
 #include "crypto/digest.h"
-#include "crypto/encoding.h"
 #include "state/catalog.h"
 #include "state/format/naming.h"
 #include "state/format/trouble.h"

@@ -3,7 +3,6 @@
 #include <sys/file.h>
 
 #include "crypto/digest.h"
-#include "crypto/encoding.h"
 #include "json/message.h"
 
 namespace tfkeep::state {

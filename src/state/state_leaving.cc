@@ -2,7 +2,6 @@
 #include <format>
 
 #include "crypto/digest.h"
-#include "crypto/encoding.h"
 #include "os/environment.h"
 #include "state/format/trouble.h"
 #include "state/state.h"

@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "cli/admin/admin.h"
-#include "cli/output.h"
 
 namespace tfkeep::cli {
 namespace {

@@ -1,7 +1,6 @@
 // The `admin` commands for runs.
 #include <unistd.h>
 
-#include <algorithm>
 #include <ranges>
 
 #include "base/text.h"

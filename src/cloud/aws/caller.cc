@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "cloud/aws/xml.h"
 #include "crypto/digest.h"
-#include "crypto/encoding.h"
 #include "json/message.h"
 #include "net/address.h"
 

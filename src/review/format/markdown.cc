@@ -3,7 +3,6 @@
 #include <array>
 #include <format>
 #include <limits>
-#include <ranges>
 
 #include "base/text.h"
 #include "review/format/format.h"

@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "secrets/declared.h"
-#include "secrets/names.h"
 
 namespace tfkeep::review {
 namespace {

@@ -1,13 +1,11 @@
 #include "review/text/tokens.h"
 
-#include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
 #include <utility>
 
 #include "base/text.h"
-#include "review/text/encoding.h"
 
 namespace tfkeep::review::text {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <format>
 
-#include "base/text.h"
 #include "crypto/digest.h"
 #include "net/address.h"
 

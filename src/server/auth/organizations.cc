@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "crypto/digest.h"
-#include "net/address.h"
 #include "net/http.h"
 
 namespace tfkeep::server {

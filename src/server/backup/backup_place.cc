@@ -3,7 +3,6 @@
 #include <format>
 
 #include "crypto/digest.h"
-#include "crypto/encoding.h"
 #include "json/fields.h"
 #include "server/storage/folders.h"
 

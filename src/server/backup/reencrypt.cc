@@ -1,7 +1,5 @@
 #include "server/backup/reencrypt.h"
 
-#include <algorithm>
-
 #include "server/storage/encrypted_lists.h"
 #include "server/storage/folders.h"
 

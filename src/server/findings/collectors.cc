@@ -5,7 +5,6 @@
 
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "net/address.h"
 
 namespace tfkeep::server {
 namespace {

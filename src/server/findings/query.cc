@@ -1,6 +1,5 @@
 #include "server/findings/query.h"
 
-#include <algorithm>
 #include <format>
 
 #include "base/text.h"

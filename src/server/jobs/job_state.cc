@@ -1,5 +1,4 @@
 // Jobs: the state that a job reads and writes.
-#include <algorithm>
 #include <format>
 
 #include "crypto/age.h"

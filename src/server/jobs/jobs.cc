@@ -7,7 +7,6 @@
 #include "server/jobs/jobs.h"
 #include "server/runs/authors.h"
 #include "server/runs/logs.h"
-#include "server/runs/run_files.h"
 #include "server/runs/stages.h"
 
 namespace tfkeep::server {

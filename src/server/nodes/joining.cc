@@ -2,9 +2,7 @@
 
 #include <format>
 
-#include "base/text.h"
 #include "crypto/digest.h"
-#include "crypto/encoding.h"
 #include "server/nodes/nodes.h"
 
 namespace tfkeep::server {

@@ -1,7 +1,5 @@
 #include "server/runs/authors.h"
 
-#include <format>
-
 namespace tfkeep::server {
 
 RunAuthors authors_of(const Run& run) {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <format>
 
-#include "net/address.h"
-
 namespace tfkeep::server {
 namespace {
 

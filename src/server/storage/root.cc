@@ -2,7 +2,6 @@
 
 #include <format>
 
-#include "crypto/encoding.h"
 #include "state/format/encrypted_file.h"
 
 namespace tfkeep::server {

@@ -4,6 +4,7 @@
 #include <format>
 #include <map>
 
+#include "base/text.h"
 #include "tfstate/inventory.h"
 
 namespace tfkeep::server {

@@ -1,7 +1,5 @@
 #include "server/web/descriptions.h"
 
-#include <format>
-
 #include "server/runs/authors.h"
 
 namespace tfkeep::server {

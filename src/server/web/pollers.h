@@ -3,7 +3,6 @@
 #include <map>
 #include <mutex>
 #include <string>
-#include <string_view>
 
 #include "server/web/route.h"
 

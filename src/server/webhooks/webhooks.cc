@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "net/address.h"
 
 namespace tfkeep::server {
 

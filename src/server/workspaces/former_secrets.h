@@ -3,7 +3,6 @@
 #include <map>
 #include <stop_token>
 #include <string>
-#include <string_view>
 
 #include "json/log.h"
 #include "protocol/api/jobs.h"

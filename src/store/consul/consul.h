@@ -1,5 +1,4 @@
 #pragma once
-
 #include "store/address.h"
 
 namespace tfkeep::store {

@@ -1,7 +1,6 @@
 #include "wrapper/migrate/eject.h"
 
 #include <format>
-#include <span>
 
 #include "base/text.h"
 #include "engine/folder.h"

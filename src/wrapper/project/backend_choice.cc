@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "crypto/digest.h"
-#include "crypto/encoding.h"
 
 namespace tfkeep::wrapper {
 namespace {

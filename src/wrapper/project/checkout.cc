@@ -5,9 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "base/text.h"
 #include "crypto/digest.h"
-#include "crypto/encoding.h"
 #include "engine/folder.h"
 #include "wrapper/project/git.h"
 

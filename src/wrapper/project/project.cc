@@ -3,7 +3,6 @@
 #include "wrapper/project/project.h"
 
 #include <format>
-#include <ranges>
 
 #include "base/text.h"
 #include "crypto/digest.h"

@@ -3,7 +3,6 @@
 
 #include <format>
 
-#include "base/text.h"
 #include "engine/folder.h"
 #include "state/format/naming.h"
 #include "state/key_change.h"

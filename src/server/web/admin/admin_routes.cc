@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "server/jobs/jobs.h"
 #include "server/web/descriptions.h"
 #include "server/web/route.h"
 

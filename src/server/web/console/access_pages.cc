@@ -3,7 +3,6 @@
 #include <format>
 
 #include "base/text.h"
-#include "server/users/token_access.h"
 #include "server/web/console/console.h"
 #include "server/web/descriptions.h"
 

@@ -1,5 +1,4 @@
 // A workspace's runs: their reviews, their logs, and what people decide about them.
-#include <algorithm>
 #include <array>
 #include <format>
 
@@ -7,9 +6,7 @@
 #include "review/format/format.h"
 #include "review/format/layout.h"
 #include "review/masked_review.h"
-#include "server/jobs/jobs.h"
 #include "server/runs/logs.h"
-#include "server/runs/run_files.h"
 #include "server/web/console/console.h"
 #include "server/web/html/ansi.h"
 #include "server/web/html/page.h"

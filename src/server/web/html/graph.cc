@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bitset>
 #include <format>
-#include <ranges>
 
 namespace tfkeep::server::console {
 namespace {

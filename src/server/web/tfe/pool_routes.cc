@@ -1,6 +1,4 @@
 // Agent pools, their tokens and their agents, in the TFE API.
-#include <algorithm>
-#include <format>
 
 #include "base/text.h"
 #include "server/web/authorize.h"

@@ -7,7 +7,6 @@
 #include "review/masked_review.h"
 #include "server/jobs/jobs.h"
 #include "server/runs/logs.h"
-#include "server/runs/run_files.h"
 #include "server/web/authorize.h"
 #include "server/web/tfe/paging.h"
 

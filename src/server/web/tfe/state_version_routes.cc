@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "crypto/encoding.h"
 #include "server/web/route.h"
-#include "server/web/tfe/paging.h"
 #include "tfstate/document.h"
 #include "tfstate/layout.h"
 

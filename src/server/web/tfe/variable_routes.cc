@@ -1,5 +1,4 @@
 // The TFE API: workspace variables.
-#include <algorithm>
 
 #include "protocol/backend/tfe.h"
 #include "server/web/route.h"
