@@ -21,9 +21,6 @@
 namespace tfkeep::agent {
 namespace {
 
-using json::Message;
-using namespace std::chrono_literals;
-
 constexpr Duration kBetweenHeartbeats = 45s;
 
 // What a job needs in order to reach the network and, on ECS, to be the task's role.

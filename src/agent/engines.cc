@@ -22,7 +22,7 @@ constexpr std::string_view kProcessor = "amd64";
 std::optional<Engine> identify(const Path& program, const Environment& environment) {
   const Result<os::Captured> answer =
       os::capture({.program = program, .arguments = {"version", "-json"}, .environment = environment});
-  const json::Message about = json::parse_message(answer ? answer->output : "");
+  const Message about = json::parse_message(answer ? answer->output : "");
   if (!about.contains("terraform_version") || !about.at("terraform_version").is_string()) return std::nullopt;
   return Engine{program, about.at("terraform_version")};
 }

@@ -53,7 +53,7 @@ Result<> JobDirectory::replace_backend(const api::Job& job) const {
   TRY(remove_tree(working_directory_ / engine::kErroredStateFile));
   for (const Path& file : files_named(engine::kErroredStateFile, root_)) TRY(remove_tree(file));
   const Path file = working_directory_ / std::format("{}override.tf.json", kOurs);
-  const json::Message block = {{"terraform", {{"backend", {{"remote", RemoteBackend::settings_for(job.workspace)}}}}}};
+  const Message block = {{"terraform", {{"backend", {{"remote", RemoteBackend::settings_for(job.workspace)}}}}}};
   TRY(write_file(file, json::to_text(block), {.durable = false}));
   const Path last = TRY(engine::declared_backends(working_directory_)).back().file;
   if (last == file && !path_exists(working_directory_ / std::format("{}override.tofu.json", kOurs))) return {};

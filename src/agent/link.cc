@@ -5,8 +5,6 @@
 
 namespace tfkeep::agent {
 
-using namespace std::chrono_literals;
-
 Link::Link(const Settings& settings, std::string_view token, const net::Transport& transport, const json::Log& log)
     : clock_(*transport.clock), log_(log) {
   servers_.reserve(settings.addresses.size());

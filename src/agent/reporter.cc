@@ -4,8 +4,6 @@
 
 namespace tfkeep::agent {
 
-using namespace std::chrono_literals;
-
 Reporter::Reporter(Link& link, Duration heartbeat, const secrets::Masker& masker)
     : link_(link), heartbeat_(heartbeat), masker_(masker), thread_(std::bind_front(&Reporter::report, this)) {}
 

@@ -4,8 +4,6 @@
 
 namespace tfkeep::agent {
 
-using namespace std::chrono_literals;
-
 StateKeeper::StateKeeper(const Assignment& assignment, Link& link, const json::Log& log, std::string state)
     : job_(assignment.job),
       journal_(journal_of(assignment.settings, job_)),

@@ -56,7 +56,6 @@ std::optional<Time> parse_time(std::string_view text) {
 }
 
 Result<Duration> parse_duration(std::string_view text) {
-  using namespace std::chrono_literals;
   constexpr std::uint64_t kMaxCount = 1'000'000;
   const std::map<std::string, Duration> units = {{"s", 1s}, {"m", 1min}, {"h", 1h}, {"d", 24h}, {"w", 168h}};
   const std::size_t digits = text.empty() ? 0 : text.size() - 1;

@@ -10,6 +10,8 @@
 
 namespace tfkeep {
 
+using namespace std::chrono_literals;
+
 using Duration = std::chrono::milliseconds;
 using Time = std::chrono::sys_time<Duration>;
 // Means something only within this process.

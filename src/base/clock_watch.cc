@@ -12,7 +12,6 @@ Duration offset_of(Clock& clock) { return clock.now().time_since_epoch() - clock
 ClockWatch::ClockWatch(Clock& clock) : clock_(clock), offset_(offset_of(clock)), last_step_(clock.steady_now()) {}
 
 SteadyTime ClockWatch::last_step() {
-  using namespace std::chrono_literals;
   const std::scoped_lock lock(mutex_);
   const Duration before = std::exchange(offset_, offset_of(clock_));
   if (std::chrono::abs(offset_ - before) > 10s) {

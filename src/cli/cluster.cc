@@ -18,10 +18,8 @@
 namespace tfkeep::cli {
 namespace {
 
-using namespace std::chrono_literals;
 using cluster::Registry;
 using cluster::Status;
-using json::Message;
 
 constexpr std::string_view kDefaultConfig = "/etc/tfkeep/cluster.toml";
 

@@ -91,7 +91,6 @@ Result<int> collect_once(const Collecting& given, const Collect& collect, Report
 }
 
 Result<int> keep_collecting(const Collecting& given, const Collect& collect, ReportFormat format, Duration interval) {
-  using namespace std::chrono_literals;
   if (interval < 1s || interval > 24h) return fail(Code::kInvalid, "--interval must be from 1s to 24h");
   if (given.fail_on) return fail(Code::kInvalid, "--fail-on is for a single run", "Leave out --interval.");
   TRY(server_to_tell(given));

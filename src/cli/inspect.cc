@@ -16,10 +16,6 @@
 namespace tfkeep::cli {
 namespace {
 
-using json::Message;
-using state::State;
-using wrapper::Project;
-
 std::unexpected<Error> fail_empty(std::string_view name) {
   return fail(Code::kNotFound, std::format("state \"{}\" has no version yet", name), "The first apply writes one.");
 }

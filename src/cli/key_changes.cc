@@ -18,7 +18,6 @@ namespace tfkeep::cli {
 namespace {
 
 using state::KeyChange;
-using state::State;
 using wrapper::Uninterrupted;
 
 Result<> check_may_share_keys(std::span<const State> states, const std::vector<std::string>& keys) {
@@ -65,7 +64,7 @@ class KeyChanger {
  public:
   enum class Kind : std::uint8_t { kRewrap, kRotate };
 
-  static Result<KeyChanger> open(wrapper::Project& project, const ChangeKeys& given) {
+  static Result<KeyChanger> open(Project& project, const ChangeKeys& given) {
     return KeyChanger(project, given, TRY(KeySelection::open(project, given.all)));
   }
 
@@ -123,7 +122,7 @@ class KeyChanger {
   }
 
  private:
-  KeyChanger(wrapper::Project& project, const ChangeKeys& given, KeySelection selection)
+  KeyChanger(Project& project, const ChangeKeys& given, KeySelection selection)
       : project_(project),
         console_(given.console()),
         clock_(*given.host.clock),
@@ -210,7 +209,7 @@ class KeyChanger {
     return rotated.and_then([&] { return say(heading + ": rotated"); });
   }
 
-  wrapper::Project& project_;
+  Project& project_;
   Console& console_;
   Clock& clock_;
   KeySelection selection_;
@@ -231,7 +230,7 @@ std::vector<std::string> present_keys(const State& state) {
 }
 
 Result<int> sync_keys(const ChangeKeys& given) {
-  wrapper::Project project = TRY(given.project());
+  Project project = TRY(given.project());
   if (project.settings().keys.empty()) {
     return fail(Code::kInvalid, "no key is configured, and a state's last key is never dropped",
                 "Set `keys` in tfkeep.toml.");
@@ -242,7 +241,7 @@ Result<int> sync_keys(const ChangeKeys& given) {
 }
 
 Result<int> rotate_keys(const ChangeKeys& given) {
-  wrapper::Project project = TRY(given.project());
+  Project project = TRY(given.project());
   KeyChanger changer = TRY(KeyChanger::open(project, given));
   for (const State& state : changer.states()) changer.plan(state, present_keys(state));
   if (!project.settings().keys.empty()) TRY(changer.plan_configured(project.settings().keys));
@@ -258,14 +257,14 @@ Result<std::string> named_key(const ChangeOneKey& given) {
   return key ? key : fail("KEY", key.error());
 }
 
-bool is_configured(const wrapper::Project& project, const State& state, const std::string& key) {
+bool is_configured(const Project& project, const State& state, const std::string& key) {
   const auto id = [&](const std::string& spec) { return state.context().keychain->id_of(spec, state.name()); };
   return std::ranges::contains(project.settings().keys, id(key), id);
 }
 
 Result<int> add_key(const ChangeOneKey& given) {
   const std::string key = TRY(named_key(given));
-  wrapper::Project project = TRY(given.project());
+  Project project = TRY(given.project());
   KeyChanger changer = TRY(KeyChanger::open(project, given));
   for (const State& state : changer.states()) {
     std::vector<std::string> keys = present_keys(state);
@@ -301,7 +300,7 @@ Result<> check_key_is_known(const State& state, const std::string& key) {
 
 Result<int> remove_key(const ChangeOneKey& given) {
   const std::string key = TRY(named_key(given));
-  wrapper::Project project = TRY(given.project());
+  Project project = TRY(given.project());
   KeyChanger changer = TRY(KeyChanger::open(project, given));
   bool was_ever_used = false;
   for (const State& state : changer.states()) {

@@ -10,7 +10,7 @@
 
 namespace tfkeep::cli {
 
-Result<KeySelection> KeySelection::open(wrapper::Project& project, bool is_for_all) {
+Result<KeySelection> KeySelection::open(Project& project, bool is_for_all) {
   KeySelection selection(*project.host().console);
   project.see_departed();  // The history of an ejected state is still encrypted to its keys.
   std::vector<std::string> names;
@@ -19,24 +19,24 @@ Result<KeySelection> KeySelection::open(wrapper::Project& project, bool is_for_a
     // A server's own state goes first, because new workspaces get its keys.
     std::ranges::stable_partition(names, [](const std::string& name) { return name == server::Root::kName; });
   } else {
-    const state::State& base = selection.states.emplace_back(TRY(project.open_base()));
+    const State& base = selection.states.emplace_back(TRY(project.open_base()));
     for (const std::string& workspace : TRY(wrapper::list_workspaces(base, wrapper::Deleted::kIncluded))) {
       names.push_back(wrapper::state_name_of(base.name(), workspace));
     }
   }
   for (const std::string& name : names) {
-    Result<state::State> state = project.open_neighbour(name);
+    Result<State> state = project.open_neighbour(name);
     // Checked now, so that is_whole() holds from the first state on.
-    const Result<state::Head> checked = state.and_then([](state::State& one) { return one.head(); });
+    const Result<state::Head> checked = state.and_then([](State& one) { return one.head(); });
     if (checked) selection.states.push_back(*std::move(state));
     if (!checked) selection.note_failure(checked.error());
   }
   return selection;
 }
 
-Result<int> KeySelection::for_each(const std::function<Result<>(state::State&, const std::string&)>& work) {
+Result<int> KeySelection::for_each(const std::function<Result<>(State&, const std::string&)>& work) {
   const bool was_whole = is_whole();
-  for (std::size_t count = 0; state::State& state : states) {
+  for (std::size_t count = 0; State& state : states) {
     const std::string heading = std::format("[{}/{}] {}", ++count, states.size(), state.name());
     const Result<> done = state.head().and_then([&](const state::Head&) { return work(state, heading); });
     if (!done) note_failure(fail(state.name(), done.error()).error());

@@ -12,15 +12,15 @@ namespace tfkeep::cli {
 // is reported, and the others go on.
 class KeySelection {
  public:
-  static Result<KeySelection> open(wrapper::Project& project, bool is_for_all);
+  static Result<KeySelection> open(Project& project, bool is_for_all);
 
   // `work` is also given a heading for its messages. Gives the exit code.
-  Result<int> for_each(const std::function<Result<>(state::State&, const std::string&)>& work);
+  Result<int> for_each(const std::function<Result<>(State&, const std::string&)>& work);
 
   // Whether no state has failed so far.
   bool is_whole() const { return failures_ == 0; }
 
-  std::vector<state::State> states;
+  std::vector<State> states;
 
  private:
   explicit KeySelection(Console& console) : console_(&console) {}

@@ -13,8 +13,6 @@
 namespace tfkeep::cli {
 namespace {
 
-using state::State;
-
 struct KeyStatus {
   std::string key;
   std::string id;
@@ -61,7 +59,7 @@ struct ListKeys : Invocation {
 };
 
 Result<int> list(const ListKeys& given) {
-  wrapper::Project project = TRY(given.project());
+  Project project = TRY(given.project());
   KeySelection selection = TRY(KeySelection::open(project, given.all));
   const std::vector<std::string>& configured = project.settings().keys;
 
@@ -79,7 +77,7 @@ Result<int> list(const ListKeys& given) {
 
   // This folder's keys may then not be meant for every state, and `keys sync` would be bad advice.
   const bool has_other_settings = given.all && !have_same_keys(selection.states);
-  json::Message list = json::Message::array();
+  Message list = Message::array();
   std::vector<Row> rows = {{"STATE", "KEY", "CAN RETIRE", "STATUS"}};
   Result<int> code = selection.for_each([&](State& state, const std::string& /*heading*/) -> Result<> {
     for (const KeyStatus& one : statuses(state, configured)) {
@@ -103,7 +101,7 @@ Result<int> list(const ListKeys& given) {
     return {};
   });
   TRY(print(given.as_json ? json::to_indented_text(list) : table(rows)));
-  if (!given.all && std::ranges::any_of(list, [](const json::Message& one) { return one["can_retire"] == true; })) {
+  if (!given.all && std::ranges::any_of(list, [](const Message& one) { return one["can_retire"] == true; })) {
     given.console().notice("other states may still need a key; before you destroy one: tfkeep keys list --all");
   }
   return code;

@@ -100,7 +100,7 @@ Result<int> run(std::vector<std::string> words, const wrapper::Host& host) {
     TRY(print_help("The commands of this group (tfkeep COMMAND --help):", group));
     return command_line.asks_for_help_or_version() ? 0 : 1;
   }
-  wrapper::Project project = TRY(invocation.project());
+  Project project = TRY(invocation.project());
   return wrapper::run_engine(project, command_line);
 }
 

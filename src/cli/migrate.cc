@@ -19,8 +19,6 @@
 namespace tfkeep::cli {
 namespace {
 
-using wrapper::Project;
-
 // The store that --from or --to names, or else the project's own.
 Result<store::Store> named_store(const Project& project, const std::string& option,
                                  const std::optional<std::string>& url, std::optional<std::string> blobs) {
@@ -146,7 +144,7 @@ Result<int> eject(const Eject& given) {
                 "this folder has several states, which can only leave together: " + backend_file->names(),
                 "To write each to a file of its own: tfkeep eject --all");
   }
-  std::vector<state::State> bases;
+  std::vector<State> bases;
   if (given.all) {
     bases = TRY(project.open_every_base());
   } else {

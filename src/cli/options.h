@@ -13,6 +13,9 @@
 
 namespace tfkeep::cli {
 
+using state::State;
+using wrapper::Project;
+
 // kRest takes all that follows. kAfterDashes takes a `--` and all that follows it.
 enum class Count : std::uint8_t { kOptional, kRequired, kAny, kRest, kAfterDashes };
 
@@ -47,7 +50,7 @@ struct Invocation {
   Arguments* arguments = nullptr;
 
   Console& console() const { return *host.console; }
-  Result<wrapper::Project> project() const { return wrapper::Project::locate(host, working_directory); }
+  Result<Project> project() const { return Project::locate(host, working_directory); }
   Result<json::Log> open_log(const std::optional<std::string>& level) const;
   Path file_named(const std::string& name) const { return working_directory / (name == "-" ? "/dev/stdin" : name); }
   // Called just before the command runs. A derived struct may hide it.

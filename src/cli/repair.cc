@@ -10,9 +10,6 @@
 namespace tfkeep::cli {
 namespace {
 
-using state::State;
-using wrapper::Project;
-
 struct Rollback : Invocation {
   std::optional<std::uint64_t> version = number({"N", "the version", "", Count::kRequired});
 };

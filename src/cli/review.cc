@@ -108,7 +108,7 @@ Result<std::optional<std::string>> given_plan(const Review& given) {
 Result<review::Input> input_of(const Review& given) {
   std::optional<std::string> plan = TRY(given_plan(given));
   if (plan && !review::is_saved_plan(*plan) && !crypto::is_age_file(*plan)) return review::read_input(*std::move(plan));
-  wrapper::Project project = TRY(given.project());
+  Project project = TRY(given.project());
   std::vector<std::string> arguments(std::from_range, given.dashes | std::views::drop(1));
   return review::read_input(TRY(plan ? wrapper::show_plan(project, given.global, *plan)
                                      : wrapper::plan_now(project, given.global, std::move(arguments))));

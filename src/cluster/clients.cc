@@ -50,7 +50,7 @@ Result<ClientCredentials> fetch_client(store::Blobs& place, const std::string& n
   };
   const std::optional<std::string> file = TRY(place.get(place_of(name)));
   if (!file) return not_there("is not published");
-  return json::decode(*file, place_of(name), [&](const json::Message& stored) -> Result<ClientCredentials> {
+  return json::decode(*file, place_of(name), [&](const Message& stored) -> Result<ClientCredentials> {
     if (stored.at("tfkeep_cluster_client") != 1) {
       return fail(Code::kInvalid, "the certificate was published by a newer release", "Upgrade tfkeep.");
     }

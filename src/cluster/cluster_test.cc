@@ -7,7 +7,6 @@
 namespace tfkeep::cluster {
 namespace {
 
-using namespace std::chrono_literals;
 using enum Action::Kind;
 using testing::ElementsAre;
 

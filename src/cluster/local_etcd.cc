@@ -13,8 +13,6 @@
 namespace tfkeep::cluster {
 namespace {
 
-using namespace std::chrono_literals;
-
 struct Mark {
   int tfkeep_cluster_member = 1;
   std::uint64_t epoch = 0;
@@ -174,7 +172,7 @@ Result<> LocalEtcd::save_snapshot(const Path& file) const {
 
 Result<std::uint64_t> LocalEtcd::revision_of(const Path& file) const {
   return json::decode(TRY(etcdctl({"snapshot", "status", file, "--write-out=json"})), "etcdctl's account of a snapshot",
-                      [](const json::Message& status) -> Result<std::uint64_t> { return status.at("revision"); });
+                      [](const Message& status) -> Result<std::uint64_t> { return status.at("revision"); });
 }
 
 }  // namespace tfkeep::cluster

@@ -9,8 +9,6 @@
 namespace tfkeep::cluster {
 namespace {
 
-using json::Message;
-
 constexpr std::string_view kReply = "etcd's list of members";
 constexpr std::chrono::seconds kPatience(3);
 

@@ -28,8 +28,8 @@ class Membership {
   Result<> remove(const View& view, const std::string& id) const;
 
  private:
-  Result<std::string> ask(const std::string& host, std::string_view method, const json::Message& request) const;
-  Result<View> view_from(const std::string& host, std::uint64_t epoch, const json::Message& leader_id) const;
+  Result<std::string> ask(const std::string& host, std::string_view method, const Message& request) const;
+  Result<View> view_from(const std::string& host, std::uint64_t epoch, const Message& leader_id) const;
   std::map<std::string, Result<std::string>> ask_for_status(const Hosts& hosts) const;
 
   const Settings& settings_;

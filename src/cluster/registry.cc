@@ -11,7 +11,6 @@ TFKEEP_FIELDS(ClusterRecord, epoch, opened, founder, token, to_fence, snapshot, 
 
 namespace {
 
-using json::Message;
 using state::State;
 
 Message encode(const crypto::Certified& authority) {

@@ -11,7 +11,6 @@
 namespace tfkeep::cluster {
 namespace {
 
-using namespace std::chrono_literals;
 using Value = SettingValue;
 using Setter = std::function<Result<>(const Value&)>;
 

@@ -17,7 +17,6 @@
 namespace tfkeep::cluster {
 namespace {
 
-using namespace std::chrono_literals;
 using enum Action::Kind;
 using Level = json::Log::Level;
 

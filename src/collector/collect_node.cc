@@ -163,7 +163,7 @@ Result<api::Report> collect_node(const HostFiles& host, const std::string& name,
 Result<> add_changes_since(const Path& baseline, api::Report& report) {
   compliance::FileDigests recorded;
   if (const std::optional<std::string> text = TRY(read_file_if_present(baseline))) {
-    const auto read = [](const json::Message& file) -> Result<compliance::FileDigests> {
+    const auto read = [](const Message& file) -> Result<compliance::FileDigests> {
       if (file.at("tfkeep_baseline") != kBaselineFormat)
         return fail(Code::kCorrupt, "a newer tfkeep wrote the baseline");
       return file.at("files").get<compliance::FileDigests>();

@@ -84,7 +84,7 @@ Result<os::Command> plugin_of(const Entry& user, const Entry& cluster, const Kub
   for (const Field variable : exec["env"])
     command.environment.set(variable["name"].string(), variable["value"].string());
 
-  json::Message spec = {{"interactive", exec["interactiveMode"].text() != "Never" && ::isatty(STDIN_FILENO) == 1}};
+  Message spec = {{"interactive", exec["interactiveMode"].text() != "Never" && ::isatty(STDIN_FILENO) == 1}};
   if (exec["provideClusterInfo"].is_true()) {
     const std::string authority = config.tls.ca_file.empty() ? config.authority : TRY(read_file(config.tls.ca_file));
     spec["cluster"] = {{"server", config.server}, {"certificate-authority-data", crypto::to_base64(authority)}};

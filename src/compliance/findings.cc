@@ -25,11 +25,11 @@ std::string reason_to_exempt(const Finding& finding, std::span<const Exemption> 
 
 std::string Object::to_string() const { return kind + '/' + (space.empty() ? "" : space + '/') + name; }
 
-void to_json(json::Message& message, const Object& object) {
+void to_json(Message& message, const Object& object) {
   message = {{"kind", object.kind}, {"namespace", object.space}, {"name", object.name}};
 }
 
-void from_json(const json::Message& message, Object& object) {
+void from_json(const Message& message, Object& object) {
   object = {message.value("kind", ""), message.value("namespace", ""), message.value("name", "")};
 }
 

@@ -22,8 +22,8 @@ struct Object {
   std::string to_string() const;
   auto operator<=>(const Object&) const = default;
 };
-void to_json(json::Message& message, const Object& object);
-void from_json(const json::Message& message, Object& object);
+void to_json(Message& message, const Object& object);
+void from_json(const Message& message, Object& object);
 
 struct Finding {
   std::string id;  // Depends on the check, the object and the subject alone.

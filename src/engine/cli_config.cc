@@ -9,8 +9,6 @@
 namespace tfkeep::engine {
 namespace {
 
-using json::Message;
-
 Path first_present(std::initializer_list<Path> choices) {
   const auto* const found = std::ranges::find_if(choices, path_exists);
   return found == choices.end() ? *choices.begin() : *found;

@@ -11,8 +11,6 @@
 namespace tfkeep::engine {
 namespace {
 
-using json::Message;
-
 // "main" for main.tf, main.tofu, main.tf.json and main.tofu.json.
 std::optional<std::string> configuration_stem(const Path& file) {
   const Path name = file.extension() == ".json" ? file.stem() : file.filename();

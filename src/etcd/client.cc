@@ -5,8 +5,6 @@
 namespace tfkeep::etcd {
 namespace {
 
-using json::Message;
-
 // gRPC's codes. The HTTP status that goes with each differs between releases.
 constexpr int kDeadlineExceeded = 4;
 constexpr int kPermissionDenied = 7;

@@ -19,9 +19,9 @@ class Client {
   Client(std::vector<std::string> endpoints, const Environment& environment, net::Transport transport);
 
   // Posts to /v3/`method`, and gives the body of the reply. A member that fails is left for the next.
-  Result<std::string> call(std::string_view method, const json::Message& request, bool is_conditional_write = false);
+  Result<std::string> call(std::string_view method, const Message& request, bool is_conditional_write = false);
   // Makes one direct attempt at the call, on the first member.
-  Result<std::string> call_once(std::string_view method, const json::Message& request, Duration patience) const;
+  Result<std::string> call_once(std::string_view method, const Message& request, Duration patience) const;
 
  private:
   Result<net::Response> attempt(std::string_view method, std::string_view body, bool is_conditional_write);

@@ -9,8 +9,6 @@
 namespace tfkeep::hcl {
 namespace {
 
-using json::Message;
-
 constexpr int kDeepestBlock = 8;
 
 std::string_view peek(Tokens tokens, int skipping = 0) {

@@ -16,6 +16,6 @@ using Attributes = std::map<std::string, std::optional<std::string>>;
 // Reads up to the brace that closes the block, or to the end of the text.
 Attributes read_attributes(Tokens& tokens);
 // Reads the attributes of a body in HCL's JSON syntax.
-Attributes attributes_in(const json::Message& body);
+Attributes attributes_in(const Message& body);
 
 }  // namespace tfkeep::hcl

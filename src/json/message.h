@@ -54,3 +54,7 @@ Result<T> decode_as(std::string_view text, std::string_view what) {
 }
 
 }  // namespace tfkeep::json
+
+namespace tfkeep {
+using json::Message;
+}

@@ -5,7 +5,6 @@
 namespace tfkeep::net {
 
 Result<Response> Transport::retry(bool is_conditional_write, const std::function<Result<Response>()>& attempt) const {
-  using namespace std::chrono_literals;
   constexpr int kAttempts = 7;
   const SteadyTime deadline = clock->steady_now() + 45s;  // Time-outs are slow attempts, so there are fewer of them.
   Backoff backoff(100ms, 2s);

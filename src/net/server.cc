@@ -34,7 +34,6 @@ namespace beast = boost::beast;
 namespace http = beast::http;
 using asio::awaitable;
 using asio::ip::tcp;
-using namespace std::chrono_literals;
 
 using Parser = http::request_parser<http::string_body>;
 using TlsContext = std::shared_ptr<asio::ssl::context>;

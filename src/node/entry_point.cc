@@ -13,8 +13,6 @@
 namespace tfkeep::node {
 namespace {
 
-using namespace std::chrono_literals;
-
 void add_to_log(std::string& log, std::string_view output) {
   log += output;
   if (log.size() <= 2 * api::kMaxNodeLog) return;

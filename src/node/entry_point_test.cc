@@ -6,8 +6,6 @@
 namespace tfkeep::node {
 namespace {
 
-using namespace std::chrono_literals;
-
 Ending run_script(const std::string& script, Duration timeout = 1min) {
   const os::Command command{
       .program = "/bin/sh", .arguments = {"-c", script}, .environment = Environment::of_this_process()};

@@ -8,8 +8,6 @@
 namespace tfkeep::node {
 namespace {
 
-using namespace std::chrono_literals;
-
 class Daemon {
  public:
   Daemon(const Options& options, Uplink uplink, Releases releases, const json::Log& log, StopSignals& stop)

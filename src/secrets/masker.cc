@@ -129,7 +129,7 @@ void Masker::add_variable(const std::string& value, bool is_hcl) {
   for (hcl::Tokens all(is_hcl ? value : std::string_view()); const auto token = all.next();) tokens.push_back(*token);
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     const bool is_key = at + 1 < tokens.size() && (tokens[at + 1] == "=" || tokens[at + 1] == ":");
-    const json::Message text = json::parse_message(tokens[at]);
+    const Message text = json::parse_message(tokens[at]);
     // A key is most often a word such as "version", which would be masked everywhere.
     if (text.is_string() && !(is_key && std::ranges::all_of(text.get<std::string>(), kLower.with("_-"))))
       add(text.get<std::string>());

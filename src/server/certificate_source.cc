@@ -5,7 +5,6 @@
 namespace tfkeep::server {
 
 Result<std::optional<net::Certificate>> CertificateSource::next(Clock& clock) {
-  using namespace std::chrono_literals;
   constexpr std::size_t kMaxSize = std::size_t{1} << 20;
   constexpr std::chrono::days kLifetime(30);
 

@@ -5,8 +5,6 @@
 namespace tfkeep::server {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr Duration kFarAhead = std::chrono::days(400);
 
 using SteppingClock = ServerTest;
@@ -35,8 +33,7 @@ TEST_F(SteppingClock, LeavesTheAuditChainWholeAndLaterEntriesAtTheRightTime) {
   EXPECT_EQ(chains[0].fault, "");
   EXPECT_EQ(chains[0].entries, 5);
   std::vector<int> sequences;
-  for (const json::Message& entry : must(services.audit.entries("2026-01-01T00")))
-    sequences.push_back(entry["sequence"]);
+  for (const Message& entry : must(services.audit.entries("2026-01-01T00"))) sequences.push_back(entry["sequence"]);
   EXPECT_THAT(sequences, testing::ElementsAre(1, 3, 5));
 }
 

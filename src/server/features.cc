@@ -10,18 +10,16 @@
 namespace tfkeep::server {
 namespace {
 
-using namespace std::chrono_literals;
-
 void mount_status(Mount& mount) {
   auto& readiness = mount.own<Readiness>(mount.storage.root, mount.services.audit, mount.services.clock);
-  const auto ready = [&](Call& call) -> Result<net::Response> {
+  const auto ready = [&](Call& call) -> Result<Response> {
     const Result<> checked = readiness.check();
     if (call.services.log.check("checking the store", checked)) return text_response(200, "ready");
     if (failed_with(checked, Code::kGone)) return text_response(503, "the store has moved");
     return text_response(503, failed_with(checked, Code::kNoSpace) ? "the store is full" : "the store does not answer");
   };
-  const auto list_routes = [&](Call&) -> Result<net::Response> {
-    json::Message all = json::Message::array();
+  const auto list_routes = [&](Call&) -> Result<Response> {
+    Message all = Message::array();
     for (const Route& route : mount.routes) all.push_back(std::format("{} {}", route.method, route.pattern));
     return json_response(all);
   };

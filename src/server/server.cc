@@ -14,8 +14,6 @@
 namespace tfkeep::server {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::size_t kWorkers = 32;  // They mostly wait for the store.
 constexpr mode_t kPublic = 0644;
 

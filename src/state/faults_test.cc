@@ -157,21 +157,21 @@ TEST_F(Tampering, WritingTheSameBytesAgainMendsADamagedBody) {
 }
 
 TEST_F(Tampering, NoMemberOfTheHeadCanBeChanged) {
-  const json::Message head = json::parse_message(everything().at("heads/app"));
-  const std::map<std::string, json::Message> edits = {{"/view", "redacted"},
-                                                      {"/generation", 9},
-                                                      {"/oldest", 2},
-                                                      {"/name", "other"},
-                                                      {"/current", nullptr},
-                                                      {"/current/number", 1},
-                                                      {"/current/blob", first.blob},
-                                                      {"/current/who", "another"},
-                                                      {"/current/size", "text"},
-                                                      {"/keyring/wraps/1", {{"key", "age"}, {"data", ""}}}};
+  const Message head = json::parse_message(everything().at("heads/app"));
+  const std::map<std::string, Message> edits = {{"/view", "redacted"},
+                                                {"/generation", 9},
+                                                {"/oldest", 2},
+                                                {"/name", "other"},
+                                                {"/current", nullptr},
+                                                {"/current/number", 1},
+                                                {"/current/blob", first.blob},
+                                                {"/current/who", "another"},
+                                                {"/current/size", "text"},
+                                                {"/keyring/wraps/1", {{"key", "age"}, {"data", ""}}}};
   for (const auto& [member, value] : edits) {
     SCOPED_TRACE(member);
-    json::Message edited = head;
-    edited[json::Message::json_pointer(member)] = value;
+    Message edited = head;
+    edited[Message::json_pointer(member)] = value;
     overwrite("heads/app", json::to_text(edited));
     expect_refused();
   }

@@ -9,25 +9,25 @@ namespace tfkeep::state {
 
 std::optional<RollbackGuard::Seen> RollbackGuard::recall(std::string_view fingerprint) const {
   if (!folder_) return std::nullopt;
-  const auto read = [](const json::Message& seen) -> Result<Seen> {
+  const auto read = [](const Message& seen) -> Result<Seen> {
     return Seen{.generation = seen.at("generation"),
                 .version = {seen.at("version"), seen.value("version_mac", "")},
                 .mac = seen.at("mac")};
   };
-  Result<Seen> sighting = json::decode(read_file(*folder_ / fingerprint).value_or(""), "a sighting", read);
-  return sighting ? std::optional(*std::move(sighting)) : std::nullopt;
+  Result<Seen> seen = json::decode(read_file(*folder_ / fingerprint).value_or(""), "what was seen", read);
+  return seen ? std::optional(*std::move(seen)) : std::nullopt;
 }
 
 void RollbackGuard::remember(std::string_view fingerprint, const Head& head) const {
   if (!folder_ || !make_directories(*folder_)) return;
   const Result<Fd> turn = lock_path(*folder_, LOCK_EX);
   if (const auto seen = recall(fingerprint); !turn || (seen && seen->generation >= head.generation)) return;
-  const json::Message seen = {{"tfkeep_seen", 1},
-                              {"name", head.name},
-                              {"generation", head.generation},
-                              {"version", head.version()},
-                              {"version_mac", head.version_id().mac},
-                              {"mac", head.mac}};
+  const Message seen = {{"tfkeep_seen", 1},
+                        {"name", head.name},
+                        {"generation", head.generation},
+                        {"version", head.version()},
+                        {"version_mac", head.version_id().mac},
+                        {"mac", head.mac}};
   best_effort(write_file(*folder_ / fingerprint, json::to_indented_text(seen), {.durable = false}));
 }
 

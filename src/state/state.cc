@@ -56,7 +56,7 @@ Result<bool> State::follows(const Head& head, const RollbackGuard::Seen& seen) {
 }
 
 Result<StoredHead> State::load() {
-  // Recalled first: a sighting made after our read could be of a later head, and look like a rollback.
+  // Recalled first: what is seen after our read could be of a later head, and look like a rollback.
   const std::optional<RollbackGuard::Seen> seen = context_.guard.recall(keyring_.fingerprint());
   std::optional<StoredHead> stored = TRY(peek_head(context_.store, name_));
   if (!stored) return fail_missing(context_.store, name_);

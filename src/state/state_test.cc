@@ -15,7 +15,6 @@
 namespace tfkeep::state {
 namespace {
 
-using namespace std::chrono_literals;
 using testing::HasSubstr;
 using testing::Not;
 

@@ -27,20 +27,20 @@ struct Manifest {
 };
 
 std::string encode(const Manifest& manifest) {
-  const json::Message fields = {{"tfkeep_blob", 1},
-                                {"size", manifest.size ? json::Message(*manifest.size) : json::Message()},
-                                {"current", manifest.current},
-                                {"unfinished", manifest.unfinished}};
+  const Message fields = {{"tfkeep_blob", 1},
+                          {"size", manifest.size ? Message(*manifest.size) : Message()},
+                          {"current", manifest.current},
+                          {"unfinished", manifest.unfinished}};
   return json::to_text(fields) + '\n' + manifest.bytes;
 }
 
 Result<Manifest> decode(const std::optional<Record>& record) {
   if (!record) return Manifest();
   const std::size_t end = record->value.find('\n');
-  return json::decode(record->value.substr(0, end), record->key, [&](const json::Message& fields) -> Result<Manifest> {
+  return json::decode(record->value.substr(0, end), record->key, [&](const Message& fields) -> Result<Manifest> {
     if (fields.at("tfkeep_blob") != 1)
       return fail(Code::kInvalid, record->key + " is in a newer format", "Upgrade tfkeep.");
-    const json::Message& size = fields.at("size");
+    const Message& size = fields.at("size");
     return Manifest{.size = size.is_null() ? std::nullopt : std::optional(size.get<std::uint64_t>()),
                     .current = fields.at("current"),
                     .unfinished = fields.at("unfinished"),

@@ -33,7 +33,7 @@ bool may_be_beyond_reference(json::Value value) {
 }
 
 void check_reader(std::string_view text, const Result<json::Document>& document) {
-  const bool is_json = json::Message::accept(text);
+  const bool is_json = Message::accept(text);
   if (document) {
     assert(is_json || may_be_beyond_reference(document->root()));
     assert(document->root().raw() == trim(without_byte_order_mark(text)));
@@ -46,7 +46,7 @@ void check_reader(std::string_view text, const Result<json::Document>& document)
 
 void check_escapes(json::Value value) {
   if (value.is(Kind::kString) && value.raw().contains('\\')) {
-    const json::Message reference = json::parse_message(value.raw());
+    const Message reference = json::parse_message(value.raw());
     assert(reference.is_discarded() || reference == value.text());
     assert(json::parse_message(json::quote(value.text())) == value.text());
   }

@@ -6,8 +6,6 @@
 namespace tfkeep::cli {
 namespace {
 
-using json::Message;
-
 Result<int> whoami(const Listing<>& admin) {
   const Message me = TRY(admin.call("GET", "/api/tfkeep/v1/whoami"));
   if (admin.as_json) return print(json::to_indented_text(me));

@@ -7,8 +7,6 @@
 namespace tfkeep::cli {
 namespace {
 
-using json::Message;
-
 Result<std::string> first_line_of(const Path& file) {
   const Result<std::string> text = read_text_file(file);
   if (failed_with(text, Code::kNotFound))

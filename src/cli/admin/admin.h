@@ -16,8 +16,7 @@ struct Admin : Invocation {
   std::shared_ptr<os::MemoryFile> trusted;  // Read by `server`.
 
   Result<> connect(const std::optional<std::string>& named_organization, const std::optional<Path>& data);
-  Result<json::Message> call(std::string_view method, const std::string& path,
-                             const json::Message& body = nullptr) const {
+  Result<Message> call(std::string_view method, const std::string& path, const Message& body = nullptr) const {
     return server->call(method, path, body);
   }
   Result<std::string> send(std::string_view method, const std::string& path, std::string_view body = {}) const {
@@ -29,7 +28,7 @@ struct Admin : Invocation {
   std::string tfe(std::string_view rest) const;
 
   // The `data` of every page of a list in the TFE API.
-  Result<json::Message> all_pages(const std::string& path) const;
+  Result<Message> all_pages(const std::string& path) const;
 
   // Ids, by name.
   Result<std::string> workspace_id(const std::string& name) const;
@@ -39,19 +38,19 @@ struct Admin : Invocation {
 };
 
 // Prints `items` as JSON, or else these members of them as a table.
-Result<int> print_list(bool as_json, const json::Message& items, const std::vector<std::string>& columns);
+Result<int> print_list(bool as_json, const Message& items, const std::vector<std::string>& columns);
 
 template <typename Options = Admin>
 struct Listing : WithJson<Options> {
-  Result<int> list(const json::Message& items, const std::vector<std::string>& columns) const {
+  Result<int> list(const Message& items, const std::vector<std::string>& columns) const {
     return print_list(this->as_json, items, columns);
   }
 };
 
 // The attributes of TFE resources, each with its id.
-json::Message flattened(const json::Message& resources);
+Message flattened(const Message& resources);
 // `request`, with the --lifetime if one was given. Otherwise the server's default holds.
-json::Message with_lifetime(std::optional<Duration> lifetime, json::Message request = json::Message::object());
+Message with_lifetime(std::optional<Duration> lifetime, Message request = Message::object());
 
 // Declares "admin NAME", with the options that say where the server is.
 template <typename Options>

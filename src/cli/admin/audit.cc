@@ -10,8 +10,6 @@
 namespace tfkeep::cli {
 namespace {
 
-using json::Message;
-
 struct AuditFilter : Admin {
   std::optional<Duration> since = duration({"--since", "how far back (default: 1d)", "TIME"});
   std::optional<std::string> action = text({"--action", "only these, as in 'state.*'", "PATTERN"});

@@ -11,8 +11,6 @@
 namespace tfkeep::cli {
 namespace {
 
-using json::Message;
-
 struct ListObjects : Listing<> {
   std::optional<std::string> cluster = text({"--cluster", "only this one", "NAME"});
   bool unmanaged = flag({"--unmanaged", "only objects that no state manages"});

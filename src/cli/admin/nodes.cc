@@ -10,8 +10,6 @@
 namespace tfkeep::cli {
 namespace {
 
-using json::Message;
-
 struct OfRole : Admin {
   std::string role = required({"ROLE", "its name"});
 };

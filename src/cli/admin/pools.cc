@@ -9,8 +9,6 @@
 namespace tfkeep::cli {
 namespace {
 
-using json::Message;
-
 struct OfPool : Admin {
   std::string pool = required({"POOL", "its name"});
 };

@@ -11,8 +11,6 @@
 namespace tfkeep::cli {
 namespace {
 
-using json::Message;
-
 struct OfRun : Admin {
   std::string run = required({"RUN", "its id"});
 };

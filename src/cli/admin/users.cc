@@ -9,8 +9,6 @@
 namespace tfkeep::cli {
 namespace {
 
-using json::Message;
-
 struct OfUser : Admin {
   std::string name = required({"NAME", "as `user list` has it; user: may be left out"});
 };

@@ -6,8 +6,6 @@
 namespace tfkeep::cli {
 namespace {
 
-using json::Message;
-
 struct OfWebhook : Admin {
   std::string name = required({"NAME", "its name"});
 };

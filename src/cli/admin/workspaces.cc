@@ -9,8 +9,6 @@
 namespace tfkeep::cli {
 namespace {
 
-using json::Message;
-
 struct OfWorkspace : Admin {
   std::string workspace = required({"WORKSPACE", "its name"});
 };

@@ -23,7 +23,7 @@ bool asks_for_retry(std::string_view error) {
              error);
 }
 
-std::string text_member(const json::Message& object, const char* name) {
+std::string text_member(const Message& object, const char* name) {
   return object.contains(name) && object[name].is_string() ? object[name].get<std::string>() : "";
 }
 
@@ -31,7 +31,7 @@ std::string text_member(const json::Message& object, const char* name) {
 Reply read_reply(net::Response response) {
   Reply reply{.response = std::move(response)};
   if (reply.response.status / 100 == 2) return reply;
-  const json::Message json = json::parse_message(reply.response.body);
+  const Message json = json::parse_message(reply.response.body);
   const Xml xml(reply.response.body);
   const std::string type = text_member(json, "__type");
   reply.error = type.substr(type.find('#') + 1) + xml.first("Code");

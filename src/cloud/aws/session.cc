@@ -10,7 +10,6 @@ Result<std::shared_ptr<Session>> Session::create(const Environment& environment,
 }
 
 Result<std::shared_ptr<const Credentials>> Session::credentials(bool renew) {
-  using namespace std::chrono_literals;
   const std::scoped_lock lock(mutex_);
   const auto good_for = [&](Duration margin) {
     return !renew && credentials_ && (!credentials_->expires || *credentials_->expires > caller_.now() + margin);

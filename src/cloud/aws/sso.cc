@@ -9,9 +9,6 @@
 namespace tfkeep::aws {
 namespace {
 
-using json::Message;
-using namespace std::chrono_literals;
-
 // Releases of the AWS CLI and SDKs have spelled the zone in three ways.
 std::optional<Time> parse_expiry(const std::string& text) {
   for (const std::string_view zone : {"UTC", "+00:00"}) {

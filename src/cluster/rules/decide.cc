@@ -5,7 +5,6 @@
 namespace tfkeep::cluster {
 namespace {
 
-using namespace std::chrono_literals;
 using enum Action::Kind;
 
 // A list that lacks the very host that asked for it is not to be believed.

@@ -13,7 +13,6 @@
 namespace tfkeep::cluster {
 namespace {
 
-using namespace std::chrono_literals;
 using enum Action::Kind;
 
 struct Data {

@@ -8,8 +8,6 @@
 namespace tfkeep::keys {
 namespace {
 
-using json::Message;
-
 class KmsKey final : public Key {
  public:
   KmsKey(std::string id, aws::Overrides overrides, Environment environment, net::Transport transport)

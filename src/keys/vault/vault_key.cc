@@ -7,8 +7,6 @@
 namespace tfkeep::keys {
 namespace {
 
-using json::Message;
-
 std::string errors_in(const net::Response& response) {
   const auto read = [](const Message& body) -> Result<std::string> {
     return join(body.at("errors").get<std::vector<std::string>>(), "; ");

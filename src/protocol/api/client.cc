@@ -12,7 +12,7 @@ std::unexpected<Error> refusal_in(const net::Response& response) {
                                      {409, Code::kConflict},     {422, Code::kInvalid}, {503, Code::kOutcomeUnknown}};
   const Code code = codes.contains(response.status) ? codes.at(response.status) : net::code_of_status(response.status);
   const std::string text =
-      json::decode(response.body, "the answer", [](const json::Message& answer) -> Result<std::string> {
+      json::decode(response.body, "the answer", [](const Message& answer) -> Result<std::string> {
         return answer.at("errors").at(0).at("detail").get<std::string>();
       }).value_or(std::format("the server answers with status {}: {}", response.status, net::excerpt(response.body)));
   const std::size_t end = text.find('\n');
@@ -65,9 +65,9 @@ Result<std::string> Client::attempt(std::string_view method, std::string_view pa
   return TRY(send_once(call)).body;
 }
 
-Result<json::Message> Client::call(std::string_view method, std::string_view path, const json::Message& body) const {
+Result<Message> Client::call(std::string_view method, std::string_view path, const Message& body) const {
   const std::string text = TRY(send(method, path, body.is_null() ? "" : json::to_text(body)));
-  json::Message answer = text.empty() ? json::Message() : json::parse_message(text);
+  Message answer = text.empty() ? Message() : json::parse_message(text);
   if (!answer.is_discarded()) return answer;
   return fail(Code::kFailed, std::format("{} does not answer as a tfkeep server would", access_.address),
               "Check the address.");

@@ -29,7 +29,7 @@ class Client {
   Result<std::string> attempt(std::string_view method, std::string_view path, std::string_view body,
                               std::function<bool()> gives_up) const;
   // Null for an empty answer.
-  Result<json::Message> call(std::string_view method, std::string_view path, const json::Message& body = nullptr) const;
+  Result<Message> call(std::string_view method, std::string_view path, const Message& body = nullptr) const;
 
  private:
   net::Call call_for(std::string_view method, std::string_view path, std::string_view body) const;

@@ -6,8 +6,6 @@
 namespace tfkeep::api {
 namespace {
 
-using namespace std::chrono_literals;
-
 TEST(NodeToken, IsGoodOnlyForItsKeyRouteTimeAndAuthority) {
   const Time now = FakeClock().now();
   const auto authority = [&] { return crypto::make_authority("ca", now); };

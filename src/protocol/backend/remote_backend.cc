@@ -13,8 +13,8 @@ constexpr std::string_view kPrefix = "_";  // It cannot be empty.
 }  // namespace
 
 // With a prefix there is no default workspace, and with a name there is no other.
-json::Message RemoteBackend::settings_for(std::string_view workspace) {
-  json::Message workspaces = {{"name", nullptr}, {"prefix", kPrefix}};
+Message RemoteBackend::settings_for(std::string_view workspace) {
+  Message workspaces = {{"name", nullptr}, {"prefix", kPrefix}};
   if (workspace == "default") workspaces = {{"name", std::format("{}default", kPrefix)}, {"prefix", nullptr}};
   return {{"hostname", kHost}, {"organization", "tfkeep"}, {"token", "unused"}, {"workspaces", std::move(workspaces)}};
 }
@@ -24,7 +24,7 @@ std::string RemoteBackend::host_block(std::string_view base) {
                      kHost, base);
 }
 
-json::Message RemoteBackend::describe() const {
+Message RemoteBackend::describe() const {
   return tfe::resource("workspaces", "ws-1",
                        {{"name", std::string(kPrefix) + name_},
                         {"execution-mode", "local"},
@@ -57,7 +57,7 @@ Result<net::Response> RemoteBackend::lock() {
 Result<net::Response> RemoteBackend::serve(std::string_view path, net::Request request) {
   if (path == "ping") return tfe::ping();
   if (path.ends_with("/entitlement-set")) return tfe::entitlements("tfkeep", /*runs_remotely=*/false);
-  if (path == "organizations/tfkeep/workspaces") return tfe::document(json::Message::array({describe()}));
+  if (path == "organizations/tfkeep/workspaces") return tfe::document(Message::array({describe()}));
   if (path == "workspaces/ws-1" || path.starts_with("organizations/tfkeep/workspaces/")) return workspace();
   if (path == "workspaces/ws-1/current-state-version") return current_version();
   if (path == "download" && to_download_) return net::Response{.body = *std::exchange(to_download_, std::nullopt)};

@@ -12,7 +12,7 @@ namespace tfkeep::backend {
 class RemoteBackend {
  public:
   // The backend's settings. The host is only a label, which a block in the CLI configuration leads to `base`.
-  static json::Message settings_for(std::string_view workspace);
+  static Message settings_for(std::string_view workspace);
   static std::string host_block(std::string_view base);
 
   // `base` is the URL of this API, without a slash at its end. The client sends uploads without credentials, so the URL
@@ -29,7 +29,7 @@ class RemoteBackend {
  private:
   Result<net::Response> current_version();
   Result<net::Response> lock();
-  json::Message describe() const;
+  Message describe() const;
   net::Response workspace() const;
   net::Response version(int status) const;
 

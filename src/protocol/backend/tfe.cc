@@ -8,8 +8,6 @@
 namespace tfkeep::backend::tfe {
 namespace {
 
-using json::Message;
-
 net::Response with_body(int status, const Message& body) {
   return {.status = status, .headers = {{"content-type", "application/vnd.api+json"}}, .body = json::to_text(body)};
 }

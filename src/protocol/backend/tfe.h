@@ -12,12 +12,12 @@
 // The documents of the TFE API, which `cloud` and `backend "remote"` speak. They follow JSON:API.
 namespace tfkeep::backend::tfe {
 
-json::Message resource(std::string_view type, std::string_view id, json::Message attributes,
-                       json::Message relationships = json::Message::object());
-json::Message link(std::string_view type, std::string_view id);
+Message resource(std::string_view type, std::string_view id, Message attributes,
+                 Message relationships = Message::object());
+Message link(std::string_view type, std::string_view id);
 
 // `beside` has the document's other members.
-net::Response document(json::Message data, int status = 200, json::Message beside = json::Message::object());
+net::Response document(Message data, int status = 200, Message beside = Message::object());
 net::Response refusal(int status, std::string_view detail);
 
 // What every command asks first.
@@ -25,7 +25,7 @@ net::Response ping();
 net::Response entitlements(std::string_view organization, bool runs_remotely);
 
 // The `data` of a request, with `attributes` and `relationships` that are objects even if it had none.
-Result<json::Message> data_of(std::string_view body);
+Result<Message> data_of(std::string_view body);
 
 // The announcement of a state. Its plaintext outputs are never looked at.
 struct NewVersion {

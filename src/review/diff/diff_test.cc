@@ -13,7 +13,6 @@
 namespace tfkeep::review {
 namespace {
 
-using json::Message;
 using testing::ElementsAre;
 using testing::IsEmpty;
 

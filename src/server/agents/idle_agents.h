@@ -20,7 +20,7 @@ class IdleAgents {
     api::Offer offer;
   };
 
-  // `answer` is given an offer as soon as there is one. False once the lobby has closed.
+  // `answer` is given an offer as soon as there is one. False after `close`.
   bool enter(const std::string& pool, std::vector<std::string> accepts, std::shared_ptr<net::Later> answer);
   // Replaces the jobs of one workspace. Each is offered once, so one that is not claimed must be posted again.
   void post(const std::string& workspace_key, std::vector<Waiting> jobs);

@@ -9,8 +9,6 @@
 namespace tfkeep::server {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::string_view kPools = "pools/";
 constexpr std::string_view kAgents = "agents/";
 
@@ -97,7 +95,7 @@ Result<> Pools::remove(const Caller& caller, const Pool& pool) {
 Result<> Pools::note_agent(const Caller& caller, const std::string& id, api::AgentStatus status) {
   if (json::to_text(status).size() > 1024) return fail(Code::kInvalid, "an agent's name is too long");
   const Agent agent{.id = id, .status = std::move(status), .address = caller.address, .seen = clock_.now()};
-  TRY(documents_.update(TRY(key_of_agent(caller, id)), [&](json::Message& stored) -> Result<> {
+  TRY(documents_.update(TRY(key_of_agent(caller, id)), [&](Message& stored) -> Result<> {
     stored = agent;
     return {};
   }));

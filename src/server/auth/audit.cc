@@ -9,8 +9,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-
 constexpr std::string_view kFolder = "audit/";
 constexpr std::size_t kMaxWaiting = 10'000;
 constexpr std::size_t kBatchSize = std::size_t{128} << 10;

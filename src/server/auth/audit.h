@@ -16,7 +16,7 @@ struct AuditEvent {
   std::string action;  // "state.read".
   std::string organization;
   std::string workspace;
-  json::Message detail = json::Message::object();  // Never a secret.
+  Message detail = Message::object();  // Never a secret.
 };
 
 // Each server process writes one chain, in which every entry holds the hash of the one before. Entries that arrive
@@ -34,9 +34,9 @@ class Audit {
   // The hours that have entries, as 2026-01-02T03, oldest first.
   Result<std::vector<std::string>> hours();
   // In order of time. First comes one entry for each damaged record, which stands for all that the record held.
-  Result<std::vector<json::Message>> entries(const std::string& hour);
+  Result<std::vector<Message>> entries(const std::string& hour);
   // Nobody can tell whose such an entry is or what it was about, so no filter may drop it.
-  static bool is_damage(const json::Message& entry) { return entry.at("action") == kDamaged; }
+  static bool is_damage(const Message& entry) { return entry.at("action") == kDamaged; }
   static constexpr std::string_view kDamaged = "audit.damaged";
 
   struct Chain {
@@ -58,7 +58,7 @@ class Audit {
 
   std::mutex mutex_;  // Guards all below.
   std::condition_variable stored_;
-  std::deque<json::Message> waiting_;
+  std::deque<Message> waiting_;
   std::uint64_t last_sequence_ = 0;
   std::string last_hash_;
   Time last_time_;

@@ -51,7 +51,7 @@ std::string Identity::cluster() const {
 // The stored form has the members of every kind side by side.
 TFKEEP_FIELDS(Member, memberships, job, excluded, member_of)
 
-void to_json(json::Message& message, const Identity& identity) {
+void to_json(Message& message, const Identity& identity) {
   message = identity.member();
   message.update({{"name", identity.name},
                   {"is_operator", identity.is_operator()},
@@ -59,7 +59,7 @@ void to_json(json::Message& message, const Identity& identity) {
                   {"cluster", identity.cluster()}});
 }
 
-void from_json(const json::Message& message, Identity& identity) {
+void from_json(const Message& message, Identity& identity) {
   identity = {.name = message.value("name", ""), .kind = message.get<Member>()};
   if (message.value("is_operator", false)) identity.kind = Operator();
   if (const std::string pool = message.value("pool", ""); !pool.empty()) identity.kind = PoolAgent{pool};

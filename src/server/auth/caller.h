@@ -72,8 +72,8 @@ struct Identity {
   std::string pool() const;
   std::string cluster() const;
 };
-void to_json(json::Message& message, const Identity& identity);
-void from_json(const json::Message& message, Identity& identity);
+void to_json(Message& message, const Identity& identity);
+void from_json(const Message& message, Identity& identity);
 
 // The people who answer for what a run does.
 struct RunAuthors {

@@ -5,9 +5,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-using namespace std::chrono_literals;
-
 constexpr Duration kSkew = 1min;
 // Strangers can ask for a key that we lack. They must not make us hammer the issuer.
 constexpr Duration kBetweenAttempts = 5s;

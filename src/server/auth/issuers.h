@@ -22,17 +22,17 @@ class Issuers {
   Result<Time> verify(const std::string& issuer, const Jwt& token);
 
   // kUnavailable unless the answer is a success, and a JSON object.
-  Result<json::Message> ask(const net::Call& call) const;
+  Result<Message> ask(const net::Call& call) const;
 
  private:
   struct Published {
-    Result<json::Message> configuration;  // With the signing keys added, as "keys".
+    Result<Message> configuration;  // With the signing keys added, as "keys".
     SteadyTime fetched = SteadyTime::min();
     SteadyTime tried;
   };
 
-  Result<json::Message> configuration(const std::string& issuer, Duration max_age);
-  Result<json::Message> fetch(const std::string& issuer) const;
+  Result<Message> configuration(const std::string& issuer, Duration max_age);
+  Result<Message> fetch(const std::string& issuer) const;
 
   net::Transport transport_;
   std::mutex mutex_;

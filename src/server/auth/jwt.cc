@@ -11,8 +11,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-
 template <typename Algorithm>
 bool verifies(const Jwt& token, const std::string& public_key) {
   std::error_code error;

@@ -11,14 +11,14 @@ namespace tfkeep::server {
 struct Jwt {
   std::string signed_part;
   std::string signature;
-  json::Message header;  // Both are objects.
-  json::Message claims;
+  Message header;  // Both are objects.
+  Message claims;
 
   // kUnidentified if it is malformed.
   static Result<Jwt> parse(std::string_view text);
 
   // Whether `key`, a JSON Web Key, made the signature. RSA and ECDSA only: never `none`, never a shared secret.
-  bool is_signed_by(const json::Message& key) const;
+  bool is_signed_by(const Message& key) const;
 
   // The text of a string, number or boolean; empty for anything else.
   std::string text_of(std::string_view claim) const;

@@ -129,7 +129,7 @@ Result<std::vector<Organization>> Organizations::open_to(const Identity& identit
 
 Result<Organization> Organizations::create(const Caller& caller, const std::string& name) {
   TRY(check_name("an organization", name, kLongestName));
-  TRY(documents_.update(organization_key(name), [&](json::Message& stored) -> Result<> {
+  TRY(documents_.update(organization_key(name), [&](Message& stored) -> Result<> {
     if (!stored.is_null()) return fail(Code::kConflict, std::format("there is an organization {} already", name));
     stored = Organization{.name = name};
     return {};

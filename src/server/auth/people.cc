@@ -19,7 +19,7 @@ Result<Identity> identity_in(const Jwt& jwt, const Provider& provider) {
   }
   const std::string everywhere(kEveryOrganization);
   Member member{.memberships = {{everywhere, name}}};
-  for (const json::Message& group : jwt.claims.value(provider.groups_claim, json::Message())) {
+  for (const Message& group : jwt.claims.value(provider.groups_claim, Message())) {
     if (group.is_string()) member.memberships.push_back({everywhere, "group:" + group.get<std::string>()});
   }
   return Identity{.name = name, .kind = std::move(member)};
@@ -59,7 +59,7 @@ Result<Identity> finish_sign_in(Issuers& issuers, const Provider& provider, cons
     const std::string pair = percent_encode(provider.client_id) + ':' + percent_encode(provider.client_secret.expose());
     call.headers["authorization"] = "Basic " + crypto::to_base64(pair);
   }
-  const Result<json::Message> answer = issuers.ask(call);
+  const Result<Message> answer = issuers.ask(call);
   if (!answer) return fail(Code::kUnidentified, answer.error().message, "Start again.");
 
   const Jwt jwt = TRY(Jwt::parse(answer->value("id_token", "")));

@@ -8,9 +8,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-using namespace std::chrono_literals;
-
 constexpr std::string_view kTokens = "tokens/";
 constexpr std::string_view kSpent = "spent/";
 constexpr std::size_t kIdSize = 8;

@@ -232,7 +232,7 @@ class ServerModel final : public state::Model {
       Documents documents(store, root->keyring(), clock);
       Artifacts artifacts(*root, documents);
       SetAsideStates set_aside(documents, artifacts);
-      for (const json::Message& one : TRY(EncryptedLists(*root, documents).get("variables/" + workspace_.key)))
+      for (const Message& one : TRY(EncryptedLists(*root, documents).get("variables/" + workspace_.key)))
         found.insert("variable " + one.value("key", ""));
       for (const SetAsideState& one : TRY(set_aside.list(workspace_)))
         found.insert("set aside " + TRY(set_aside.read(one.id)));

@@ -51,7 +51,7 @@ Result<> Feed::deliver_runs(const Workspace& workspace, std::span<const Run> run
     if (run.is_from_later_release()) continue;
     positions.push_back({{Event::Kind::kRun, workspace, &run},
                          run.id,
-                         std::format("{} {}", json::Message(run.status).get<std::string>(), format_time(run.changed))});
+                         std::format("{} {}", Message(run.status).get<std::string>(), format_time(run.changed))});
   }
   return positions.empty() ? Result<>{} : deliver(workspace, positions);
 }

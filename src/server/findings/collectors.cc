@@ -9,8 +9,6 @@
 namespace tfkeep::server {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::size_t kMostCollectors = 10'000;
 constexpr std::size_t kLongestNodeName = 253;
 

@@ -8,15 +8,13 @@
 namespace tfkeep::server {
 namespace {
 
-using net::Response;
-
 Result<Collector> named_collector(Findings& findings, const Call& call) {
   return findings.collectors_in(call.organization.name)
       .get(call.part("cluster"), call.request.query("node").value_or(""));
 }
 
 Result<Response> take_report(Findings& findings, Call& call) {
-  const json::Message report = call.body();
+  const Message report = call.body();
   if (!report.contains("findings")) return fail(Code::kInvalid, "this is not a collector's report");
   return findings.collectors_in(call.organization.name).take(call.caller.identity.cluster(), report).transform(done);
 }
@@ -50,13 +48,13 @@ Result<Response> forget_collector(Findings& findings, Call& call) {
 }
 
 Result<Response> findings_page(Findings& findings, Call& call) {
-  const json::Message all = TRY(findings.query_findings(call.organization.name, call.rights, call.request.query()));
+  const Message all = TRY(findings.query_findings(call.organization.name, call.rights, call.request.query()));
   return console::show(call, "findings",
                        {{"list", console::paged(call, all)}, {"sees_all", call.rights.everywhere() >= Role::kRead}});
 }
 
 Result<Response> collectors_page(Findings& findings, Call& call) {
-  const json::Message all = TRY(findings.query_collectors(call.organization.name, call.rights));
+  const Message all = TRY(findings.query_collectors(call.organization.name, call.rights));
   return console::show(call, "collectors", {{"list", console::paged(call, all)}});
 }
 

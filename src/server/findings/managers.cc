@@ -28,8 +28,8 @@ Managers::Managers(const AllManagedObjects& objects, std::span<const compliance:
   }
 }
 
-json::Message Managers::of(const compliance::Object& object, std::string_view uid) const {
-  const auto describe = [](const Candidate& found, std::string_view how) -> json::Message {
+Message Managers::of(const compliance::Object& object, std::string_view uid) const {
+  const auto describe = [](const Candidate& found, std::string_view how) -> Message {
     return {{"workspace", *found.workspace}, {"address", found.managed->address}, {"matched_by", how}};
   };
   if (const auto found = by_uid_.find(uid); found != by_uid_.end()) return describe(found->second, "uid");
@@ -40,8 +40,8 @@ json::Message Managers::of(const compliance::Object& object, std::string_view ui
   return nullptr;
 }
 
-json::Message Managers::of(const compliance::Item& item) const {
-  json::Message manager = of(item.object, item.uid);
+Message Managers::of(const compliance::Item& item) const {
+  Message manager = of(item.object, item.uid);
   if (manager.is_null()) manager = of(item.owner, item.owner_uid);
   if (manager.is_null()) manager = of(item.release, "");
   return manager;

@@ -20,7 +20,7 @@ class Managers {
   Managers(const AllManagedObjects& objects, std::span<const compliance::Item> inventory);
 
   // Null, or {workspace, address, matched_by}.
-  json::Message of(const compliance::Item& item) const;
+  Message of(const compliance::Item& item) const;
 
  private:
   struct Candidate {
@@ -29,7 +29,7 @@ class Managers {
     bool is_proven;  // Its workspace has the uid of something in this cluster.
   };
 
-  json::Message of(const compliance::Object& object, std::string_view uid) const;
+  Message of(const compliance::Object& object, std::string_view uid) const;
 
   std::map<std::string_view, Candidate> by_uid_;
   std::map<compliance::Object, Candidate> by_name_;

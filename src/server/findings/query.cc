@@ -7,8 +7,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-
 // Of every cluster, if `cluster` is empty.
 Result<std::vector<Collector>> collectors_of(const Collectors& collectors, const std::string& cluster,
                                              const Rights& rights) {

@@ -19,13 +19,13 @@ class Findings {
 
   Collectors collectors_in(const std::string& organization) const { return {storage_, audit_, organization}; }
 
-  Result<json::Message> query_findings(const std::string& organization, const Rights& rights, net::Form filters);
-  Result<json::Message> query_inventory(const std::string& organization, const Rights& rights, net::Form filters);
-  Result<json::Message> query_collectors(const std::string& organization, const Rights& rights);
+  Result<Message> query_findings(const std::string& organization, const Rights& rights, net::Form filters);
+  Result<Message> query_inventory(const std::string& organization, const Rights& rights, net::Form filters);
+  Result<Message> query_collectors(const std::string& organization, const Rights& rights);
 
  private:
   // Gives the cluster, silence and manager of an object; null if it is not to be listed.
-  using Place = std::function<json::Message(const compliance::Object&)>;
+  using Place = std::function<Message(const compliance::Object&)>;
 
   Result<AllManagedObjects> managed_objects_of(const std::string& organization);
   Result<> for_each_ledger(const std::string& organization, const Rights& rights, net::Form& filters,

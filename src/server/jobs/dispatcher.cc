@@ -5,8 +5,6 @@
 namespace tfkeep::server {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr Duration kBetweenListens = 150ms;  // While agents are idle here, for the news of other servers.
 constexpr Duration kBetweenScans = 3s;
 constexpr Duration kTimeToClaim = 1s;

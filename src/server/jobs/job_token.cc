@@ -8,7 +8,7 @@ std::string JobToken::sign(const SignedTokens& signed_tokens, std::string_view p
 }
 
 Result<JobToken> JobToken::open(const SignedTokens& signed_tokens, std::string_view prefix, std::string_view token) {
-  const Result<json::Message> claims = signed_tokens.open(prefix, token.substr(std::min(prefix.size(), token.size())));
+  const Result<Message> claims = signed_tokens.open(prefix, token.substr(std::min(prefix.size(), token.size())));
   if (!claims || !token.starts_with(prefix)) return fail(Code::kUnidentified, "this needs the token of a job");
   return claims->get<JobToken>();
 }

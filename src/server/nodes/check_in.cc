@@ -8,8 +8,6 @@
 namespace tfkeep::server {
 namespace {
 
-using namespace std::chrono_literals;
-
 Result<Census> take_census(const Fleet& fleet, const NodeRole& role) {
   Census census;
   for (const Node& node : TRY(Nodes(fleet).list(role.organization))) {

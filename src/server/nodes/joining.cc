@@ -8,8 +8,6 @@
 namespace tfkeep::server {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::string_view kChallenge = "node challenge";
 constexpr std::string_view kJoinTokens = "join-tokens/";
 

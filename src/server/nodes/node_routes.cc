@@ -10,9 +10,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-using net::Response;
-
 std::string result_of(const Node& node) {
   const api::Attempt& last = node.last;
   if (last.failure.empty() && node.applied.outputs == api::Configuration::kUnsettled) return "interrupted";

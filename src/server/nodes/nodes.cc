@@ -7,8 +7,6 @@
 namespace tfkeep::server {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::string_view kNodes = "nodes/";
 
 std::string key_of(std::string_view id) { return std::format("{}{}", kNodes, id); }
@@ -72,14 +70,14 @@ Result<std::string> Nodes::certify(Node& node, const NodeRole& role) const {
 }
 
 Result<> Nodes::keep_log(const Node& node, std::string_view log) const {
-  return fleet_.storage.encrypted_lists.update(log_key_of(node.id), [&](json::Message& kept) {
-    kept = json::Message::array({log});
+  return fleet_.storage.encrypted_lists.update(log_key_of(node.id), [&](Message& kept) {
+    kept = Message::array({log});
     return Result<>{};
   });
 }
 
 Result<std::string> Nodes::log_of(const Node& node) const {
-  const json::Message kept = TRY(fleet_.storage.encrypted_lists.get(log_key_of(node.id)));
+  const Message kept = TRY(fleet_.storage.encrypted_lists.get(log_key_of(node.id)));
   return kept.empty() ? "" : kept.at(0).get<std::string>();
 }
 

@@ -8,8 +8,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-
 constexpr std::size_t kLongestName = 64;
 constexpr std::size_t kLongestList = 100;
 

@@ -54,7 +54,7 @@ class Roles {
   Result<NodeRole> change(const std::string& name, const std::function<Result<>(NodeRole&)>& edit) const;
 
   // Creates it if need be. Takes the members of `settings` that are there.
-  Result<NodeRole> configure(const Caller& caller, const std::string& name, const json::Message& settings) const;
+  Result<NodeRole> configure(const Caller& caller, const std::string& name, const Message& settings) const;
   Result<NodeRole> push(const Caller& caller, const std::string& name, Bundle bundle, std::string_view archive) const;
   // By default to the stable version or, if all have that, to the one that was stable before it.
   Result<NodeRole> roll_back(const Caller& caller, const std::string& name, std::optional<std::uint64_t> version) const;

@@ -6,8 +6,6 @@
 namespace tfkeep::server {
 namespace {
 
-using namespace std::chrono_literals;
-
 // Answers whether any turn has ended. Silence is a failure, because that is how a bundle looks that cuts its host off.
 Result<bool> end_turns(Rollout& rollout, const Rollout::Visitor& visitor, const Pace& pace, const Roster& roster) {
   std::vector<std::string> ended;

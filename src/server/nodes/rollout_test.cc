@@ -7,8 +7,6 @@
 namespace tfkeep::server {
 namespace {
 
-using namespace std::chrono_literals;
-
 // Eight nodes that have version 1.
 class Rolling : public testing::Test {
  protected:

@@ -12,7 +12,6 @@ namespace {
 using enum Status;
 using enum Step;
 using Kind = Run::Kind;
-using namespace std::chrono_literals;
 
 constexpr std::string_view kStale = "the state has changed since this plan was made; plan again";
 constexpr int kMaxPlanAttempts = 3;
@@ -38,8 +37,8 @@ std::unexpected<Error> fail_cannot(const Run& run, std::string_view verb) {
                 std::format("{} cannot be {} here: a later release of tfkeep has it in hand", run.id, verb),
                 "Use an upgraded server, or upgrade this one.");
   }
-  return fail(Code::kConflict, std::format("{} cannot be {}: its status is {}", run.id, verb,
-                                           json::Message(run.status).get<std::string>()));
+  return fail(Code::kConflict,
+              std::format("{} cannot be {}: its status is {}", run.id, verb, Message(run.status).get<std::string>()));
 }
 
 // A CLI exits with 0 after a cancel, which would hide that the job did not get done.

@@ -14,7 +14,6 @@ namespace {
 
 using enum Status;
 using Kind = Run::Kind;
-using namespace std::chrono_literals;
 
 // One workspace, with people, agents and other writers who act at random and repeat themselves.
 class World {
@@ -192,7 +191,7 @@ using LaterRelease = ServerTest;
 TEST_F(LaterRelease, ItsRunsAreLeftAloneAndWhatItAddedToOthersIsKept) {
   const Workspace workspace = new_workspace("app");
   const std::string key = "queues/" + workspace.key;
-  const json::Message theirs = {{"id", new_id("run", workspace.key, clock.now())}, {"status", "policy_checking"}};
+  const Message theirs = {{"id", new_id("run", workspace.key, clock.now())}, {"status", "policy_checking"}};
   const std::string ours = new_id("run", workspace.key, clock.now());
   must(storage.documents.set(key,
                              {{"runs", {theirs, {{"id", ours}, {"changed", clock.now()}, {"plan", {{"cost", 3}}}}}}}));
@@ -205,8 +204,8 @@ TEST_F(LaterRelease, ItsRunsAreLeftAloneAndWhatItAddedToOthersIsKept) {
   };
   EXPECT_THAT(cancel_run(theirs.at("id")), FailsSaying("later release"));
   must(services.run_store.archive(workspace, must(cancel_run(ours))));
-  EXPECT_EQ(must(storage.documents.get(key)).at("runs"), json::Message::array({theirs}));
-  const json::Message archived = must(storage.documents.get(std::format("runs/{}/{}", workspace.key, ours)));
+  EXPECT_EQ(must(storage.documents.get(key)).at("runs"), Message::array({theirs}));
+  const Message archived = must(storage.documents.get(std::format("runs/{}/{}", workspace.key, ours)));
   EXPECT_EQ(archived.at("status"), "canceled");
   EXPECT_EQ(archived.at("plan").at("cost"), 3);
 }

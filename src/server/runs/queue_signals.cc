@@ -38,7 +38,7 @@ Result<> QueueSignals::exchange(bool listen) {
     ours.push_back(key + ' ' + crypto::random_hex(4));
   }
   if (ours.empty() && !listen) return {};
-  const json::Message latest = TRY(documents_.update(kRecord, [&](json::Message& stored) -> Result<> {
+  const Message latest = TRY(documents_.update(kRecord, [&](Message& stored) -> Result<> {
     for (const std::string& one : ours) stored.push_back(one);
     while (stored.size() > kKept) stored.erase(0);
     return {};

@@ -7,8 +7,6 @@
 namespace tfkeep::server {
 namespace {
 
-using namespace std::chrono_literals;
-
 // A run has a record here from before it joins its queue until after it has left, so no queue with work is overlooked.
 constexpr std::string_view kBusy = "busy/";
 
@@ -121,8 +119,8 @@ Result<Run> RunStore::add(const Workspace& workspace, const Run& run, const Edit
 
 Result<> RunStore::archive(const Workspace& workspace, const Run& run) {
   // As it is stored, with whatever a later release has added to it.
-  json::Message stored = TRY(documents_.get(queue_of(workspace.key)));
-  for (const json::Message& one : stored["runs"]) {
+  Message stored = TRY(documents_.get(queue_of(workspace.key)));
+  for (const Message& one : stored["runs"]) {
     if (one.value("id", "") == run.id) TRY(documents_.set(record_of(run.id), one));
   }
   TRY(change(workspace, [&](Queue& queue, const Facts&) -> Result<> {
@@ -145,7 +143,7 @@ Result<> RunStore::forget_queue(std::string_view workspace_key) { return documen
 
 Result<std::set<std::string>> RunStore::busy() {
   std::set<std::string> keys;
-  for (const json::Message& mark : TRY(documents_.list(kBusy))) {
+  for (const Message& mark : TRY(documents_.list(kBusy))) {
     const std::string id = mark.at("run");
     const bool is_left_over =
         mark.at("created").get<Time>() + 1h < clock_.now() && TRY(get(workspace_key_in(id))).find(id) == nullptr;

@@ -6,8 +6,6 @@
 
 namespace tfkeep::server {
 
-using namespace std::chrono_literals;
-
 Result<> DriftSchedule::start_checks() {
   for (const Organization& organization : TRY(organizations_.list())) {
     if (TRY(pools_.list(organization.name)).empty()) continue;

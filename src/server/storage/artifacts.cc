@@ -10,7 +10,7 @@ std::string key_of(std::string_view folder, std::string_view name) { return Arti
 
 }  // namespace
 
-Result<> Artifacts::add_folder(const std::string& name, json::Message note) {
+Result<> Artifacts::add_folder(const std::string& name, Message note) {
   return documents_.set(index_of(name), Folder{name, root_.context().clock->now(), std::move(note)});
 }
 

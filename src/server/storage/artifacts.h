@@ -22,10 +22,10 @@ class Artifacts {
   struct Folder {
     std::string name;
     Time created;
-    json::Message note;
+    Message note;
   };
   // A name is never used twice.
-  Result<> add_folder(const std::string& name, json::Message note = nullptr);
+  Result<> add_folder(const std::string& name, Message note = nullptr);
   Result<std::optional<Folder>> find_folder(std::string_view name);
   Result<std::vector<Folder>> folders();
   Result<> remove_folder(std::string_view name);

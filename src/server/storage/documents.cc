@@ -11,8 +11,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-
 constexpr std::size_t kRememberedWrites = 16;
 
 std::string full(std::string_view key) { return std::format("{}{}", Documents::kPrefix, key); }

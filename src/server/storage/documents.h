@@ -26,27 +26,27 @@ class Documents {
 
   // Gets the stored value, or null, and changes it. It is called again after a lost race, and never again once its
   // change is stored. Setting it to null deletes the value.
-  using Edit = std::function<Result<>(json::Message&)>;
+  using Edit = std::function<Result<>(Message&)>;
 
   // `root` must outlive this.
   Documents(store::Store store, const state::Keyring& root, Clock& clock)
       : store_(std::move(store)), root_(root), clock_(clock) {}
 
   // Null if there is none.
-  Result<json::Message> get(std::string_view key);
-  Result<std::vector<json::Message>> list(std::string_view folder);
+  Result<Message> get(std::string_view key);
+  Result<std::vector<Message>> list(std::string_view folder);
   // Lists a folder, but names and passes over each record that is not authentic.
   struct Survey {
-    std::vector<json::Message> values;
+    std::vector<Message> values;
     std::vector<std::string> damaged;
   };
   Result<Survey> survey(std::string_view folder);
   // Gives the new value.
-  Result<json::Message> update(std::string_view key, const Edit& edit);
+  Result<Message> update(std::string_view key, const Edit& edit);
   // Updates a key that is most likely unused, which then takes one request.
-  Result<json::Message> insert(std::string_view key, const Edit& edit);
+  Result<Message> insert(std::string_view key, const Edit& edit);
   // Whatever it was. `value` is not null. One request if the key is unused.
-  Result<> set(std::string_view key, const json::Message& value);
+  Result<> set(std::string_view key, const Message& value);
   // Unconditional, so only for a key that is never used again.
   Result<> remove(std::string_view key);
 
@@ -66,31 +66,31 @@ class Documents {
   }
   template <typename T>
   Result<std::optional<T>> update_as(std::string_view key, const std::function<Result<>(std::optional<T>&)>& edit) {
-    return as<T>(key, TRY(update(key, [&](json::Message& stored) -> Result<> {
+    return as<T>(key, TRY(update(key, [&](Message& stored) -> Result<> {
                    std::optional<T> value = TRY(as<T>(key, stored));
-                   const json::Message before = value ? json::Message(*value) : json::Message();
+                   const Message before = value ? Message(*value) : Message();
                    TRY(edit(value));
-                   json::apply_edit(stored, before, value ? json::Message(*value) : json::Message());
+                   json::apply_edit(stored, before, value ? Message(*value) : Message());
                    return {};
                  })));
   }
 
  private:
   struct Stored {
-    json::Message value;
+    Message value;
     std::vector<std::string> writes;  // Names the latest ones, so that a writer whose reply was lost can find its own.
     store::Revision revision;
   };
 
   template <typename T>
-  static Result<std::optional<T>> as(std::string_view key, const json::Message& value) {
+  static Result<std::optional<T>> as(std::string_view key, const Message& value) {
     if (value.is_null()) return std::nullopt;
     return TRY(json::interpret_as<T>(value, key));
   }
 
   Result<Stored> read(std::string_view key);
   Result<Stored> decode(const store::Record& record) const;
-  Result<json::Message> write(std::string_view key, Stored stored, const Edit& edit);
+  Result<Message> write(std::string_view key, Stored stored, const Edit& edit);
   Result<> index_folder_of(const std::string& key);
 
   store::Store store_;

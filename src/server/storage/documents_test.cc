@@ -9,9 +9,7 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
 using testing::ElementsAre;
-using namespace std::chrono_literals;
 
 Result<> add_one(Message& count) {
   count = count.is_null() ? 1 : count.get<int>() + 1;

@@ -5,21 +5,21 @@
 namespace tfkeep::server {
 namespace {
 
-std::string encrypted_part_of(const json::Message& document) {
+std::string encrypted_part_of(const Message& document) {
   return crypto::from_base64(document.at("sealed").get<std::string>()).value_or("");
 }
 
 }  // namespace
 
-Result<json::Message> EncryptedLists::open(const std::string& key, const json::Message& document) {
-  if (document.is_null()) return json::Message::array();
+Result<Message> EncryptedLists::open(const std::string& key, const Message& document) {
+  if (document.is_null()) return Message::array();
   return json::parse_message(TRY(root_.decrypt(key, encrypted_part_of(document))));
 }
 
 Result<> EncryptedLists::update(const std::string& key, const Documents::Edit& edit) {
   std::optional<state::Keyring> keyring = TRY(root_.current_keyring());
-  TRY(documents_.update(key, [&](json::Message& document) -> Result<> {
-    json::Message list = TRY(open(key, document));
+  TRY(documents_.update(key, [&](Message& document) -> Result<> {
+    Message list = TRY(open(key, document));
     TRY(edit(list));
     document["sealed"] = crypto::to_base64(root_.encrypt(*keyring, key, json::to_text(list)));
     return {};
@@ -29,7 +29,7 @@ Result<> EncryptedLists::update(const std::string& key, const Documents::Edit& e
 }
 
 Result<> reencrypt_list(Documents& documents, const std::string& key, const state::Keyring& keyring) {
-  TRY(documents.update(key, [&](json::Message& document) -> Result<> {
+  TRY(documents.update(key, [&](Message& document) -> Result<> {
     const auto reencrypted =
         document.contains("sealed") ? keyring.reencrypted(encrypted_part_of(document)) : std::nullopt;
     if (reencrypted) document["sealed"] = crypto::to_base64(*reencrypted);

@@ -15,20 +15,20 @@ class EncryptedLists {
  public:
   EncryptedLists(Root& root, Documents& documents) : root_(root), documents_(documents) {}
 
-  Result<json::Message> get(const std::string& key) { return open(key, TRY(documents_.get(key))); }
+  Result<Message> get(const std::string& key) { return open(key, TRY(documents_.get(key))); }
   template <typename T>
   Result<std::vector<T>> get_as(const std::string& key) {
     return json::interpret_as<std::vector<T>>(TRY(get(key)), key);
   }
-  Result<json::Message> open(const std::string& key, const json::Message& document);
+  Result<Message> open(const std::string& key, const Message& document);
   Result<> update(const std::string& key, const Documents::Edit& edit);
 
   // As `update`, for a list of structs with TFKEEP_FIELDS. Members that a newer server has added are kept.
   template <typename T>
   Result<> update_as(const std::string& key, const std::function<Result<>(std::vector<T>&)>& edit) {
-    return update(key, [&](json::Message& stored) -> Result<> {
+    return update(key, [&](Message& stored) -> Result<> {
       std::vector<T> list = TRY(json::interpret_as<std::vector<T>>(stored, key));
-      const json::Message before = list;
+      const Message before = list;
       TRY(edit(list));
       json::apply_edit(stored, before, list);
       return {};

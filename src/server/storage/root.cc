@@ -36,7 +36,7 @@ Result<crypto::Certified> authority_in(State& state) {
   }
   const Secret contents(TRY(state.read_current()).value().bytes);
   return json::decode(contents.expose(), "the server's own state",
-                      [](const json::Message& stored) -> Result<crypto::Certified> {
+                      [](const Message& stored) -> Result<crypto::Certified> {
                         if (stored.at("tfkeep_server") != 1) {
                           return fail(Code::kInvalid, "the store was set up by a newer release", "Upgrade tfkeep.");
                         }

@@ -17,9 +17,9 @@ class SignedTokens {
   SignedTokens(const state::Keyring& root, Clock& clock)
       : root_(root), secret_(root.mac("tickets", {})), clock_(clock) {}
 
-  std::string issue(std::string_view purpose, json::Message claims, Duration lifetime) const;
+  std::string issue(std::string_view purpose, Message claims, Duration lifetime) const;
   // kUnidentified unless it was issued for `purpose` and is still good.
-  Result<json::Message> open(std::string_view purpose, std::string_view ticket) const;
+  Result<Message> open(std::string_view purpose, std::string_view ticket) const;
   // Stands for `text` in a place that anyone with access to the store can read.
   std::string digest(std::string_view purpose, const std::string& text) const { return root_.mac(purpose, {&text, 1}); }
 

@@ -8,7 +8,6 @@
 namespace tfkeep::server {
 namespace {
 
-using namespace std::chrono_literals;
 using Scope = AccessRule::Scope;
 using testing::ElementsAre;
 using testing::IsEmpty;

@@ -7,8 +7,7 @@ std::string Call::rest_of_id() const {
   return id.contains('-') ? id.substr(id.find('-') + 1) : "";
 }
 
-std::string Call::signed_url(std::string_view pattern, const std::string& id, json::Message claims,
-                             Duration at_most) const {
+std::string Call::signed_url(std::string_view pattern, const std::string& id, Message claims, Duration at_most) const {
   claims.update({{"id", id}, {"token", caller.token_id}});
   std::string path(pattern);
   path.replace(path.find("{id}"), std::string_view("{id}").size(), id);

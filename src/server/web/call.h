@@ -13,6 +13,8 @@
 
 namespace tfkeep::server {
 
+using net::Response;
+
 // Who may call a route. The router checks this before it reads a large body, and again before it calls the route.
 struct AccessRule {
   enum class Scope : std::uint8_t {
@@ -30,7 +32,7 @@ struct AccessRule {
   };
   Scope scope = Scope::kOperator;
   Role role = Role::kAdmin;
-  bool may_be_absent = false;  // Then the visit's workspace has no key.
+  bool may_be_absent = false;  // Then the workspace of the call has no key.
   // The path's {ticket} stands for the token that it was issued to, because the client sends none.
   bool is_by_signed_url = false;
   // A page of the console. It takes a session's cookie and no token; every other route is deaf to cookies.
@@ -53,7 +55,7 @@ struct Call {
   net::Request request;
   std::string origin;                                     // This server, as the client knows it.
   std::map<std::string, std::string, std::less<>> parts;  // Of the path, by their names in the pattern.
-  json::Message url_claims;                               // Of the signed token in its path.
+  Message url_claims;                                     // Of the signed token in its path.
   Caller caller;
   std::string form_token;  // Of the caller's session.
   Principal principal;
@@ -65,15 +67,14 @@ struct Call {
   Pool pool;
 
   const std::string& part(std::string_view name) const { return parts.find(name)->second; }
-  json::Message body() const { return json::parse_message(request.body); }
+  Message body() const { return json::parse_message(request.body); }
   // What follows the workspace's key in {id}: "7" in sv-KEY-7.
   std::string rest_of_id() const;
   Requester requester() const { return {caller, organization}; }
   Result<GuardedState> state() const { return services.workspaces.state_for(access); }
 
   // The URL of a route that has an {id} and a {ticket}, good for as long as the caller's token is.
-  std::string signed_url(std::string_view pattern, const std::string& id,
-                         json::Message claims = json::Message::object(),
+  std::string signed_url(std::string_view pattern, const std::string& id, Message claims = Message::object(),
                          Duration at_most = std::chrono::minutes(15)) const;
 };
 
@@ -94,7 +95,7 @@ struct Route {
   std::string_view pattern;  // A segment may end in a {name}.
   AccessRule rule;
   // May throw what a Message throws on a member of the wrong type in the request, which is then the client's fault.
-  std::function<Result<net::Response>(Call&)> serve;
+  std::function<Result<Response>(Call&)> serve;
   RouteOptions options;
 };
 

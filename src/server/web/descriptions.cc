@@ -4,8 +4,6 @@
 
 namespace tfkeep::server {
 
-using json::Message;
-
 Message describe(const state::Version& version, const RunAuthors& authors) {
   return {{"version", version.number},
           {"created", version.created},

@@ -8,11 +8,11 @@
 // How our own API and the console both show a thing. Programs rely on these members.
 namespace tfkeep::server {
 
-json::Message describe(const state::Version& version, const RunAuthors& authors = {});
+Message describe(const state::Version& version, const RunAuthors& authors = {});
 // With the people behind each that a run wrote.
-Result<json::Message> describe_versions(Services& services, std::span<const state::Version> versions);
-json::Message describe(const Grant& grant);
-json::Message describe(const UserAccess& access, Time now);
-json::Message describe(const Token& token, Time now);
+Result<Message> describe_versions(Services& services, std::span<const state::Version> versions);
+Message describe(const Grant& grant);
+Message describe(const UserAccess& access, Time now);
+Message describe(const Token& token, Time now);
 
 }  // namespace tfkeep::server

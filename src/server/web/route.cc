@@ -7,19 +7,19 @@ std::optional<std::string> engine_of(const net::Request& request) {
   return net::header(request.headers, "user-agent").starts_with("OpenTofu") ? "tofu" : "terraform";
 }
 
-Result<std::optional<std::uint32_t>> number_in(const json::Message& body, const char* name) {
+Result<std::optional<std::uint32_t>> number_in(const Message& body, const char* name) {
   if (!body.contains(name)) return std::nullopt;
-  const json::Message& number = body.at(name);
+  const Message& number = body.at(name);
   if (number.is_number_unsigned() && number.get<std::uint64_t>() <= UINT32_MAX) return number.get<std::uint32_t>();
   return fail(Code::kInvalid, std::format("\"{}\" must be a whole number from 0 to {}", name, UINT32_MAX));
 }
 
-net::Response text_response(int status, std::string_view text) {
+Response text_response(int status, std::string_view text) {
   return {
       .status = status, .headers = {{"content-type", "text/plain; charset=utf-8"}}, .body = std::format("{}\n", text)};
 }
 
-net::Response json_response(const json::Message& body, int status) {
+Response json_response(const Message& body, int status) {
   return {.status = status, .headers = {{"content-type", "application/json"}}, .body = json::to_text(body)};
 }
 

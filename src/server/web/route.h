@@ -10,13 +10,13 @@
 namespace tfkeep::server {
 
 // A Message would turn 1.5, true or -1 into some other number without a word.
-Result<std::optional<std::uint32_t>> number_in(const json::Message& body, const char* name);
+Result<std::optional<std::uint32_t>> number_in(const Message& body, const char* name);
 
-net::Response json_response(const json::Message& body, int status = 200);
-net::Response text_response(int status, std::string_view text);
-inline net::Response done() { return {.status = 204}; }
+Response json_response(const Message& body, int status = 200);
+Response text_response(int status, std::string_view text);
+inline Response done() { return {.status = 204}; }
 
-Result<json::Message> describe_workspace(const Call& call, const Workspace& workspace);
+Result<Message> describe_workspace(const Call& call, const Workspace& workspace);
 // The engine that sent a request, if one did.
 std::optional<std::string> engine_of(const net::Request& request);
 

@@ -12,8 +12,6 @@
 namespace tfkeep::server {
 namespace {
 
-using net::Response;
-
 bool fits(std::string_view pattern, const std::vector<std::string_view>& segments, Call& call) {
   if (static_cast<std::size_t>(std::ranges::count(pattern, '/')) + 1 != segments.size()) return false;
   call.parts.clear();
@@ -70,7 +68,7 @@ std::string hint_for(const Call& call, const Error& error) {
 
 Result<Response> guarded(const std::function<Result<Response>()>& work) try {
   return work();
-} catch (const json::Message::exception&) {
+} catch (const Message::exception&) {
   return fail(Code::kInvalid, "the request lacks a member, or has one of the wrong type");
 } catch (const std::exception& error) {
   return std::unexpected(error_from(error));

@@ -21,9 +21,9 @@ class Router final : public net::Handler {
  public:
   Router(Services& services, RouterOptions options, std::vector<Route> routes);
 
-  std::optional<net::Response> answer_at_once(const net::Request& request) override;
-  std::expected<std::size_t, net::Response> admit(const net::Request& request) override;
-  net::Response handle(net::Request request) override;
+  std::optional<Response> answer_at_once(const net::Request& request) override;
+  std::expected<std::size_t, Response> admit(const net::Request& request) override;
+  Response handle(net::Request request) override;
 
   // From now on the server says that it is not ready.
   void begin_to_stop() { is_stopping_ = true; }
@@ -34,8 +34,8 @@ class Router final : public net::Handler {
   Call call_for(net::Request request) const;
   const Route* match(Call& call) const;
   Result<> let_in(const Route& route, Call& call);
-  net::Response refuse(const Call& call, const Route* route, const Error& error);
-  net::Response finish(const Call& call, const Route* route, net::Response response, Started started);
+  Response refuse(const Call& call, const Route* route, const Error& error);
+  Response finish(const Call& call, const Route* route, Response response, Started started);
 
   Services& services_;
   RouterOptions options_;

@@ -21,7 +21,7 @@ std::string nonce_of(const Call& call) { return call.services.signed_tokens.dige
 }  // namespace
 
 std::string begin_session(const Call& call) {
-  const json::Message claims = {{"token", call.caller.token_id}, {"form", crypto::random_hex(16)}};
+  const Message claims = {{"token", call.caller.token_id}, {"form", crypto::random_hex(16)}};
   return cookie_header(call, kSession, call.services.signed_tokens.issue(kSession, claims, kSessionLife), kSessionLife);
 }
 
@@ -32,7 +32,7 @@ Result<std::string> end_session(const Call& call) {
 
 Result<> identify_by_session(Call& call) {
   const auto ended = [] { return fail(Code::kUnidentified, "your session has ended", "Sign in again."); };
-  const Result<json::Message> claims = call.services.signed_tokens.open(kSession, cookie_of(call, kSession));
+  const Result<Message> claims = call.services.signed_tokens.open(kSession, cookie_of(call, kSession));
   if (!claims) return ended();
   call.form_token = claims->at("form");
   if (TRY(call.services.tokens.is_spent(nonce_of(call)))) return ended();

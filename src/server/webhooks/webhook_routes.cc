@@ -7,9 +7,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-using net::Response;
-
 Result<Response> list_webhooks(Webhooks& webhooks, Call& call) {
   Message all = Message::array();
   for (const Webhook& one : TRY(webhooks.list(call.organization.name))) {

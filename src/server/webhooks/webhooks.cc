@@ -22,9 +22,6 @@ struct Webhooks::Delivery {
 
 namespace {
 
-using json::Message;
-using namespace std::chrono_literals;
-
 constexpr std::string_view kDeliveries = "deliveries/";
 constexpr std::size_t kMaxWebhooks = 20;
 constexpr int kMaxAttempts = 12;  // Over about an hour.

@@ -8,8 +8,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-
 constexpr std::size_t kChangesInStamp = 32;
 
 std::string folder_of(const std::string& organization) { return std::format("workspaces/{}/", organization); }

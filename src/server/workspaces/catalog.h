@@ -38,7 +38,7 @@ class Catalog {
  private:
   struct Cached {
     Listing listing;
-    json::Message stamp;
+    Message stamp;
     SteadyTime read;
   };
 

@@ -8,8 +8,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-
 constexpr std::size_t kMaxSize = std::size_t{192} << 10;
 constexpr std::size_t kMaxCached = 100;
 

@@ -52,7 +52,7 @@ class Variables {
                                                       const std::function<Result<std::string>()>& read);
 
   // Creates one if `id` is empty. What `attributes` lacks stays as it is.
-  Result<Variable> set(const WorkspaceAccess& access, const std::string& id, const json::Message& attributes);
+  Result<Variable> set(const WorkspaceAccess& access, const std::string& id, const Message& attributes);
   Result<> remove(const WorkspaceAccess& access, const std::string& id);
   Result<> remove_all(const Workspace& workspace);
 
@@ -60,7 +60,7 @@ class Variables {
   static constexpr std::string_view kFolder = "variables/";
 
   struct Secrets {
-    json::Message document;  // Of the variables. Every change of them gives it other bytes.
+    Message document;  // Of the variables. Every change of them gives it other bytes.
     FormerSecrets::Values former;
     secrets::Masker masker;
   };

@@ -8,8 +8,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-
 constexpr std::size_t kMaxSetting = 4096;
 constexpr std::size_t kMaxTags = 100;
 

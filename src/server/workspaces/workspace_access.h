@@ -20,7 +20,7 @@ struct WorkspaceAccess {
 
   // kDenied, naming what is lacking, unless the role is `needed` or more.
   Result<> require(Role needed, std::string_view doing) const;
-  AuditEvent event(std::string action, json::Message detail = json::Message::object()) const {
+  AuditEvent event(std::string action, Message detail = Message::object()) const {
     return {std::move(action), workspace.organization, workspace.name, std::move(detail)};
   }
 };

@@ -75,7 +75,7 @@ Result<DecryptedFile> decrypt_file(const Keyring& keyring, FileKind kind, std::s
   if (!crypto::equal_in_constant_time(signed_label.substr(0, kMacSize), file_mac(keyring, text, bytes))) {
     return fail(Code::kCorrupt, "it was not encrypted with this state's keyring");
   }
-  return json::decode(text, "its label", [&](const json::Message& label) -> Result<DecryptedFile> {
+  return json::decode(text, "its label", [&](const Message& label) -> Result<DecryptedFile> {
     if (label.at("tfkeep_parcel") != 1) return fail(Code::kInvalid, "it is in a newer format", "Upgrade tfkeep.");
     if (label.at("kind") != to_string(kind)) {
       return fail(Code::kInvalid,

@@ -7,8 +7,6 @@
 namespace tfkeep::state {
 namespace {
 
-using json::Message;
-
 constexpr int kFormat = 1;
 
 std::unexpected<Error> bad_member(std::string_view name) {

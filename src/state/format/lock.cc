@@ -19,7 +19,7 @@ Lock Lock::ours(std::string_view operation, Time now) {
 }
 
 Result<Lock> Lock::parse(std::string_view text) {
-  return json::decode(text, "the lock's description", [](const json::Message& lock) -> Result<Lock> {
+  return json::decode(text, "the lock's description", [](const Message& lock) -> Result<Lock> {
     return Lock{.id = lock.value("ID", ""),
                 .operation = lock.value("Operation", ""),
                 .info = lock.value("Info", ""),
@@ -33,7 +33,7 @@ Result<Lock> Lock::parse(std::string_view text) {
 }
 
 std::string Lock::to_json() const {
-  json::Message lock = {{"ID", id}, {"Operation", operation}, {"Info", info}, {"Who", who}, {"Version", version}};
+  Message lock = {{"ID", id}, {"Operation", operation}, {"Info", info}, {"Who", who}, {"Version", version}};
   if (!created.empty()) lock["Created"] = created;  // The engines cannot parse an empty time.
   if (!owner.empty()) lock["Owner"] = owner;
   if (!token.empty()) lock["Token"] = token;

@@ -9,8 +9,6 @@
 namespace tfkeep::store {
 namespace {
 
-using json::Message;
-
 constexpr std::string_view kConsulReply = "Consul's reply";
 
 // A revision is the key's ModifyIndex.

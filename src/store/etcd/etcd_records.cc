@@ -6,7 +6,6 @@ namespace tfkeep::store {
 namespace {
 
 using crypto::to_base64;
-using json::Message;
 
 constexpr std::string_view kEtcdReply = "etcd's reply";
 constexpr int kPageSize = 100;  // Of heads or versions, well below the gateway's 4 MiB.

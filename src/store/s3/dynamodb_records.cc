@@ -9,8 +9,6 @@
 namespace tfkeep::store {
 namespace {
 
-using json::Message;
-
 constexpr std::string_view kDynamoReply = "DynamoDB's reply";
 
 Message text(std::string_view value) { return {{"S", value}}; }

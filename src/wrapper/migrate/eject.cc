@@ -11,8 +11,6 @@
 namespace tfkeep::wrapper {
 namespace {
 
-using state::State;
-
 struct Leaving {
   State state;
   Path file;

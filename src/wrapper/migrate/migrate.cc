@@ -15,7 +15,6 @@ namespace tfkeep::wrapper {
 namespace {
 
 using engine::CommandLine;
-using state::State;
 using Origin = OldStates::Origin;
 
 Result<state::Version> store(State& state, const OldState& old, bool force) {

@@ -48,7 +48,7 @@ Result<> read_last_init(const BackendChoice::Place& place, bool asks_old_backend
   }
   const std::optional<std::string> text = TRY(read_file_if_present(choice_file(place)));
   if (!text || asks_old_backend) return {};
-  Result<> read = json::decode(*text, choice_file(place).string(), [&](const json::Message& saved) -> Result<> {
+  Result<> read = json::decode(*text, choice_file(place).string(), [&](const Message& saved) -> Result<> {
     if (saved.at("tfkeep_backend") != 1) return fail(Code::kInvalid, "a newer release initialised this folder");
     if (saved.at("type") != choice.type) return {};
     choice.from_init = saved.at("settings");
@@ -136,7 +136,7 @@ Result<BackendChoice> BackendChoice::read(const Place& place, const std::string&
 
 Result<> BackendChoice::save(const Place& place) const {
   if (from_init.empty()) return remove_file(choice_file(place));
-  const json::Message saved = {{"tfkeep_backend", 1}, {"type", type}, {"settings", from_init}, {"label", label}};
+  const Message saved = {{"tfkeep_backend", 1}, {"type", type}, {"settings", from_init}, {"label", label}};
   return write_file(choice_file(place), json::to_indented_text(saved), {.mode = 0644});
 }
 

@@ -6,8 +6,11 @@
 #include "base/console.h"
 #include "net/client.h"
 #include "os/environment.h"
+#include "state/state.h"
 
 namespace tfkeep::wrapper {
+
+using state::State;
 
 // The world outside a command.
 struct Host {

@@ -81,27 +81,27 @@ class Project {
   Result<> forget_default_store();
 
   // The selected workspace's state.
-  Result<state::State> open();
+  Result<State> open();
   // The state that the backend file names, which is the default workspace's. The functions below give that one too.
-  Result<state::State> open_base(IfUnnamed if_unnamed = IfUnnamed::kFail);
+  Result<State> open_base(IfUnnamed if_unnamed = IfUnnamed::kFail);
   // Each state that the backend file names.
-  Result<std::vector<state::State>> open_every_base();
+  Result<std::vector<State>> open_every_base();
   // Another state in the same store. No fingerprint vouches for it.
-  Result<state::State> open_neighbour(const std::string& name) const;
+  Result<State> open_neighbour(const std::string& name) const;
   // Fails as creating a state would for want of a store or a key, and creates nothing.
   Result<> check_could_create() const;
 
   // Records in the backend file that `state` is this folder's, in place of the backend of type `replaces`. With
   // `chosen_by`, it also records which settings choose that state.
-  Result<> adopt(const state::State& state, const std::optional<std::string>& replaces = std::nullopt,
+  Result<> adopt(const State& state, const std::optional<std::string>& replaces = std::nullopt,
                  const std::optional<BackendChoice>& chosen_by = std::nullopt);
   // Mends what has changed around the backend file since it was written: the repository's history, and its .gitignore.
   Result<> reconcile_backend_file();
 
   // Accepts a move, a rolled-back head, or a stored state that no backend file names.
-  Result<state::State> trust(const std::string& replaces);
+  Result<State> trust(const std::string& replaces);
   // Gives the folder a new, empty state. Never replaces a stored one.
-  Result<state::State> start_afresh(const std::string& replaces);
+  Result<State> start_afresh(const std::string& replaces);
 
   // Gives the working directory the backend file that the folder has.
   Result<> copy_backend_file_for_engine() const;
@@ -124,9 +124,9 @@ class Project {
   Result<std::vector<std::string>> key_specs_for(const store::Store& store) const;
   Result<store::Store> store_of(const BackendFile& backend_file) const;
   Result<state::Context> context_of(const BackendFile& backend_file) const;
-  Result<state::State> open_by_fingerprint(const BackendFile& backend_file, const std::string& name);
-  Result<state::State> prepare(const BackendFile& backend_file, const std::string& name);
-  Result<state::State> create(BackendFile backend_file, const std::string& name);
+  Result<State> open_by_fingerprint(const BackendFile& backend_file, const std::string& name);
+  Result<State> prepare(const BackendFile& backend_file, const std::string& name);
+  Result<State> create(BackendFile backend_file, const std::string& name);
   Result<> check_unclaimed(const BackendFile& backend_file, const std::string& name) const;
 
   Host host_;

@@ -15,8 +15,6 @@
 namespace tfkeep::wrapper {
 namespace {
 
-using state::State;
-
 std::unexpected<Error> fail_no_state(const Path& folder) {
   return fail(Code::kInvalid, std::format("tfkeep keeps no state for {}", folder.string()),
               "Start one with `tfkeep init`, or bring one in with `tfkeep migrate`.");

@@ -11,8 +11,6 @@
 namespace tfkeep::wrapper {
 namespace {
 
-using state::State;
-
 // The engines' own rule, less the names that a folder cannot have.
 Result<> check_workspace_name(std::string_view name) {
   if (net::is_made_of(name, "-_.~$&+=:@") && name != "." && name != "..") return {};

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "state/state.h"
+#include "wrapper/project/host.h"
 
 // A folder's workspaces. The default one is the state that the backend file names, here `base`. Each other one is the
 // state NAME@WORKSPACE, for which `base` vouches, so that making one does not change the backend file.
@@ -14,11 +14,11 @@ std::string state_name_of(std::string_view base_name, std::string_view workspace
 
 // In order, without the default one. The store's word is taken for it.
 enum class Deleted : std::uint8_t { kLeftOut, kIncluded };
-Result<std::vector<std::string>> list_workspaces(const state::State& base, Deleted deleted = Deleted::kLeftOut);
+Result<std::vector<std::string>> list_workspaces(const State& base, Deleted deleted = Deleted::kLeftOut);
 
 // kNotFound unless it has been created: a mistyped name must not mean an empty state.
-Result<state::State> open_workspace(const state::State& base, const std::string& workspace);
+Result<State> open_workspace(const State& base, const std::string& workspace);
 // It has the keys and the view mode that `base` has. kConflict if it exists.
-Result<state::State> create_workspace(state::State& base, const std::string& workspace);
+Result<State> create_workspace(State& base, const std::string& workspace);
 
 }  // namespace tfkeep::wrapper

@@ -14,8 +14,6 @@
 namespace tfkeep::wrapper {
 namespace {
 
-using state::State;
-
 // One remedy for all the damage. Pruning is offered only once the current version is whole.
 std::string remedy_for(const state::Head& head, std::uint64_t newest_damaged,
                        std::optional<std::uint64_t> newest_whole) {

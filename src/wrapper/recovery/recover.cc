@@ -16,7 +16,6 @@ namespace tfkeep::wrapper {
 namespace {
 
 using backend::Journal;
-using state::State;
 
 struct Unsaved {
   Path file;

@@ -13,9 +13,9 @@ namespace tfkeep::wrapper {
 inline constexpr std::string_view kRescueFile = "errored.tfstate.age";
 
 // This machine's journal of `state`, for a new run.
-backend::Journal journal_of(const Project& project, const state::State& state);
+backend::Journal journal_of(const Project& project, const State& state);
 
-Result<> check_nothing_unsaved(const Project& project, const state::State& state);
+Result<> check_nothing_unsaved(const Project& project, const State& state);
 
 enum class Recovery : std::uint8_t {
   kSaveIfNewer,  // Stops if the store may have something newer.
@@ -24,6 +24,6 @@ enum class Recovery : std::uint8_t {
 };
 
 // With no `file`, takes whatever this folder and this machine have. Releases the lock that the failed run kept.
-Result<> recover(const Project& project, state::State& state, Recovery recovery, const std::optional<Path>& file);
+Result<> recover(const Project& project, State& state, Recovery recovery, const std::optional<Path>& file);
 
 }  // namespace tfkeep::wrapper

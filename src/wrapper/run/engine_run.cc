@@ -32,9 +32,9 @@ Result<std::unique_ptr<backend::Loopback>> start_backend(const Project& project,
                 .report = std::bind_front(&Console::error, host.console)});
 }
 
-Result<EngineRun> EngineRun::begin(const Project& project, const std::function<Result<state::State>()>& open) {
+Result<EngineRun> EngineRun::begin(const Project& project, const std::function<Result<State>()>& open) {
   TRY(fork_supervisor());
-  state::State state = TRY(open());
+  State state = TRY(open());
   Supervisor supervisor = TRY(Supervisor::arm());
   return EngineRun(project, std::move(state), std::move(supervisor));
 }

@@ -14,9 +14,9 @@ class EngineRun {
  public:
   // Forks, opens the state in the new process, and from then on holds signals for the engine. Returns only in that
   // process; see supervisor.h. Call it once, before any thread exists.
-  static Result<EngineRun> begin(const Project& project, const std::function<Result<state::State>()>& open);
+  static Result<EngineRun> begin(const Project& project, const std::function<Result<State>()>& open);
 
-  state::State& state() { return state_; }
+  State& state() { return state_; }
 
   // Runs `command` with the backend up, and then saves and unlocks whatever it has left. Gives the exit code.
   Result<int> run(os::Command command, SessionOptions options);
@@ -24,11 +24,11 @@ class EngineRun {
   const state::VersionId& version() const { return version_; }
 
  private:
-  EngineRun(const Project& project, state::State state, Supervisor supervisor)
+  EngineRun(const Project& project, State state, Supervisor supervisor)
       : project_(project), state_(std::move(state)), supervisor_(std::move(supervisor)) {}
 
   const Project& project_;
-  state::State state_;
+  State state_;
   Supervisor supervisor_;
   state::VersionId version_;
 };

@@ -9,8 +9,8 @@
 namespace tfkeep::wrapper {
 namespace {
 
-Result<std::string> outputs_of(Result<state::State> opened) {
-  state::State state = TRY(std::move(opened));
+Result<std::string> outputs_of(Result<State> opened) {
+  State state = TRY(std::move(opened));
   const std::optional<state::Snapshot> current = TRY(state.read_current());
   if (!current) return fail(Code::kFailed, "it has never been applied", "Apply that stack first.");
   return tfstate::outputs_only(current->bytes);

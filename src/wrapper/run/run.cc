@@ -30,7 +30,7 @@ Result<> check_is_not_migration(const Project& project, const CommandLine& comma
 
 // A backend file from an earlier release does not say which settings its state came from, and nor does one from `trust
 // --new`.
-Result<> link_or_warn(Project& project, state::State& base) {
+Result<> link_or_warn(Project& project, State& base) {
   const BackendChoice choice = TRY(project.backend_choice());
   const BackendFile& backend_file = *project.backend_file();
   if (choice.says_nothing() || has_backend_id(backend_file, base.name()) ||
@@ -85,19 +85,19 @@ Result<> check_initialised_for_us(const Project& project) {
               "Run: " + project.how_to_run("init"));
 }
 
-Result<state::State> open_state(Project& project, CommandLine command_line, const CommandKind& kind) {
+Result<State> open_state(Project& project, CommandLine command_line, const CommandKind& kind) {
   if (!kind.reads_arguments) TRY(command_line.absorb(project.host().environment));
   TRY(check_state_is_nowhere_else(project, command_line));
   if (kind.verb == Verb::kPlan) TRY(check_starts_no_state_in_ci(project));
   if (kind.verb == Verb::kForceUnlock) project.see_departed();
   project.follow_backend(Purpose::kRunEngine);
   if (kind.if_unnamed == IfUnnamed::kAddName) TRY(take_backend_options(project, command_line));
-  state::State state = TRY(project.open_base(kind.if_unnamed));
+  State state = TRY(project.open_base(kind.if_unnamed));
   if (kind.verb == Verb::kInit) TRY(link_or_warn(project, state));
   if (kind.verb == Verb::kInit || kind.verb == Verb::kApply) TRY(project.reconcile_backend_file());
   if (project.workspace() != engine::kDefaultWorkspace) {
     // Scripts set TF_WORKSPACE, run `init`, and only then create the workspace.
-    Result<state::State> selected = open_workspace(state, project.workspace());
+    Result<State> selected = open_workspace(state, project.workspace());
     if (kind.verb != Verb::kInit || !failed_with(selected, Code::kNotFound)) state = TRY(std::move(selected));
   }
   if (const BackendFile& backend_file = *project.backend_file();
@@ -124,7 +124,7 @@ Result<int> initialise(const Project& project, EngineRun& run, const CommandLine
   return run.run(std::move(command), {.operation = "init"});
 }
 
-Result<std::optional<OpenPlan>> open_saved_plan(const Project& project, state::State& state, CommandLine& command_line,
+Result<std::optional<OpenPlan>> open_saved_plan(const Project& project, State& state, CommandLine& command_line,
                                                 bool applying) {
   const std::optional<Path> file = plan_to_read(command_line, project.working_directory());
   if (file && is_encrypted(*file)) {
@@ -169,12 +169,12 @@ Result<int> run_stateful(Project& project, CommandLine command_line, const Comma
   if (const std::optional<NoState> reason = is_init ? reason_to_start_no_state(project) : std::nullopt) {
     return initialise_without_state(project, std::move(command_line), *reason);
   }
-  EngineRun run = TRY(EngineRun::begin(project, [&]() -> Result<state::State> {
-    state::State opened = TRY(open_state(project, command_line, kind));
+  EngineRun run = TRY(EngineRun::begin(project, [&]() -> Result<State> {
+    State opened = TRY(open_state(project, command_line, kind));
     TRY(is_init ? prepare_init(project, command_line) : check_initialised_for_us(project));
     return opened;
   }));
-  state::State& state = run.state();
+  State& state = run.state();
   if (!had_backend_file && !is_init) {
     if (const int code = TRY(initialise(project, run, command_line)); code != 0) return code;
   }
@@ -262,8 +262,8 @@ Result<int> run_silently(Project& project, const CommandLine& command_line) {
   }
   CommandKind kind = kind_of(command_line);
   kind.reads_arguments = false;  // The engine is left to read TF_CLI_ARGS itself.
-  EngineRun run = TRY(EngineRun::begin(project, [&]() -> Result<state::State> {
-    state::State opened = TRY(open_state(project, command_line, kind));
+  EngineRun run = TRY(EngineRun::begin(project, [&]() -> Result<State> {
+    State opened = TRY(open_state(project, command_line, kind));
     TRY(check_initialised_for_us(project));
     return opened;
   }));

@@ -36,7 +36,7 @@ bool is_encrypted(const Path& file) {
   return ::read(fd.get(), start.data(), start.size()) > 0 && crypto::is_age_file(start);
 }
 
-Result<OpenPlan> open_plan(const state::State& state, std::string_view encrypted, std::string_view name) {
+Result<OpenPlan> open_plan(const State& state, std::string_view encrypted, std::string_view name) {
   const Result<state::DecryptedFile> plan = decrypt_file(state.keyring(), state::FileKind::kPlan, encrypted);
   if (!plan || plan->label.state_name != state.name()) {
     return fail(
@@ -68,7 +68,7 @@ Result<PlanCatcher> PlanCatcher::prepare(engine::CommandLine& command_line, cons
   return catcher;
 }
 
-Result<> PlanCatcher::finish(const state::State& state, const state::VersionId& base) {
+Result<> PlanCatcher::finish(const State& state, const state::VersionId& base) {
   const std::string plan = TRY(file_.read());
   file_.unlink();
   if (plan.empty()) return displaced_ ? write_file(destination_, *displaced_) : Result<>{};

@@ -19,7 +19,7 @@ struct OpenPlan {
   state::VersionId base;  // The version that it was planned against.
 };
 // `name` is what to call `encrypted` in an error.
-Result<OpenPlan> open_plan(const state::State& state, std::string_view encrypted, std::string_view name);
+Result<OpenPlan> open_plan(const State& state, std::string_view encrypted, std::string_view name);
 
 // Catches the plan that `plan -out` writes.
 class PlanCatcher {
@@ -29,7 +29,7 @@ class PlanCatcher {
   static Result<PlanCatcher> prepare(engine::CommandLine& command_line, const Path& working_directory);
 
   // Writes the encrypted plan or, if the engine wrote none, puts back what was there.
-  Result<> finish(const state::State& state, const state::VersionId& base);
+  Result<> finish(const State& state, const state::VersionId& base);
 
  private:
   PlanCatcher(os::MemoryFile file, Path destination) : file_(std::move(file)), destination_(std::move(destination)) {}

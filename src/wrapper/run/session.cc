@@ -12,8 +12,6 @@
 namespace tfkeep::wrapper {
 namespace {
 
-using namespace std::chrono_literals;
-
 // Someone else has the state now. Trying again cannot help, and must not.
 bool is_refusal(const Error& error) {
   return error.code == Code::kLocked || error.code == Code::kConflict || error.code == Code::kGone;
@@ -37,7 +35,7 @@ void warn_of_stale_copy(Console& console, const state::Head& head) {
                   "Use only one of the two from now on.");
 }
 
-Session::Session(const Project& project, state::State& state, SessionOptions options)
+Session::Session(const Project& project, State& state, SessionOptions options)
     : project_(project),
       state_(state),
       options_(std::move(options)),

@@ -23,7 +23,7 @@ struct SessionOptions {
 // For one thread at a time.
 class Session final : public backend::Endpoint {
  public:
-  Session(const Project& project, state::State& state, SessionOptions options);
+  Session(const Project& project, State& state, SessionOptions options);
 
   Result<std::optional<std::string>> read() override;
   Result<> write(std::string bytes, const std::string& lock_id) override;
@@ -54,7 +54,7 @@ class Session final : public backend::Endpoint {
   std::unexpected<Error> give_up(const Error& cause);
 
   const Project& project_;
-  state::State& state_;
+  State& state_;
   SessionOptions options_;
   Console& console_;
   backend::Journal journal_;

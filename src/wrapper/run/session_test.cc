@@ -8,7 +8,6 @@
 namespace tfkeep::wrapper {
 namespace {
 
-using namespace std::chrono_literals;
 using state::state_file;
 
 // A session whose store can be switched off.
@@ -46,7 +45,7 @@ class EngineRun : public state::StateTest {
   TempDir folder;
   Project project = make_project();
   Time down_until;
-  state::State flaky = open(intercepted(store, [this](std::string_view, const auto& proceed) -> Result<> {
+  State flaky = open(intercepted(store, [this](std::string_view, const auto& proceed) -> Result<> {
     if (clock.now() < down_until) return fail(Code::kUnavailable, "the store is down");
     proceed();
     return {};

@@ -12,8 +12,6 @@
 namespace tfkeep::wrapper {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::array kStopSignals = {SIGINT, SIGTERM, SIGQUIT};
 
 // Some callers signal the process and then its group, as timeout(1) does. This long, we wait for the second.

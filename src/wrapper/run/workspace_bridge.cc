@@ -10,8 +10,6 @@
 namespace tfkeep::wrapper {
 namespace {
 
-using json::Message;
-
 constexpr std::string_view kOurFolder = "tfkeep";
 
 Result<> mirror_data_folder(const Path& real, const Path& ours, const std::string& workspace) {

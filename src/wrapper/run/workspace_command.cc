@@ -16,7 +16,6 @@ namespace {
 
 using engine::CommandLine;
 using engine::kDefaultWorkspace;
-using state::State;
 
 // Scripts read these lines, so they are the engines' own.
 Result<> print(std::string_view text) { return write_all(STDOUT_FILENO, text, "standard output"); }

@@ -6,9 +6,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-using net::Response;
-
 Message grants_of(const Identity& identity, const Organization& organization) {
   Message grants = Message::array();
   for (const Grant& grant : organization.grants) {

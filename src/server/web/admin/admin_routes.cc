@@ -8,9 +8,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-using net::Response;
-
 Result<Response> history(Call& call) {
   return json_response(TRY(describe_versions(call.services, TRY(TRY(call.state()).history()))));
 }

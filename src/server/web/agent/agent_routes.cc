@@ -6,9 +6,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-using net::Response;
-
 // Shorter than the idle time-out of any proxy, and of our own client.
 constexpr Duration kPoll = std::chrono::seconds(15);
 

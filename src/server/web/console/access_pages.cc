@@ -9,9 +9,6 @@
 namespace tfkeep::server::console {
 namespace {
 
-using json::Message;
-using net::Response;
-
 std::string admin_path(const Call& call, std::string_view page) {
   return std::format("/admin/{}/{}", call.organization.name, page);
 }

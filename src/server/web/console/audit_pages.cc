@@ -8,9 +8,6 @@
 namespace tfkeep::server::console {
 namespace {
 
-using json::Message;
-using net::Response;
-
 // A search that finds little reads this many hours' entries, and then offers to go on.
 constexpr std::ptrdiff_t kMostHours = 200;
 

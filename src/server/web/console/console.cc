@@ -10,9 +10,6 @@
 namespace tfkeep::server::console {
 namespace {
 
-using json::Message;
-using net::Response;
-
 Result<std::vector<std::string>> organizations_of(const Call& call) {
   std::vector<std::string> names;
   for (const Organization& one : TRY(call.services.organizations.open_to(call.caller.identity))) {

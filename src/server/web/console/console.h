@@ -16,9 +16,9 @@ namespace tfkeep::server::console {
 void mount_pages(Mount& mount);
 
 // The template `name`, with `data` and what every page has: `viewer`, `org`, `notice`, `query` and `now`.
-Result<net::Response> show(const Call& call, std::string_view name, json::Message data);
+Result<Response> show(const Call& call, std::string_view name, Message data);
 // Shows a page of the call's workspace, whose template also gets `workspace` for the heading that they share.
-Result<net::Response> show_in_workspace(const Call& call, std::string_view name, json::Message data);
+Result<Response> show_in_workspace(const Call& call, std::string_view name, Message data);
 
 // Comes before a destructive action. Its button posts to the URL that asked.
 struct Question {
@@ -29,18 +29,17 @@ struct Question {
   bool is_dangerous = true;
 };
 TFKEEP_FIELDS(Question, title, lines, button, back, is_dangerous)
-Result<net::Response> ask(const Call& call, const Question& question);
+Result<Response> ask(const Call& call, const Question& question);
 
 // Goes to `path`, which then says what layout.html has for `notice`.
-net::Response report(std::string_view notice, std::string_view path);
+Response report(std::string_view notice, std::string_view path);
 
 // The page of a list that the query's `parameter` asks for: {items, total, first, last, previous, next}.
 inline constexpr std::size_t kPageSize = 50;
-Result<json::Message> paged(const Call& call, std::size_t total,
-                            const std::function<Result<json::Message>(std::size_t)>& item,
-                            const std::string& parameter = "page");
+Result<Message> paged(const Call& call, std::size_t total, const std::function<Result<Message>(std::size_t)>& item,
+                      const std::string& parameter = "page");
 // That page of a list which is already at hand.
-json::Message paged(const Call& call, const json::Message& all, const std::string& parameter = "page");
+Message paged(const Call& call, const Message& all, const std::string& parameter = "page");
 
 // Empty or zero if the query lacks it.
 std::string asked(const Call& call, std::string_view name);
@@ -49,7 +48,7 @@ std::uint64_t asked_number(const Call& call, std::string_view name);
 bool mentions(std::string_view text, std::string_view wanted);
 
 std::string path_of(const Workspace& workspace);
-json::Message describe_run(const Run& run);
+Message describe_run(const Run& run);
 // For the values of the workspace's sensitive variables, present and former, which no page shows wherever they have got
 // to.
 Result<SharedMasker> masker_of(const Call& call);

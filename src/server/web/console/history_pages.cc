@@ -10,9 +10,6 @@
 namespace tfkeep::server::console {
 namespace {
 
-using json::Message;
-using net::Response;
-
 Result<Response> history(Call& call) {
   GuardedState state = TRY(call.state());
   const state::Head head = TRY(state.head());

@@ -7,9 +7,6 @@
 namespace tfkeep::server::console {
 namespace {
 
-using json::Message;
-using net::Response;
-
 struct KeyUse {
   std::string name;  // The first that was met.
   std::size_t opens = 0;

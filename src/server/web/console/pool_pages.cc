@@ -4,9 +4,6 @@
 namespace tfkeep::server::console {
 namespace {
 
-using json::Message;
-using net::Response;
-
 // As in the API, any member sees the pools, and only an admin their agents.
 Result<Response> list_pools(Call& call) {
   Message pools = Message::array();

@@ -15,9 +15,6 @@
 namespace tfkeep::server::console {
 namespace {
 
-using json::Message;
-using net::Response;
-
 Result<Run> named_run(const Call& call) {
   const std::string id = "run-" + call.part("run");
   if (workspace_key_in(id) != call.access.workspace.key) return fail(Code::kNotFound, "the workspace has no such run");

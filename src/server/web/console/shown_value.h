@@ -10,7 +10,7 @@
 namespace tfkeep::server::console {
 
 // What value.html prints of a value from a state, which has been through a mask.
-inline json::Message shown_value(std::string_view json, const secrets::Masker& masker) {
+inline Message shown_value(std::string_view json, const secrets::Masker& masker) {
   constexpr std::size_t kLongest = 10'000;
   const std::string text = masker.mask(json);
   return {{"text", text.substr(0, kLongest)},

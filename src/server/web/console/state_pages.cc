@@ -11,8 +11,6 @@
 namespace tfkeep::server::console {
 namespace {
 
-using json::Message;
-using net::Response;
 using tfstate::MaskedState;
 
 // The page `name`, with what `gather` makes of the state. With none to show, it has a `problem` instead.

@@ -9,9 +9,6 @@
 namespace tfkeep::server::console {
 namespace {
 
-using json::Message;
-using net::Response;
-
 std::string variables_path(const Call& call) { return path_of(call.access.workspace) + "/variables"; }
 
 // One that a page would not show exactly is withheld from the form, so that saving it cannot change it.

@@ -10,9 +10,6 @@
 namespace tfkeep::server::console {
 namespace {
 
-using json::Message;
-using net::Response;
-
 // A lock's id is any text that its holder chose.
 std::string handle_of(const state::Lock& lock) { return crypto::to_hex(crypto::sha256(lock.id).substr(0, 8)); }
 const std::string& holder_of(const state::Lock& lock) { return lock.owner.empty() ? lock.who : lock.owner; }

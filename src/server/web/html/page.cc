@@ -37,7 +37,7 @@ std::string_view title_of(int status) {
 
 }  // namespace
 
-net::Response page(std::string_view name, json::Message data, std::string_view forms_lead_to) {
+net::Response page(std::string_view name, Message data, std::string_view forms_lead_to) {
   data["edition"] = edition_of_assets();
   return {
       .headers = {{"content-type", "text/html; charset=utf-8"},

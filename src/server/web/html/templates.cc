@@ -42,7 +42,7 @@ Data starts_with(const inja::Arguments& arguments) {
 
 Data url_encoded(const inja::Arguments& arguments) { return percent_encode(arguments[0]->get<std::string>()); }
 
-Data to_data(const json::Message& message) {
+Data to_data(const Message& message) {
   if (message.is_string()) return visible(message.get_ref<const std::string&>());
   if (!message.is_structured()) return message;
   Data data = message.is_array() ? Data::array() : Data::object();
@@ -79,7 +79,7 @@ class Library {
 
 }  // namespace
 
-std::string render(std::string_view name, const json::Message& data) {
+std::string render(std::string_view name, const Message& data) {
   static Library library;
   return library.render(name, to_data(data));
 }

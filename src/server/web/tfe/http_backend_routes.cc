@@ -66,10 +66,10 @@ class WorkspaceEndpoint final : public backend::Endpoint {
   const WorkspaceAccess& access_;
 };
 
-Result<net::Response> serve(Call& call) {
+Result<Response> serve(Call& call) {
   WorkspaceEndpoint endpoint(call);
   net::Request request{call.request.method, call.request.target, call.request.headers, std::move(call.request.body)};
-  net::Response response = TRY(backend::serve(endpoint, std::move(request)));
+  Response response = TRY(backend::serve(endpoint, std::move(request)));
   response.kept_until_sent = std::move(endpoint.share);
   return response;
 }

@@ -12,10 +12,6 @@
 namespace tfkeep::server {
 namespace {
 
-using json::Message;
-using net::Response;
-using namespace std::chrono_literals;
-
 constexpr std::string_view kClient = "terraform-cli";
 constexpr std::uint64_t kFirstPort = 10'000;
 constexpr std::uint64_t kLastPort = 10'010;

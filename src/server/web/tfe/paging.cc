@@ -6,9 +6,8 @@
 
 namespace tfkeep::server {
 
-Result<net::Response> page_of(const net::Request& request, std::size_t total,
-                              const std::function<Result<json::Message>(std::size_t)>& item) {
-  using json::Message;
+Result<Response> page_of(const net::Request& request, std::size_t total,
+                         const std::function<Result<Message>(std::size_t)>& item) {
   const auto asked = [&](const char* name, std::size_t usual, std::size_t most) {
     return std::clamp<std::size_t>(request.query(name).and_then(parse_unsigned).value_or(usual), 1, most);
   };

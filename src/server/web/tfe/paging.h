@@ -8,7 +8,7 @@
 namespace tfkeep::server {
 
 // The page of a list of `total` that `request` asks for, by the TFE API's rules. `item` makes the resource at an index.
-Result<net::Response> page_of(const net::Request& request, std::size_t total,
-                              const std::function<Result<json::Message>(std::size_t)>& item);
+Result<Response> page_of(const net::Request& request, std::size_t total,
+                         const std::function<Result<Message>(std::size_t)>& item);
 
 }  // namespace tfkeep::server

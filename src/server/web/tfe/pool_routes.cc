@@ -8,8 +8,6 @@ namespace tfkeep::server {
 namespace {
 
 namespace tfe = backend::tfe;
-using json::Message;
-using net::Response;
 
 Result<Message> describe(const Call& call, const Pool& pool) {
   Message allowed = Message::array();

@@ -14,8 +14,6 @@ namespace tfkeep::server {
 namespace {
 
 namespace tfe = backend::tfe;
-using json::Message;
-using net::Response;
 
 constexpr std::string_view kConfigurationUpload = "/api/v2/configuration-versions/cv-{id}/upload/{ticket}";
 constexpr std::string_view kPlanLog = "/api/v2/plans/plan-{id}/log/{ticket}";

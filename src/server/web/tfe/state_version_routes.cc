@@ -9,8 +9,6 @@ namespace tfkeep::server {
 namespace {
 
 namespace tfe = backend::tfe;
-using json::Message;
-using net::Response;
 using state::Version;
 
 constexpr std::string_view kDownload = "/api/v2/state-versions/sv-{id}/download/{ticket}";

@@ -7,8 +7,6 @@ namespace tfkeep::server {
 namespace {
 
 namespace tfe = backend::tfe;
-using json::Message;
-using net::Response;
 
 Message describe(const Call& call, const Variable& variable) {
   Message attributes = variable;

@@ -10,8 +10,6 @@ namespace tfkeep::server {
 namespace {
 
 namespace tfe = backend::tfe;
-using json::Message;
-using net::Response;
 using state::Lock;
 
 Result<Response> ping(Call& /*call*/) { return tfe::ping(); }
