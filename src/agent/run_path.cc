@@ -12,11 +12,6 @@ namespace {
 constexpr std::string_view kLinks = "/tmp";
 constexpr std::string_view kLinkPrefix = "tfkeep-";
 
-Path target_of(const Path& link) {
-  std::error_code ignored;
-  return std::filesystem::read_symlink(link, ignored);
-}
-
 }  // namespace
 
 // An attempt that was given up on may still have the name. In a sticky folder, another user's cannot be replaced.
@@ -31,12 +26,12 @@ Result<RunPath> RunPath::link(std::string_view run, const Path& folder) {
 }
 
 RunPath::~RunPath() {
-  if (!link_.empty() && target_of(link_) == folder_) best_effort(remove_file(link_));
+  if (!link_.empty() && link_target(link_) == folder_) best_effort(remove_file(link_));
 }
 
 void RunPath::remove_dead(const Path& jobs) {
   for (const Path& entry : list_directory(kLinks).value_or(std::vector<Path>())) {
-    const bool is_ours = entry.filename().string().starts_with(kLinkPrefix) && target_of(entry).parent_path() == jobs;
+    const bool is_ours = entry.filename().string().starts_with(kLinkPrefix) && link_target(entry).parent_path() == jobs;
     if (is_ours && !path_exists(entry)) best_effort(remove_file(entry));
   }
 }

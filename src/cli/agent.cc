@@ -55,13 +55,8 @@ std::vector<std::string> items_of(const std::optional<std::string>& list) { retu
 
 Result<std::vector<std::string>> read_addresses(const RunAgent& given) {
   const Environment& environment = given.host.environment;
-  std::vector<std::string> addresses =
-      items_of(given.address.or_else([&] { return environment.get("TFKEEP_ADDRESS"); }).or_else([&] {
-        return environment.get("TFC_ADDRESS");
-      }));
-  for (std::string& address : addresses) address = TRY(api::canonical_address(address));
-  if (!addresses.empty()) return addresses;
-  return fail(Code::kInvalid, "no server is named", "Set TFKEEP_ADDRESS, or give --address.");
+  return given.server_addresses(
+      given.address.value_or(environment.get("TFKEEP_ADDRESS") ? "" : environment.get("TFC_ADDRESS").value_or("")));
 }
 
 Result<std::vector<std::string>> read_accepts(const RunAgent& given) {

@@ -253,7 +253,6 @@ Result<int> client_cert(const ClientCert& given) {
   TRY(cluster::check_client_name(name));
   const ObtainCredentials obtain = TRY(source_of_credentials(given, name));
   const Path folder = resolve(given.working_directory, given.out);
-  const bool follows = given.follow;
 
   Backoff backoff(1s, 30s);
   std::string said;
@@ -261,7 +260,7 @@ Result<int> client_cert(const ClientCert& given) {
     const Result<cluster::ClientCredentials> credentials = obtain();
     if (!credentials) {
       const Error& error = credentials.error();
-      if (!follows && error.code != Code::kNotFound) return std::unexpected(error);
+      if (!given.follow && error.code != Code::kNotFound) return std::unexpected(error);
       if (std::exchange(said, error.message) != error.message) given.console().warning("waiting: " + said, error.hint);
       pause = backoff.next();
       continue;
@@ -270,15 +269,16 @@ Result<int> client_cert(const ClientCert& given) {
     const std::string news =
         std::format("the certificate for {} is good until {}", name, to_the_second(credentials->until));
     if (std::exchange(said, news) != news) {
-      given.console().notice(news, follows ? ""
-                                           : std::format("export ETCDCTL_CACERT={0} ETCDCTL_CERT={1} ETCDCTL_KEY={1}",
-                                                         shell_quote((folder / "ca.pem").string()),
-                                                         shell_quote((folder / "client.pem").string())));
+      given.console().notice(news, given.follow
+                                       ? ""
+                                       : std::format("export ETCDCTL_CACERT={0} ETCDCTL_CERT={1} ETCDCTL_KEY={1}",
+                                                     shell_quote((folder / "ca.pem").string()),
+                                                     shell_quote((folder / "client.pem").string())));
     }
-    if (!follows) return 0;
+    if (!given.follow) return 0;
     pause = std::max<Duration>((credentials->until - given.host.clock->now()) / 4, 1s);
   }
-  return follows ? 0 : 1;
+  return given.follow ? 0 : 1;
 }
 
 }  // namespace

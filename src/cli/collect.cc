@@ -49,7 +49,7 @@ Result<collector::Settings> collector_settings(const Collecting& given) {
 // None if we are not to report. The token is read anew, because Kubernetes replaces a mounted Secret in place.
 Result<std::optional<api::Client>> server_to_tell(const Collecting& given) {
   const Environment& environment = given.host.environment;
-  const std::optional<Path> file = given.token_file;
+  const std::optional<Path>& file = given.token_file;
   const Secret text(file ? TRY(read_text_file(*file, collector::kMaxToken))
                          : environment.get("TFKEEP_COLLECTOR_TOKEN").value_or(""));
   const std::string_view token = trim(text.expose());
@@ -116,9 +116,8 @@ Result<int> keep_collecting(const Collecting& given, const Collect& collect, Rep
 
 Result<int> run_collector(const Collecting& given, const Collect& collect, bool has_baseline = false) {
   const ReportFormat format = TRY(report_format(given));
-  const std::optional<Duration> interval = given.interval;
-  return interval ? keep_collecting(given, collect, format, *interval)
-                  : collect_once(given, collect, format, has_baseline);
+  return given.interval ? keep_collecting(given, collect, format, *given.interval)
+                        : collect_once(given, collect, format, has_baseline);
 }
 
 struct CollectCluster : Collecting {

@@ -38,12 +38,7 @@ Result<node::Options> node_options(const RunNode& given) {
   if (options.interval < std::chrono::seconds(1) || options.interval > std::chrono::hours(1)) {
     return fail(Code::kInvalid, "--interval must be from 1s to 1h");
   }
-  options.addresses = comma_separated(!given.address.empty() ? join(given.address, ",")
-                                                             : environment.get("TFKEEP_ADDRESS").value_or(""));
-  if (options.addresses.empty()) {
-    return fail(Code::kInvalid, "no server is named", "Set TFKEEP_ADDRESS, or give --address.");
-  }
-  for (std::string& address : options.addresses) address = TRY(api::canonical_address(address));
+  options.addresses = TRY(given.server_addresses(join(given.address, ",")));
   return options;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/output.h"
+#include "protocol/api/client.h"
 
 namespace tfkeep::cli {
 namespace {
@@ -71,6 +72,13 @@ Result<bool> Arguments::parse(const std::string& command, const std::string& sum
 
 Result<json::Log> Invocation::open_log(const std::optional<std::string>& level) const {
   return json::Log(console(), *host.clock, TRY(json::Log::parse_level(level.value_or("info"))));
+}
+
+Result<std::vector<std::string>> Invocation::server_addresses(const std::string& list) const {
+  auto addresses = comma_separated(list.empty() ? host.environment.get("TFKEEP_ADDRESS").value_or("") : list);
+  for (std::string& address : addresses) address = TRY(api::canonical_address(address));
+  if (!addresses.empty()) return addresses;
+  return fail(Code::kInvalid, "no server is named", "Set TFKEEP_ADDRESS, or give --address.");
 }
 
 std::vector<std::string> Invocation::texts(Parameter parameter, Count count) const {

@@ -52,6 +52,8 @@ struct Invocation {
   Console& console() const { return *host.console; }
   Result<Project> project() const { return Project::locate(host, working_directory); }
   Result<json::Log> open_log(const std::optional<std::string>& level) const;
+  // Of the servers in `list`, which has commas between them, or else of those in TFKEEP_ADDRESS.
+  Result<std::vector<std::string>> server_addresses(const std::string& list) const;
   Path file_named(const std::string& name) const { return working_directory / (name == "-" ? "/dev/stdin" : name); }
   // Called just before the command runs. A derived struct may hide it.
   static Result<> prepare() { return {}; }

@@ -137,8 +137,8 @@ struct DeleteWorkspace : OfWorkspace {
 };
 
 Result<int> remove(const DeleteWorkspace& admin) {
-  const bool force = admin.force;
-  TRY(admin.call(force ? "DELETE" : "POST", admin.tfe(named(admin) + (force ? "" : "/actions/safe-delete"))));
+  TRY(admin.call(admin.force ? "DELETE" : "POST",
+                 admin.tfe(named(admin) + (admin.force ? "" : "/actions/safe-delete"))));
   TRY(admin.report("deleted the workspace, its variables and the grants to its runs",
                    "Its history stays. If the name is used again, only the organization's admins can read that."));
   const Result<Message> grants = admin.call("GET", admin.ours("grants"));  // Not everyone may list them.
@@ -179,13 +179,12 @@ struct RecoverSetAside : OfWorkspace {
 
 Result<int> recover_set_aside(const RecoverSetAside& admin) {
   const std::string path = path_of_set_aside(admin, admin.id);
-  const bool force = admin.force;
   if (admin.discard) {
-    if (force) return fail(Code::kInvalid, "--force and --discard contradict each other", "Choose one.");
+    if (admin.force) return fail(Code::kInvalid, "--force and --discard contradict each other", "Choose one.");
     TRY(admin.call("DELETE", path));
     return admin.report("discarded " + admin.id);
   }
-  const Message now = TRY(admin.call("POST", path + "/recover", {{"force", force}}));
+  const Message now = TRY(admin.call("POST", path + "/recover", {{"force", admin.force}}));
   return admin.report(std::format("saved {} as version {}", admin.id, now.value("version", 0)),
                       "Plan now, to see how the infrastructure differs from this state.");
 }
