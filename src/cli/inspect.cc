@@ -7,11 +7,11 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "json/message.h"
+#include "os/supervisor.h"
 #include "tfstate/diff.h"
 #include "tfstate/inventory.h"
 #include "wrapper/recovery/doctor.h"
 #include "wrapper/run/session.h"
-#include "wrapper/run/supervisor.h"
 
 namespace tfkeep::cli {
 namespace {
@@ -46,7 +46,7 @@ Result<int> set_view(Project& project, const std::string& text) {
   if (!mode)
     return fail(Code::kInvalid, std::format("\"{}\" is not a view mode", text), "Use outline, redacted or none.");
   State state = TRY(project.open());
-  const wrapper::Uninterrupted uninterrupted;
+  const os::Uninterrupted uninterrupted;
   TRY(state.set_view_mode(*mode));
   project.host().console->notice(
       std::format("the view of \"{}\" is now {}, for everyone", state.name(), to_string(*mode)));

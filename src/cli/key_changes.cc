@@ -9,16 +9,15 @@
 #include "cli/key_selection.h"
 #include "cli/output.h"
 #include "cluster/snapshots.h"
+#include "os/supervisor.h"
 #include "server/backup/reencrypt.h"
 #include "server/storage/root.h"
 #include "state/key_change.h"
-#include "wrapper/run/supervisor.h"
 
 namespace tfkeep::cli {
 namespace {
 
 using state::KeyChange;
-using wrapper::Uninterrupted;
 
 Result<> check_may_share_keys(std::span<const State> states, const std::vector<std::string>& keys) {
   std::vector<std::string> widenings = TRY(widenings_of(states, keys));
@@ -101,7 +100,7 @@ class KeyChanger {
     const std::optional<Time> resumed = kind == Kind::kRotate ? unfinished_since(states()) : std::nullopt;
     if (resumed) TRY(say(std::format("carrying on with the rotation that began at {}", format_time(*resumed))));
     const Time begun = resumed.value_or(clock_.now());
-    const Uninterrupted uninterrupted;
+    const os::Uninterrupted uninterrupted;
     for (const State& state : states()) note_dropped_keys_of(state);
     const int code = TRY(selection_.for_each([&](State& state, const std::string& heading) -> Result<> {
       if (!changes_.contains(state.name())) return say(std::format("{}: {}", heading, if_unplanned));
@@ -186,7 +185,7 @@ class KeyChanger {
 
   State::Progress progress_of(const std::string& heading, std::string_view noun) const {
     return [this, heading, noun, told = clock_.steady_now()](std::size_t done, std::size_t total) mutable -> Result<> {
-      if (Uninterrupted::is_stop_wanted())
+      if (os::Uninterrupted::is_stop_wanted())
         return fail(Code::kFailed, "interrupted", "Run the same command to carry on.");
       if (done < total && clock_.steady_now() - told < std::chrono::seconds(1)) return {};
       told = clock_.steady_now();

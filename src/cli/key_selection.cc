@@ -4,9 +4,9 @@
 #include <format>
 
 #include "base/text.h"
+#include "os/supervisor.h"
 #include "server/storage/root.h"
 #include "wrapper/project/workspaces.h"
-#include "wrapper/run/supervisor.h"
 
 namespace tfkeep::cli {
 
@@ -40,7 +40,7 @@ Result<int> KeySelection::for_each(const std::function<Result<>(State&, const st
     const std::string heading = std::format("[{}/{}] {}", ++count, states.size(), state.name());
     const Result<> done = state.head().and_then([&](const state::Head&) { return work(state, heading); });
     if (!done) note_failure(fail(state.name(), done.error()).error());
-    if (wrapper::Uninterrupted::is_stop_wanted() && count < states.size()) {
+    if (os::Uninterrupted::is_stop_wanted() && count < states.size()) {
       return fail(Code::kFailed, std::format("interrupted, with {} to go", counted(states.size() - count, "state")),
                   "Run the same command to carry on.");
     }

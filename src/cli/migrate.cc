@@ -150,7 +150,7 @@ Result<int> eject(const Eject& given) {
   } else {
     bases.push_back(TRY(project.open_base()));
   }
-  const wrapper::Uninterrupted uninterrupted;
+  const os::Uninterrupted uninterrupted;
   TRY(wrapper::eject(project, bases));
   return 0;
 }

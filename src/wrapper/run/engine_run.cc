@@ -33,9 +33,9 @@ Result<std::unique_ptr<backend::Loopback>> start_backend(const Project& project,
 }
 
 Result<EngineRun> EngineRun::begin(const Project& project, const std::function<Result<State>()>& open) {
-  TRY(fork_supervisor());
+  TRY(os::fork_supervisor());
   State state = TRY(open());
-  Supervisor supervisor = TRY(Supervisor::arm());
+  os::Supervisor supervisor = TRY(os::Supervisor::arm());
   return EngineRun(project, std::move(state), std::move(supervisor));
 }
 

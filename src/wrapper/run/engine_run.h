@@ -3,9 +3,9 @@
 #include <functional>
 #include <memory>
 
+#include "os/supervisor.h"
 #include "protocol/backend/loopback.h"
 #include "wrapper/run/session.h"
-#include "wrapper/run/supervisor.h"
 
 namespace tfkeep::wrapper {
 
@@ -24,12 +24,12 @@ class EngineRun {
   const state::VersionId& version() const { return version_; }
 
  private:
-  EngineRun(const Project& project, State state, Supervisor supervisor)
+  EngineRun(const Project& project, State state, os::Supervisor supervisor)
       : project_(project), state_(std::move(state)), supervisor_(std::move(supervisor)) {}
 
   const Project& project_;
   State state_;
-  Supervisor supervisor_;
+  os::Supervisor supervisor_;
   state::VersionId version_;
 };
 

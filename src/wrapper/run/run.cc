@@ -6,12 +6,12 @@
 #include <format>
 
 #include "engine/folder.h"
+#include "os/output_relay.h"
 #include "wrapper/project/guards.h"
 #include "wrapper/project/workspaces.h"
 #include "wrapper/recovery/recover.h"
 #include "wrapper/run/command_kind.h"
 #include "wrapper/run/engine_run.h"
-#include "wrapper/run/output_relay.h"
 #include "wrapper/run/saved_plan.h"
 #include "wrapper/run/workspace_command.h"
 
@@ -192,7 +192,7 @@ Result<int> run_stateful(Project& project, CommandLine command_line, const Comma
   if (kind.reads_arguments) {
     for (const std::string& variable : command_line.variables()) command.environment.unset(variable);
   }
-  const OutputRelay relay = kind.writes_state ? TRY(OutputRelay::attach(command)) : OutputRelay();
+  const os::OutputRelay relay = kind.writes_state ? TRY(os::OutputRelay::attach(command)) : os::OutputRelay();
   const Result<int> code = run.run(std::move(command), std::move(options));
   if (catcher) TRY(catcher->finish(state, run.version()));
   // The engine asks for its own `init`, which the backend file makes fail.
@@ -257,8 +257,8 @@ Result<int> run_silently(Project& project, const CommandLine& command_line) {
   os::Command command = TRY(engine_command(project, command_line));
   command.output = nowhere.get();
   if (!project.backend_file()) {
-    TRY(fork_supervisor());
-    return TRY(Supervisor::arm()).run(command);
+    TRY(os::fork_supervisor());
+    return TRY(os::Supervisor::arm()).run(command);
   }
   CommandKind kind = kind_of(command_line);
   kind.reads_arguments = false;  // The engine is left to read TF_CLI_ARGS itself.

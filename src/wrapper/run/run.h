@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "engine/command_line.h"
+#include "os/supervisor.h"
 #include "wrapper/project/project.h"
 #include "wrapper/run/session.h"
-#include "wrapper/run/supervisor.h"
 
 // Running a program against the project's state. Each function gives the exit code.
 namespace tfkeep::wrapper {

@@ -13,7 +13,7 @@
 // engine. All three share a process group. An engine stops cleanly on one interrupt but abandons its state on two, so
 // each signal must reach it exactly once: one that the supervisor also got itself went to the whole group (Ctrl-C) and
 // is not passed on. A hang-up, or the front's death, becomes one interrupt.
-namespace tfkeep::wrapper {
+namespace tfkeep::os {
 
 // Returns in the supervisor. The front exits as the supervisor does. Call it before any thread exists.
 Result<> fork_supervisor();
@@ -24,7 +24,7 @@ class Supervisor {
   static Result<Supervisor> arm();
 
   // Gives the exit code. Starts nothing if a signal has already come.
-  Result<int> run(const os::Command& command);
+  Result<int> run(const Command& command);
 
   bool was_signalled();
 
@@ -32,7 +32,7 @@ class Supervisor {
   explicit Supervisor(Fd events) : events_(std::move(events)) {}
 
   void read_events();
-  void pass_on(const os::Child& child);
+  void pass_on(const Child& child);
 
   Fd events_;
   int seen_by_front_ = 0;
@@ -57,4 +57,4 @@ class Uninterrupted {
   sigset_t original_{};
 };
 
-}  // namespace tfkeep::wrapper
+}  // namespace tfkeep::os

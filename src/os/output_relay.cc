@@ -1,4 +1,4 @@
-#include "wrapper/run/output_relay.h"
+#include "os/output_relay.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <optional>
 
-namespace tfkeep::wrapper {
+namespace tfkeep::os {
 namespace {
 
 // Identifies the pipe or socket behind `fd`; none for a terminal or a file.
@@ -34,7 +34,7 @@ Result<int> OutputRelay::relay_to(int destination) {
   return inlets_.emplace_back(std::move(pipe.write)).get();
 }
 
-Result<OutputRelay> OutputRelay::attach(os::Command& command) {
+Result<OutputRelay> OutputRelay::attach(Command& command) {
   OutputRelay relay;
   const std::optional<ino_t> output = pipe_behind(STDOUT_FILENO);
   const std::optional<ino_t> errors = pipe_behind(STDERR_FILENO);
@@ -44,4 +44,4 @@ Result<OutputRelay> OutputRelay::attach(os::Command& command) {
   return relay;
 }
 
-}  // namespace tfkeep::wrapper
+}  // namespace tfkeep::os

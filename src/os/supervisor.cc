@@ -1,4 +1,4 @@
-#include "wrapper/run/supervisor.h"
+#include "os/supervisor.h"
 
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <thread>
 
-namespace tfkeep::wrapper {
+namespace tfkeep::os {
 namespace {
 
 constexpr std::array kStopSignals = {SIGINT, SIGTERM, SIGQUIT};
@@ -40,7 +40,7 @@ void record(Event event) {
   }
   for (int signal = SIGCHLD, last_signal = 0;; ::sigwait(&awaited, &signal)) {
     if (int status = 0; ::waitpid(supervisor, &status, WNOHANG) == supervisor) {
-      ::_exit(WIFSIGNALED(status) && last_signal != 0 ? 128 + last_signal : os::exit_code(status));
+      ::_exit(WIFSIGNALED(status) && last_signal != 0 ? 128 + last_signal : exit_code(status));
     }
     if (signal == SIGCHLD) continue;
     last_signal = signal;
@@ -77,7 +77,7 @@ Result<> fork_supervisor() {
   if (supervisor < 0) return fail_errno("start a process");
   if (supervisor > 0) stand_in_front(supervisor, awaited, relay.write);
 
-  os::set_process_name("keep-state");                            // Out of the way of `pkill -9 tfkeep`.
+  set_process_name("keep-state");                                // Out of the way of `pkill -9 tfkeep`.
   std::thread(listen_to_front, std::move(relay.read)).detach();  // It inherits the mask, and so takes no signal.
   ::pthread_sigmask(SIG_SETMASK, &original, nullptr);
   return {};
@@ -116,7 +116,7 @@ bool Supervisor::was_signalled() {
   return abandoned_ || last_signal_ != 0;
 }
 
-void Supervisor::pass_on(const os::Child& child) {
+void Supervisor::pass_on(const Child& child) {
   pass_on_at_.reset();
   if (seen_by_front_ > seen_by_child_ || (abandoned_ && seen_by_child_ == 0)) {
     child.signal(seen_by_front_ > 0 ? last_signal_ : SIGINT);
@@ -124,9 +124,9 @@ void Supervisor::pass_on(const os::Child& child) {
   }
 }
 
-Result<int> Supervisor::run(const os::Command& command) {
+Result<int> Supervisor::run(const Command& command) {
   if (was_signalled()) return 128 + (last_signal_ != 0 ? last_signal_ : SIGHUP);
-  const os::Child child = TRY(os::Child::start(command));
+  const Child child = TRY(Child::start(command));
   const auto tick = [&] {
     read_events();
     if (pass_on_at_ && std::chrono::steady_clock::now() >= *pass_on_at_) pass_on(child);
@@ -150,4 +150,4 @@ bool Uninterrupted::is_stop_wanted() {
 
 Uninterrupted::~Uninterrupted() { ::pthread_sigmask(SIG_SETMASK, &original_, nullptr); }
 
-}  // namespace tfkeep::wrapper
+}  // namespace tfkeep::os
