@@ -1,8 +1,8 @@
 #include "agent/engines.h"
 
 #include <algorithm>
-#include <cstring>
 #include <format>
+#include <ranges>
 
 #include "archive/archive.h"
 #include "base/text.h"
@@ -25,6 +25,11 @@ std::optional<Engine> identify(const Path& program, const Environment& environme
   const Message about = json::parse_message(answer ? answer->output : "");
   if (!about.contains("terraform_version") || !about.at("terraform_version").is_string()) return std::nullopt;
   return Engine{program, about.at("terraform_version")};
+}
+
+auto rank_of(const Engine& engine) {
+  const auto numbers = split(split(engine.version, '-').front(), '.');
+  return std::pair(numbers | std::views::transform(parse_unsigned) | std::ranges::to<std::vector>(), engine.version);
 }
 
 Result<std::vector<Path>> local_programs(const Settings& settings, const std::string& name,
@@ -86,8 +91,7 @@ Result<Engine> provide_engine(const Settings& settings, const std::string& name,
   for (const Path& program : TRY(local_programs(settings, name, environment))) {
     std::optional<Engine> found = identify(program, environment);
     if (found && found->version == version) return *std::move(found);
-    if (found && (!highest || ::strverscmp(found->version.c_str(), highest->version.c_str()) > 0))
-      highest = std::move(found);
+    if (found && (!highest || rank_of(*found) > rank_of(*highest))) highest = std::move(found);
   }
   if (version == "latest" && highest) return *std::move(highest);
   if (version != "latest" && settings.mirrors.contains(name)) return fetch(settings, name, version, http, scratch);

@@ -9,14 +9,13 @@
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "crypto/openssl.h"
+#include "crypto/openssl_x509.h"
 
 namespace tfkeep::crypto {
 namespace {
 
 constexpr std::string_view kRecipientPrefix = "age";
 constexpr std::string_view kIdentityPrefix = "age-secret-key-";
-
-using Key = Handle<EVP_PKEY, EVP_PKEY_free>;
 
 Key private_key(const Secret& scalar) {
   Key key(EVP_PKEY_new_raw_private_key(EVP_PKEY_X25519, nullptr, bytes_of(scalar.expose()), kKeySize));

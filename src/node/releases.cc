@@ -6,6 +6,7 @@
 #include <format>
 
 #include "crypto/digest.h"
+#include "os/platform.h"
 
 namespace tfkeep::node {
 namespace {
@@ -50,7 +51,7 @@ Result<Ending> Releases::run(const Path& release, const secrets::Masker& masker)
 Result<> Releases::make_current(const Path& release) const {
   // Or a power cut could leave the link to files that are not whole.
   const Fd folder(::open(release.c_str(), O_RDONLY | O_CLOEXEC));
-  if (::syncfs(folder.get()) != 0) return fail_errno("sync", release);
+  if (os::flush_file_system(folder.get()) != 0) return fail_errno("sync", release);
   const Path next = data_ / "next";
   TRY(remove_file(next));
   if (::symlink(release.lexically_relative(data_).c_str(), next.c_str()) != 0) return fail_errno("link", next);

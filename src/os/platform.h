@@ -21,6 +21,8 @@ Result<> check_runs_daemons(std::string_view command);
 int open_pipe(std::array<int, 2>& ends);
 // As fsync(2), but it also empties the disk's own cache.
 int flush_to_disk(int fd);
+// Flushes every file of the file system that `fd` is on.
+int flush_file_system(int fd);
 // Takes one of `signals`, which must be blocked. Answers false if none comes within `patience`.
 bool take_signal(const sigset_t& signals, Duration patience);
 

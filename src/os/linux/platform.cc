@@ -21,6 +21,7 @@ Result<> check_runs_daemons(std::string_view /*command*/) { return {}; }
 
 int open_pipe(std::array<int, 2>& ends) { return ::pipe2(ends.data(), O_CLOEXEC); }
 int flush_to_disk(int fd) { return ::fsync(fd); }
+int flush_file_system(int fd) { return ::syncfs(fd); }
 
 bool take_signal(const sigset_t& signals, Duration patience) {
   const timespec timeout{.tv_sec = patience.count() / 1000, .tv_nsec = patience.count() % 1000 * 1'000'000};

@@ -31,6 +31,11 @@ int flush_to_disk(int fd) {
   return ::fsync(fd);
 }
 
+int flush_file_system(int fd) {
+  ::sync();
+  return flush_to_disk(fd);
+}
+
 bool take_signal(const sigset_t& signals, Duration patience) {
   for (const auto until = std::chrono::steady_clock::now() + patience;;) {
     sigset_t pending;

@@ -64,7 +64,7 @@ Result<std::string> read_masked(const LogReader& reader, const Run& run, const s
   // The rest of an agent's last line may yet make a secret of it.
   const bool may_grow = is_live && offset - before + text.size() == size;
   const std::size_t unfinished =
-      may_grow ? std::min({text.size() - (text.rfind('\n') + 1), margin, parts.back().size}) : 0;
+      may_grow ? std::min<std::uint64_t>({text.size() - (text.rfind('\n') + 1), margin, parts.back().size}) : 0;
   reader.masker.blot(text);
   text.resize(text.size() - unfinished);
   return text.substr(std::min(before, text.size()), limit);

@@ -1,6 +1,7 @@
 // The TFE API: state versions and their outputs.
 #include "base/text.h"
 #include "crypto/encoding.h"
+#include "json/field.h"
 #include "server/web/route.h"
 #include "tfstate/document.h"
 #include "tfstate/layout.h"
@@ -119,7 +120,7 @@ Result<Message> outputs_of(Call& call, GuardedState& state, const Version& versi
 
   const json::Document document = TRY(json::Document::parse(*stripped));
   Message outputs = Message::array();
-  for (const json::Value output : document.root().find("outputs").value()) {
+  for (const json::Value output : json::Field(document.root())["outputs"]) {
     const bool is_sensitive = tfstate::is_sensitive_output(output);
     const Message value = json::parse_message(output.find("value").transform(&json::Value::raw).value_or("null"));
     const bool is_shown = !value.is_discarded() && (with_secrets || !is_sensitive);
