@@ -5,11 +5,26 @@ set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-missing-braces -Wno-c++26-extensions -Werror)
-add_compile_options(-Wno-maybe-uninitialized)  # GCC loses track of which half of an inlined std::expected is set.
-add_compile_options(-fpch-preprocess)  # Lets ccache see a precompiled header.
-add_compile_options(--param=ggc-min-heapsize=1000000)  # GCC collects no garbage below 1 GB, which saves an eighth.
-add_compile_definitions(_GLIBCXX_ASSERTIONS TFKEEP_VERSION="${PROJECT_VERSION}")
-add_link_options(-Wl,--as-needed)  # This leaves out the libraries that src/os/lazy_library.h loads.
+add_compile_options(-fsigned-char)  # So that Linux on Arm behaves as the systems that are tested do.
+add_compile_definitions(TFKEEP_VERSION="${PROJECT_VERSION}")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-Wno-maybe-uninitialized)  # GCC loses track of which half of an inlined std::expected is set.
+  add_compile_options(-fpch-preprocess)  # Lets ccache see a precompiled header.
+  add_compile_options(--param=ggc-min-heapsize=1000000)  # GCC collects no garbage below 1 GB, which saves an eighth.
+else()
+  add_compile_options(-Wno-c23-extensions -Wno-unknown-warning-option -Wno-c2y-extensions)  # #embed and __COUNTER__.
+endif()
+# Both link options leave out the libraries that src/os/lazy_library.h loads.
+if(APPLE)
+  set(platform posix)
+  # tfkeep ships its own libc++, so the age of the system's does not matter.
+  add_compile_definitions(_LIBCPP_DISABLE_AVAILABILITY)
+  add_link_options(-Wl,-dead_strip_dylibs)
+else()
+  set(platform linux)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-Wl,--as-needed)
+endif()
 
 set(BUILD_SHARED_LIBS ON)  # Chooses which build of the AWS libraries is found.
 find_package(aws-c-auth CONFIG REQUIRED)
@@ -70,7 +85,9 @@ file(GLOB assets CONFIGURE_DEPENDS src/server/web/html/assets/*)
 foreach(asset IN LISTS assets)
   cmake_path(GET asset FILENAME name)
   cmake_path(RELATIVE_PATH asset BASE_DIRECTORY ${PROJECT_BINARY_DIR})
-  string(APPEND embedded_assets "{\"${name}\", {\n#embed \"${asset}\"\n}},\n")
+  string(MAKE_C_IDENTIFIER file_${name} array)
+  string(APPEND asset_arrays "constexpr char ${array}[] = {\n#embed \"${asset}\"\n};\n")
+  string(APPEND asset_rows "{\"${name}\", {${array}, sizeof ${array}}},\n")
 endforeach()
 configure_file(src/server/web/html/assets.cc.in assets.cc @ONLY)
 
@@ -106,13 +123,13 @@ endforeach()
 
 # The linker keeps the first copy that it meets of each template, so the best optimised part comes first.
 add_executable(tfkeep)
-target_link_libraries(tfkeep PRIVATE hot cold front linux)
+target_link_libraries(tfkeep PRIVATE hot cold front ${platform})
 # The same program with the system calls that macOS has, so that they can be tested here.
 add_executable(portable)
 target_link_libraries(portable PRIVATE hot cold front posix)
 set_target_properties(portable PROPERTIES OUTPUT_NAME tfkeep RUNTIME_OUTPUT_DIRECTORY posix)
 add_executable(unit_tests)
-target_link_libraries(unit_tests PRIVATE hot cold linux tests)
+target_link_libraries(unit_tests PRIVATE hot cold ${platform} tests)
 
 add_executable(floor bench/floor.cc)
 target_compile_options(floor PRIVATE ${TFKEEP_HOT_FLAGS})

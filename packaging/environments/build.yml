@@ -1,8 +1,11 @@
 # The compiler and every library that tfkeep and its unit tests link.
+# In any of these files, a line that ends in a platform is for that one alone.
 channels: [conda-forge, nodefaults]
 dependencies:
-  - gxx=16.2.0
-  - sysroot_linux-64=2.28
+  - gxx=16.2.0  # [linux]
+  - sysroot_linux-64=2.28  # [linux-64]
+  - sysroot_linux-aarch64=2.28  # [linux-aarch64]
+  - clangxx=22.1.0  # [osx]
   - cmake=4.4.4
   - ninja=1.13.2
   - ccache=4.14

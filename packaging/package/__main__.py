@@ -28,7 +28,7 @@ def lay_out(tree: Path, binary: Path, environment: Path) -> str:
     }
     for document in (CHECKOUT / "README.md", CHECKOUT / "LICENSE", *CHECKOUT.glob("docs/*.md")):
         texts[f"share/doc/tfkeep/{document.relative_to(CHECKOUT)}"] = document.read_text()
-    for unit in CHECKOUT.glob("packaging/systemd/*.service"):
+    for unit in CHECKOUT.glob("packaging/systemd/*.service") if archives.SYSTEM == "linux" else ():
         texts[f"lib/systemd/system/{unit.name}"] = unit.read_text()
     for name, text in texts.items():
         (tree / name).parent.mkdir(parents=True, exist_ok=True)

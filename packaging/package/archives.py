@@ -1,4 +1,4 @@
-"""Packs an installed tree as a .tar.gz and as a .deb."""
+"""Packs an installed tree as a .tar.gz and, on Linux, as a .deb."""
 
 import gzip
 import hashlib
@@ -9,7 +9,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
+SYSTEM = platform.system().lower()
+ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64", "arm64": "arm64"}[platform.machine()]
 
 CONTROL = """\
 Package: tfkeep
@@ -65,15 +66,13 @@ def write_deb(archive: Path, tree: Path, version: str) -> None:
 
 
 def write_all(tree: Path, version: str, folder: Path) -> list[Path]:
-    top = f"tfkeep-{version}-linux-{ARCHITECTURE}"
-    tarball, deb, sums = (
-        folder / f"{top}.tar.gz",
-        folder / f"tfkeep_{version}_{ARCHITECTURE}.deb",
-        folder / "SHA256SUMS",
-    )
+    top = f"tfkeep-{version}-{SYSTEM}-{ARCHITECTURE}"
+    written, sums = [folder / f"{top}.tar.gz"], folder / "SHA256SUMS"
     folder.mkdir(parents=True, exist_ok=True)
-    deb.unlink(missing_ok=True)  # `ar` would add to it.
-    write_tar(tarball, tree, top)
-    write_deb(deb, tree, version)
-    sums.write_text("".join(f"{hashlib.sha256(one.read_bytes()).hexdigest()}  {one.name}\n" for one in (tarball, deb)))
-    return [tarball, deb, sums]
+    write_tar(written[0], tree, top)
+    if SYSTEM == "linux":
+        written.append(deb := folder / f"tfkeep_{version}_{ARCHITECTURE}.deb")
+        deb.unlink(missing_ok=True)  # `ar` would add to it.
+        write_deb(deb, tree, version)
+    sums.write_text("".join(f"{hashlib.sha256(one.read_bytes()).hexdigest()}  {one.name}\n" for one in written))
+    return [*written, sums]
