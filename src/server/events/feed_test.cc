@@ -61,6 +61,20 @@ TEST_F(FeedTest, ARunIsReportedOnceForEachStatusAndItsCursorGoesAfterIt) {
   EXPECT_EQ(must(storage.documents.get("cursors/" + access.workspace.key)).at("one").size(), 1);
 }
 
+TEST_F(FeedTest, ACursorAsItWasFirstStoredStillCounts) {
+  constexpr std::string_view kFrozen = R"({"webhooks":{"run-a":"planned 1970-01-01T00:00:00.000Z"}})";
+  must(storage.documents.set("cursors/" + access.workspace.key, json::parse_message(kFrozen)));
+  std::vector<std::string> seen;
+  services.feed.subscribe("webhooks", [&](const Event& event) -> Result<bool> {
+    seen.push_back(event.run->id);
+    return true;
+  });
+  must(
+      services.feed.deliver_runs(access.workspace, std::array{server::Run{.id = "run-a", .status = Status::kPlanned},
+                                                              server::Run{.id = "run-b", .status = Status::kPlanned}}));
+  EXPECT_THAT(seen, ElementsAre("run-b"));
+}
+
 TEST_F(FeedTest, TheCursorsOfADeletedWorkspaceAreRemoved) {
   write(1);
   catch_up("one");
