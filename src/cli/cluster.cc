@@ -261,7 +261,8 @@ Result<int> client_cert(const ClientCert& given) {
     if (!credentials) {
       const Error& error = credentials.error();
       if (!given.follow && error.code != Code::kNotFound) return std::unexpected(error);
-      if (std::exchange(said, error.message) != error.message) given.console().warning("waiting: " + said, error.hint);
+      if (std::exchange(said, error.message) != error.message)
+        given.console().warning("waiting: " + said, hint_for(error));
       pause = backoff.next();
       continue;
     }

@@ -88,7 +88,7 @@ class Supervisor : Parts {
   bool note(const std::string& doing, const Result<T>& result) {
     const std::string cause = result ? "" : result.error().message;
     if (std::exchange(failures_[doing], cause) != cause && !result) {
-      log.write(Level::kWarn, doing, {{"error", cause}, {"hint", result.error().hint}});
+      log.write(Level::kWarn, doing, {{"error", cause}, {"hint", log.hint_for(result.error())}});
     }
     return result.has_value();
   }

@@ -108,7 +108,7 @@ Result<State> open_state(Project& project, CommandLine command_line, const Comma
   }
   if (const Result<> saved = check_nothing_unsaved(project, state); !saved) {
     if (kind.relies_on_state) return std::unexpected(saved.error());
-    project.host().console->warning(saved.error().message, saved.error().hint);
+    project.host().console->warning(saved.error().message, project.host().console->hint_for(saved.error()));
   }
   TRY(project.copy_backend_file_for_engine());
   return state;
