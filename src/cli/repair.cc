@@ -73,9 +73,9 @@ Result<int> trust(const Trust& given) {
     return fail(Code::kInvalid, "--new and --backend contradict each other", "Choose one.");
   }
   Project project = TRY(given.project());
-  project.follow_backend(wrapper::Purpose::kAccept);
-  if (given.is_new) project.follow_backend(wrapper::Purpose::kAddState);
-  if (given.backend) project.follow_backend(wrapper::Purpose::kLink);
+  project.set_backend_purpose(wrapper::Purpose::kAccept);
+  if (given.is_new) project.set_backend_purpose(wrapper::Purpose::kAddState);
+  if (given.backend) project.set_backend_purpose(wrapper::Purpose::kLink);
   const std::string replaces = TRY(wrapper::other_backend(project)).value_or(engine::Backend()).type;
   if (given.is_new) {
     TRY(project.start_afresh(replaces));

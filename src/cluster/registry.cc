@@ -65,12 +65,10 @@ Result<state::Keyring> Registry::current_keyring() const {
 Result<> Registry::refresh() {
   const state::Head head = TRY(state_.head());
   if (version_.is(head.version_id())) return {};
-  const auto rolled_back = [] {
-    return fail(Code::kCorrupt, "the cluster's cluster record has been rolled back in the store");
-  };
+  const auto rolled_back = [] { return fail(Code::kCorrupt, "the cluster record has been rolled back in the store"); };
   if (head.version() <= version_.number) return rolled_back();
   const Secret contents(TRY(state_.read_body(*head.current)).bytes);
-  return json::decode(contents.expose(), "the cluster's cluster record", [&](const Message& stored) -> Result<> {
+  return json::decode(contents.expose(), "the cluster record", [&](const Message& stored) -> Result<> {
     if (stored.at("tfkeep_cluster") != 1) {
       return fail(Code::kInvalid, "the cluster was set up by a newer release", "Upgrade tfkeep.");
     }

@@ -10,9 +10,9 @@
 // Keeps the backend alive for as long as the engine needs it, whatever happens to the process that the user started.
 //
 // That process, the front, only waits and passes signals on. Its child, the supervisor, does the work and starts the
-// engine. All three share a process group. An engine stops cleanly on one interrupt but abandons its state on two, so
-// each signal must reach it exactly once: one that the supervisor also got itself went to the whole group (Ctrl-C) and
-// is not passed on. A hang-up, or the front's death, becomes one interrupt.
+// engine; `ps` shows it as `keep-state`. All three share a process group. An engine stops cleanly on one interrupt but
+// abandons its state on two, so each signal must reach it exactly once: one that the supervisor also got itself went to
+// the whole group (Ctrl-C) and is not passed on. A hang-up, or the front's death, becomes one interrupt.
 namespace tfkeep::os {
 
 // Returns in the supervisor. The front exits as the supervisor does. Call it before any thread exists.

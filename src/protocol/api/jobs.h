@@ -24,7 +24,7 @@ inline constexpr std::size_t kMaxLogChunk = std::size_t{30} << 10;
 inline constexpr std::size_t kMaxLog = std::size_t{64} << 20;  // Of one job.
 inline constexpr std::size_t kMaxFile = std::size_t{1} << 30;
 
-// The files of a job. A plan gets the first and gives the others; an apply gets the next two.
+// The files of a job. A plan gets kConfiguration and gives all the others. An apply gets kFolder and kPlan.
 namespace file {
 inline constexpr std::string_view kConfiguration = "configuration";
 inline constexpr std::string_view kFolder = "folder";  // As the plan left it, with its modules and what it generated.

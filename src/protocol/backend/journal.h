@@ -13,6 +13,7 @@ namespace tfkeep::backend {
 class Journal {
  public:
   // `folder` fails on a machine that has no place for one. Such a journal is empty, and cannot be written.
+  // `run` names this object's own entry. Leave it out only to look at the entries of others.
   explicit Journal(Result<Path> folder, const std::string& run = {})
       : folder_(std::move(folder)), own_entry_(run + ".age") {}
 

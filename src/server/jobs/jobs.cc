@@ -4,7 +4,6 @@
 #include <format>
 
 #include "crypto/encoding.h"
-#include "server/jobs/jobs.h"
 #include "server/runs/authors.h"
 #include "server/runs/logs.h"
 #include "server/runs/stages.h"
@@ -62,7 +61,7 @@ Result<std::vector<api::Variable>> Jobs::former_secrets_for(const Workspace& wor
   });
 }
 
-Result<api::Job> Jobs::describe(const JobAccess& job, const Run& run) {
+Result<api::Job> Jobs::prepare_job(const JobAccess& job, const Run& run) {
   const Workspace& workspace = job.access.workspace;
   const auto keyring = TRY(storage_.root.current_keyring());
   api::Request request_for_job =
@@ -134,7 +133,7 @@ Result<api::Job> Jobs::claim(const Caller& agent, const api::Claim& claim) {
   }
   TRY(audit_.require(claimant,
                      job.access.event("run.claim", {{"run", run_id}, {"phase", phase}, {"agent", claim.agent}})));
-  return describe(job, run);
+  return prepare_job(job, run);
 }
 
 Result<Run> Jobs::check_at_work(const JobToken& token) {

@@ -74,7 +74,7 @@ class Jobs {
   Result<> lock_for_apply(const JobAccess& job, const Run& run);
   Result<> release_lock(const JobAccess& job);
   Result<std::vector<api::Variable>> former_secrets_for(const Workspace& workspace, const Run& run);
-  Result<api::Job> describe(const JobAccess& job, const Run& run);
+  Result<api::Job> prepare_job(const JobAccess& job, const Run& run);
 
   Storage& storage_;
   const SignedTokens& signed_tokens_;

@@ -150,10 +150,10 @@ Result<> migrate(Project& project, const CommandLine& global, MigrateOptions opt
   const engine::Location last_chosen = project.backend_choice().value_or(BackendChoice()).from_init;
   // A file says nothing of a backend, so it goes to the state that the folder is using.
   const bool is_plain_file = options.file && options.backend_config.empty();
-  project.follow_backend(is_plain_file ? Purpose::kManage : Purpose::kAddState,
-                         {.config = options.backend_config,
-                          .reconfigures = is_plain_file && !project.backend_file(),
-                          .asks_old_backend = !is_plain_file});
+  project.set_backend_purpose(is_plain_file ? Purpose::kManage : Purpose::kAddState,
+                              {.config = options.backend_config,
+                               .reconfigures = is_plain_file && !project.backend_file(),
+                               .asks_old_backend = !is_plain_file});
   const BackendChoice choice = TRY(project.backend_choice());
   const std::optional<engine::Backend> backend = TRY(other_backend(project, !options.backend_config.empty()));
   // Pulling initialises the folder for the old backend, which a failure must undo.

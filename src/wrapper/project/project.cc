@@ -136,7 +136,7 @@ Result<> Project::check_has_not_moved() const {
               "Copied, so it needs its own state:   tfkeep trust --new");
 }
 
-void Project::follow_backend(Purpose purpose, BackendOptions options) {
+void Project::set_backend_purpose(Purpose purpose, BackendOptions options) {
   purpose_ = purpose;
   backend_options_ = std::move(options);
   backend_choice_.reset();

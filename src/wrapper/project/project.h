@@ -31,7 +31,7 @@ enum class Purpose : std::uint8_t {
 enum class IfUnnamed : std::uint8_t {
   kFail,
   kStartFolder,  // A folder with no backend file gets a new state and a backend file.
-  kAddName,      // So does such a folder, and a new TFKEEP_NAME gets a state too.
+  kAddName,      // A folder with no backend file gets a new state, and so does a new TFKEEP_NAME.
   kPrepare,  // For a migration. Takes a state that this machine has used before, or creates one. `adopt` then names it.
 };
 
@@ -46,7 +46,8 @@ class Project {
   Result<Project> locate_neighbour(const Path& folder, std::string workspace) const;
 
   // Call these before any state is opened.
-  void follow_backend(Purpose purpose, BackendOptions options = {});
+  void set_backend_purpose(Purpose purpose, BackendOptions options = {});
+  // Lets a state that has been ejected, or moved to another store, be opened as it was when it left.
   void see_departed() { sees_departed_ = true; }
 
   const Host& host() const { return host_; }
@@ -82,7 +83,7 @@ class Project {
 
   // The selected workspace's state.
   Result<State> open();
-  // The state that the backend file names, which is the default workspace's. The functions below give that one too.
+  // The state that the backend file names, which is the default workspace's.
   Result<State> open_base(IfUnnamed if_unnamed = IfUnnamed::kFail);
   // Each state that the backend file names.
   Result<std::vector<State>> open_every_base();

@@ -50,14 +50,14 @@ Result<> link_or_warn(Project& project, State& base) {
 
 // The options are kept even if they turn out to be refused, so that no later command falls back on the earlier ones.
 Result<> take_backend_options(Project& project, const CommandLine& command_line) {
-  project.follow_backend(Purpose::kRunEngine, {.config = command_line.flags("backend-config"),
-                                               .reconfigures = command_line.is_on("reconfigure")});
+  project.set_backend_purpose(Purpose::kRunEngine, {.config = command_line.flags("backend-config"),
+                                                    .reconfigures = command_line.is_on("reconfigure")});
   if (!project.backend_file()) return {};
   // Without a record of its settings, all that is known is that two different ones cannot both be the state's.
   if (project.backend_file()->backends.empty() && project.backend_file()->fingerprints.size() == 1 &&
       !project.host().environment.get("TFKEEP_NAME") && !command_line.flags("backend-config").empty()) {
     Project as_before = project;
-    as_before.follow_backend(Purpose::kRunEngine);
+    as_before.set_backend_purpose(Purpose::kRunEngine);
     const BackendChoice before = as_before.backend_choice().value_or(BackendChoice());
     if (!before.from_init.empty() && before.id().all != TRY(project.backend_choice()).id().all) {
       TRY(forget_initialised_backend(project, project.working_directory()));  // Or a plan would use the earlier ones.
@@ -90,7 +90,8 @@ Result<State> open_state(Project& project, CommandLine command_line, const Comma
   TRY(check_state_is_nowhere_else(project, command_line));
   if (kind.verb == Verb::kPlan) TRY(check_starts_no_state_in_ci(project));
   if (kind.verb == Verb::kForceUnlock) project.see_departed();
-  project.follow_backend(Purpose::kRunEngine);
+  project.set_backend_purpose(Purpose::kRunEngine);
+  // Only `init` and `exec` may add a name, and only they can bring new -backend-config options.
   if (kind.if_unnamed == IfUnnamed::kAddName) TRY(take_backend_options(project, command_line));
   State state = TRY(project.open_base(kind.if_unnamed));
   if (kind.verb == Verb::kInit) TRY(link_or_warn(project, state));

@@ -92,7 +92,7 @@ Result<> run_workspace_command(Project& project, const CommandLine& command_line
   const std::string action = command_line.subcommand();
   const std::vector<std::string> operands = command_line.operands();
   TRY(check_state_is_nowhere_else(project, command_line));
-  project.follow_backend(Purpose::kRunEngine);
+  project.set_backend_purpose(Purpose::kRunEngine);
   if (action == "list") return list(project);
   if (operands.size() != 2 || (action != "new" && action != "select" && action != "delete")) {
     return fail(Code::kInvalid, "that is not `workspace list`, or `new`, `select` or `delete` with one name",
