@@ -28,8 +28,8 @@ struct RunAgent : Invocation {
   Setting single = setting({"--single", "exit after one job"});
   Setting engine_dir =
       setting({"--engine-dir", "a folder with terraform or tofu in it, or in its sub-folders", "DIR", Count::kAny});
-  Setting terraform_mirror = setting({"--terraform-mirror", "where to fetch other versions", "URL"});
-  Setting tofu_mirror = setting({"--tofu-mirror", "the same for tofu", "URL"});
+  Setting terraform_mirror = setting({"--terraform-mirror", "where to fetch other versions of terraform", "URL"});
+  Setting tofu_mirror = setting({"--tofu-mirror", "where to fetch other versions of tofu", "URL"});
   Setting pass_env =
       setting({"--pass-env", "a variable that jobs may see; * stands for any text", "NAME", Count::kAny});
   Setting stop_timeout =

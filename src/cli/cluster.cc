@@ -198,7 +198,8 @@ struct RestoreCluster : OfCluster {
   bool empty = flag({"--empty", "start from no data"});
   std::vector<std::string> dead = texts({"--dead", "a host that is switched off, and is not to be waited for", "IP"});
   bool force = flag({"--force", "even if the cluster has a quorum"});
-  std::optional<Duration> wait = duration({"--wait", "for the cluster to open (default: 10m)", "TIME"});
+  std::optional<Duration> wait =
+      duration({"--wait", "how long to wait for the cluster to open (default: 10m)", "TIME"});
 };
 
 Result<int> restore_cluster(const RestoreCluster& given) {
@@ -290,8 +291,7 @@ std::vector<Command> cluster_commands() {
       command("cluster tethered", "", run_tethered),
       command("cluster status", "Show members, leader, certificates and the last snapshot", show_status),
       command("cluster snapshots", "List the cluster's snapshots", list_snapshots),
-      command("cluster restore", "After a lost quorum, fence the survivors and found the cluster anew",
-              restore_cluster),
+      command("cluster restore", "Rebuild the cluster after most of its members are lost", restore_cluster),
       command("cluster client-cert", "Issue or fetch a certificate for one of etcd's clients", client_cert),
   };
 }

@@ -164,7 +164,7 @@ struct OfVersion : Invocation {
 
 struct Export : OfVersion {
   std::optional<std::string> orphan =
-      text({"--orphan", "instead, a body that no version uses, as `doctor` names it", "NAME"});
+      text({"--orphan", "instead, a write that a restore has lost, as `doctor` names it", "NAME"});
 };
 
 Result<int> export_version(const Export& given) {
@@ -260,7 +260,7 @@ Result<int> doctor(const Doctor& given) {
 
 std::vector<Command> inspecting_commands() {
   return {
-      command("view", "Print the readable view of the state; needs no key", view),
+      command("view", "Print the state with its secrets hidden; needs no key", view),
       command("history", "List the state's versions", history),
       command("diff", "Compare two versions, with secrets masked", diff),
       command("export", "Print the state's exact bytes, secrets included", export_version),

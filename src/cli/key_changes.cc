@@ -339,9 +339,9 @@ Result<int> remove_key(const ChangeOneKey& given) {
 std::vector<Command> key_change_commands() {
   return {
       command("keys add", "Let one more key open the state", add_key),
-      command("keys remove", "Shut a key out of the state, and rotate it", remove_key),
-      command("keys sync", "Make the configured keys the ones that open the state", sync_keys),
-      command("keys rotate", "Give the state a new identity, and re-encrypt every version to it", rotate_keys),
+      command("keys remove", "Shut a key out of the state, and re-encrypt every version", remove_key),
+      command("keys sync", "Give the state the keys in tfkeep.toml, without re-encrypting it", sync_keys),
+      command("keys rotate", "Give the state the keys in tfkeep.toml, and re-encrypt every version", rotate_keys),
   };
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/help.h"
 #include "cli/output.h"
 #include "crypto/digest.h"
 #include "os/terminal.h"
@@ -25,29 +26,6 @@ std::vector<Command> all_commands() {
     commands.append_range(group());
   }
   return commands;
-}
-
-constexpr std::string_view kIntroduction =
-    "tfkeep " TFKEEP_VERSION
-    ": Terraform and OpenTofu, with state that is encrypted and still readable.\n\n"
-    "Usage: tfkeep [-chdir=FOLDER] COMMAND [ARGUMENT...]\n\n"
-    "Every engine command works as usual: init, plan, apply, state, output and the rest (tfkeep -help).\n"
-    "These are tfkeep's own (tfkeep COMMAND --help):";
-
-Result<int> print_help(std::string_view heading, const std::vector<Command>& commands) {
-  std::vector<Row> rows;
-  rows.reserve(commands.size());
-  for (const Command& command : commands) rows.push_back({"  " + command.name, command.summary});
-  return print(std::format("{}\n\n{}", heading, table(rows)));
-}
-
-// Ends the help of a command that also names a group, as `server` does.
-Result<int> print_commands_under(const Command& parent, const std::vector<Command>& commands) {
-  std::vector<std::string> names;
-  for (const Command& one : commands) {
-    if (!one.summary.empty() && one.name.starts_with(parent.name + ' ')) names.push_back("tfkeep " + one.name);
-  }
-  return names.empty() ? 0 : print(std::format("\nSee also: {}\n", join(names, ", ")));
 }
 
 // The commands that start with as many of `words` as any does. None if the first word starts none.
@@ -75,11 +53,7 @@ Result<int> run(std::vector<std::string> words, const wrapper::Host& host) {
     words.emplace_back("--help");
   }
   if (words.empty() || (words.size() == 1 && (words[0] == "help" || words[0] == "--help" || words[0] == "-h"))) {
-    std::vector<Command> shown = commands;
-    std::erase_if(shown,
-                  [](const Command& command) { return command.name.starts_with("admin ") || command.summary.empty(); });
-    shown.push_back({"admin ...", "Manage a server's workspaces, access, agents, nodes and findings"});
-    return print_help(kIntroduction, shown);
+    return print(general_help(commands));
   }
 
   const engine::CommandLine command_line(words);
@@ -94,10 +68,10 @@ Result<int> run(std::vector<std::string> words, const wrapper::Host& host) {
   if (const Command& command = *std::ranges::max_element(commands, {}, words_in_common); words_in_common(command) > 0) {
     command.declare(invocation);
     const bool is_to_run = TRY(arguments.parse(command.name, command.summary, rest.subspan(words_in_common(command))));
-    return is_to_run ? command.run(invocation) : print_commands_under(command, commands);
+    return is_to_run ? command.run(invocation) : print(end_of_help(command, commands));
   }
   if (const std::vector<Command> group = group_named(rest, commands); !group.empty()) {
-    TRY(print_help("The commands of this group (tfkeep COMMAND --help):", group));
+    TRY(print(commands_by_task(group)));
     return command_line.asks_for_help_or_version() ? 0 : 1;
   }
   Project project = TRY(invocation.project());

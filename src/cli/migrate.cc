@@ -73,7 +73,7 @@ struct Migrate : Invocation {
   std::optional<std::string> from =
       text({"--from", "instead, move every state and its history out of this tfkeep store, or `default`", "STORE"});
   std::optional<std::string> to =
-      text({"--to", "and into this one; each is the configured store unless given", "STORE"});
+      text({"--to", "the store to move them into; --from and --to both default to the configured store", "STORE"});
   std::optional<std::string> from_blobs = text({"--from-blobs", "the `blobs` setting that goes with --from", "STORE"});
   std::optional<std::string> to_blobs = text({"--to-blobs", "the `blobs` setting that goes with --to", "STORE"});
 };
@@ -170,7 +170,7 @@ std::vector<Command> moving_commands() {
   return {
       command("migrate", "Bring in the state from its present backend, or move between stores", migrate),
       command("eject", "Go back to a plain local state file", eject),
-      command("exec", "Run any command with the backend up and TF_HTTP_* set", exec),
+      command("exec", "Run a script that calls terraform or tofu itself, on this folder's state", exec),
   };
 }
 

@@ -17,7 +17,7 @@ struct RunNode : Invocation {
       text({"--org", "the organization (default: TFKEEP_ORGANIZATION, or `default`)", "NAME"});
   std::optional<std::string> name = text({"--name", "with a token in TFKEEP_JOIN_TOKEN (default: the host's)", "NAME"});
   std::optional<std::string> data = text({"--data", "default: /var/lib/tfkeep-node", "DIR"});
-  std::optional<Duration> interval = duration({"--interval", "between check-ins (default: 30s)", "TIME"});
+  std::optional<Duration> interval = duration({"--interval", "the time between check-ins (default: 30s)", "TIME"});
   bool once = flag({"--once", "exit after one attempt, or when there is nothing to do"});
   std::optional<std::string> log_level = log_level_option();
 };

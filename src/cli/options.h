@@ -39,7 +39,7 @@ struct Arguments {
 // One run of one of tfkeep's own commands. A command that has options derives from this, with a member for each:
 //
 //   struct Prune : Invocation {
-//     std::optional<std::uint64_t> keep = number({"--keep", "keep the newest N versions", "N"});
+//     std::optional<std::uint64_t> keep = number({"--keep", "remove all but the newest N versions", "N"});
 //   };
 //
 // The struct is made twice: first to learn its parameters, and then with the values that were given for them.
@@ -72,7 +72,9 @@ struct Invocation {
 
   bool json_flag() const { return flag({"--json", "print JSON"}); }
   bool all_flag() const { return flag({"--all", "every state in the store, not just this folder's"}); }
-  bool orphans_flag() const { return flag({"--orphans", "also remove bodies that may be writes lost in a restore"}); }
+  bool orphans_flag() const {
+    return flag({"--orphans", "also remove the writes that a restore of the store has lost"});
+  }
   std::optional<std::string> log_level_option() const {
     return text({"--log-level", "debug, info, warn or error", "LEVEL"});
   }

@@ -39,8 +39,9 @@ Result<int> rollback(const Rollback& given) {
 }
 
 struct Prune : Invocation {
-  std::optional<std::uint64_t> keep = number({"--keep", "keep the newest N versions", "N"});
-  std::optional<Duration> older_than = duration({"--older-than", "keep versions younger than this, as in 90d", "AGE"});
+  std::optional<std::uint64_t> keep = number({"--keep", "remove all but the newest N versions", "N"});
+  std::optional<Duration> older_than =
+      duration({"--older-than", "remove versions older than this, as in 90d; --keep still keeps its N", "AGE"});
   bool orphans = orphans_flag();
 };
 
@@ -63,7 +64,7 @@ Result<int> prune(const Prune& given) {
 }
 
 struct Trust : Invocation {
-  bool is_new = flag({"--new", "give this folder a new, empty state instead"});
+  bool is_new = flag({"--new", "start an empty state instead; the next plan then creates every resource again"});
   bool backend =
       flag({"--backend", "record that the backend block and the last init's -backend-config mean this state"});
 };
@@ -133,10 +134,10 @@ std::string about_kept_orphans(std::uint64_t count) {
 
 std::vector<Command> maintaining_commands() {
   return {
-      command("rollback", "Append a copy of an earlier version", rollback),
-      command("prune", "Remove old versions, and blobs that no version uses", prune),
-      command("trust", "Accept a moved folder, a restored store, or a state that no backend file names", trust),
-      command("recover", "Save a state that a run could not", recover),
+      command("rollback", "Make an earlier version current again; the history keeps both", rollback),
+      command("prune", "Remove old versions, and what unfinished writes have left", prune),
+      command("trust", "Confirm which state is this folder's, after a move or a restore", trust),
+      command("recover", "Finish saving a state that a run failed to save", recover),
   };
 }
 

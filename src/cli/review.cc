@@ -30,7 +30,7 @@ struct Review : Invocation {
   bool as_json = json_flag();
   std::vector<std::string> fail_on =
       texts({"--fail-on", "exit with 2 on major, minor, patch, destroy, leak, risk or violation", "WHAT"});
-  bool exact = flag({"--exact", "set nothing aside"});
+  bool exact = flag({"--exact", "show every change, even those that only reflect a provider's defaults"});
   bool color = flag({"--color", "colour the text, even if it goes to no terminal"});
   bool no_color = flag({"--no-color", "never colour it"});
   std::vector<std::string> dashes = texts({"--", "Arguments after -- go to `plan`."}, Count::kAfterDashes);

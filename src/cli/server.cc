@@ -50,17 +50,20 @@ struct Serve : OfServer {
   std::optional<std::string> oidc_scopes = text({"--oidc-scopes", "default: openid email profile", "TEXT"});
   std::optional<std::string> oidc_name_claim = text({"--oidc-name-claim", "default: email", "CLAIM"});
   std::optional<std::string> oidc_groups_claim = text({"--oidc-groups-claim", "default: groups", "CLAIM"});
-  std::optional<Duration> oidc_lifetime = duration({"--oidc-lifetime", "of a person's token (default: 7d)", "TIME"});
+  std::optional<Duration> oidc_lifetime =
+      duration({"--oidc-lifetime", "how long a person's token lasts (default: 7d)", "TIME"});
   std::optional<std::string> sts_region =
       text({"--sts-region", "let hosts join by their IAM roles, and ask STS there", "REGION"});
-  std::optional<std::string> sts_endpoint = text({"--sts-endpoint", "in place of that region's", "URL"});
+  std::optional<std::string> sts_endpoint =
+      text({"--sts-endpoint", "where to ask STS, in place of that region's address", "URL"});
   std::vector<std::string> webhook_allow =
       texts({"--webhook-allow", "private addresses that webhooks may reach, as in 10.1.0.0/16", "CIDR"});
   bool agent = flag({"--agent", "also run an agent here, for a first try; its jobs can read the server's key"});
-  std::optional<Duration> agent_timeout =
-      duration({"--agent-timeout", "after which a silent agent's job is given up on (default: 2m)", "TIME"});
+  std::optional<Duration> agent_timeout = duration(
+      {"--agent-timeout", "how long an agent may be silent before its job is given up on (default: 2m)", "TIME"});
   std::optional<std::uint64_t> max_in_flight =
-      number({"--max-in-flight", "states being written at once, and as much being read (default: 128)", "MiB"});
+      number({"--max-in-flight", "the most state data being written at once; as much again may be read (default: 128)",
+              "MiB"});
   bool restored =
       flag({"--restored", "the store was restored by other means than `server restore`; end the runs in it"});
   std::optional<Duration> stop_delay =
@@ -214,7 +217,7 @@ Result<int> restore_server(const RestoreServer& given) {
 
 std::vector<Command> serving_commands() {
   return {
-      command("server", "Serve shared state to the stock CLI", serve),
+      command("server", "Keep a team's states for unmodified terraform and tofu", serve),
       command("server backup", "Copy a server's store while it runs", back_up),
       command("server restore", "Fill an empty store from a backup", restore_server),
   };

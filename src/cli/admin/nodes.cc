@@ -30,12 +30,15 @@ std::int64_t seconds_in(Duration length) { return std::chrono::ceil<std::chrono:
 
 struct SetRole : OfRole {
   std::vector<std::string> iam_role =
-      texts({"--iam-role", "whose hosts may join; replaces the list, which `none` empties", "ARN"});
-  std::vector<std::string> output = texts({"--output", "one that its hosts receive; the same", "WORKSPACE:NAME"});
-  std::optional<std::uint64_t> percent = number({"--percent", "of its nodes that change at a time (default: 25)", "N"});
-  std::optional<std::uint64_t> max_failures = number({"--max-failures", "at which a rollout halts (default: 1)", "N"});
-  std::optional<Duration> expiry =
-      duration({"--expiry", "of a node's certificate, and so of a silent node (default: 24h)", "TIME"});
+      texts({"--iam-role", "an IAM role whose hosts may join; replaces the list, which `none` empties", "ARN"});
+  std::vector<std::string> output = texts(
+      {"--output", "an output that its hosts receive; replaces the list, which `none` empties", "WORKSPACE:NAME"});
+  std::optional<std::uint64_t> percent =
+      number({"--percent", "the share of its nodes that change at a time (default: 25)", "N"});
+  std::optional<std::uint64_t> max_failures =
+      number({"--max-failures", "the number of failures at which a rollout halts (default: 1)", "N"});
+  std::optional<Duration> expiry = duration(
+      {"--expiry", "how long a node's certificate lasts, and a silent node stays listed (default: 24h)", "TIME"});
 };
 
 Result<Message> configure_role(const SetRole& admin) {
@@ -77,8 +80,8 @@ Result<> check_entry_point(const Path& file) {
 
 struct Push : SetRole {
   std::string dir = required({"DIR", "the bundle's files"});
-  std::optional<std::string> entry = text({"--entry", "the one that is run (default: run)", "PATH"});
-  std::optional<Duration> timeout = duration({"--timeout", "for that (default: 10m)", "TIME"});
+  std::optional<std::string> entry = text({"--entry", "the file that hosts run (default: run)", "PATH"});
+  std::optional<Duration> timeout = duration({"--timeout", "how long that file may run (default: 10m)", "TIME"});
 };
 
 Result<int> push(const Push& admin) {

@@ -113,7 +113,7 @@ std::vector<Command> run_commands() {
       admin_command("run approve", "Let a planned run be applied", approve),
       admin_command("run discard", "Drop a run that is waiting", discard),
       admin_command("run cancel", "Interrupt a run", cancel),
-      admin_command("run recover", "Save a state that a run could not", recover),
+      admin_command("run recover", "Finish saving a state that a run failed to save", recover),
   };
 }
 

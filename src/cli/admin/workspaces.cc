@@ -218,8 +218,9 @@ Result<int> roll_back(const RollBackState& admin) {
 }
 
 struct PruneState : OfWorkspace {
-  std::optional<std::uint64_t> keep = number({"--keep", "keep the newest N versions", "N"});
-  std::optional<std::string> older_than = text({"--older-than", "keep versions younger than this, as in 90d", "AGE"});
+  std::optional<std::uint64_t> keep = number({"--keep", "remove all but the newest N versions", "N"});
+  std::optional<std::string> older_than =
+      text({"--older-than", "remove versions older than this, as in 90d; --keep still keeps its N", "AGE"});
   bool orphans = orphans_flag();
 };
 
@@ -311,7 +312,7 @@ std::vector<Command> workspace_commands() {
       admin_command("workspace export", "Print its state, secrets included", export_state),
       admin_command("workspace set-aside", "List the states that the server refused and kept", list_set_aside),
       admin_command("workspace recover", "Make a state that is set aside the current one", recover_set_aside),
-      admin_command("workspace rollback", "Append a copy of an earlier version", roll_back),
+      admin_command("workspace rollback", "Make an earlier version current again; the history keeps both", roll_back),
       admin_command("workspace prune", "Remove old versions", prune),
       admin_command("variable list", "List a workspace's variables", list_variables),
       admin_command("variable set", "Set a variable", set_variable),
