@@ -53,8 +53,10 @@ Result<std::string> download(net::Client& http, std::string url) {
     url = net::header(response.headers, "location");
     if (response.status / 100 != 3 ||
         !(url.starts_with("https://") || (url.starts_with("http://") && first.starts_with("http://")))) {
-      return fail(Code::kNotFound, std::format("the mirror answers with status {} for {}", response.status,
-                                               first.substr(first.rfind('/') + 1)));
+      return fail(
+          Code::kNotFound,
+          std::format("the mirror answers with status {} for {}", response.status, first.substr(first.rfind('/') + 1)),
+          "Check the mirror's URL, and that it has this version.");
     }
   }
   return fail(Code::kFailed, "the mirror redirects too often");
@@ -72,7 +74,9 @@ Result<Engine> fetch(const Settings& settings, const std::string& name, const st
   std::string zip = read_file(settings.downloads() / file).value_or("");
   if (!is_genuine(zip)) {
     zip = TRY(download(http, release + file));
-    if (!is_genuine(zip)) return fail(Code::kCorrupt, std::format("{} does not match the mirror's checksum", file));
+    if (!is_genuine(zip))
+      return fail(Code::kCorrupt, std::format("{} does not match the mirror's checksum", file),
+                  "Run it again. If it stays so, the mirror's copy is damaged.");
     best_effort(write_file(settings.downloads() / file, zip, {.durable = false}));  // It can be fetched again.
   }
   TRY(unpack(zip, scratch));

@@ -1,3 +1,5 @@
+#include <format>
+
 #include "base/text.h"
 #include "cli/command.h"
 #include "state/format/trouble.h"
@@ -15,9 +17,11 @@ std::string hint_for(const Error& error) {
     case kWasEjected:
       return "Update your checkout, and use the state there. To bring it back, run `tfkeep migrate` there.";
     case kMissing:
-      return "Check `store` in tfkeep.toml, or restore the store from a backup.\n"
-             "If `store` has just changed, bring the state along: tfkeep migrate --from OLD-STORE (or `default`)\n"
-             "To start from nothing on purpose: tfkeep trust --new";
+      return std::format(
+          "Check `store` in tfkeep.toml, or restore the store from a backup.\n"
+          "If `store` has just changed, bring the state along: tfkeep migrate --from OLD-STORE (or `default`)\n"
+          "To start from nothing on purpose: tfkeep {}",
+          wrapper::kTrustNew);
     case kBadName: return "Set `name` in tfkeep.toml to printable text of at most 240 bytes once percent-encoded.";
     case kDamaged:
       return "Restore the store from a backup, or go back to a whole version: tfkeep history, tfkeep rollback N";

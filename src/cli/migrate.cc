@@ -111,8 +111,9 @@ Result<int> migrate_store(Project& project, const Migrate& given) {
   console.notice(
       std::format("every state is now in {}; the old copies are locked, {}", to.location,
                   shares_blobs ? "but both stores use the same blobs, so delete nothing" : "and yours to delete"),
-      std::format("{}The keys are the same as before. To change them: tfkeep keys sync --all",
-                  given.to ? "Set `store` in tfkeep.toml to the new store.\n" : ""));
+      std::format(
+          "{}The keys are the same as before. To use those in tfkeep.toml, run in each folder: tfkeep keys rotate",
+          given.to ? "Set `store` in tfkeep.toml to the new store.\n" : ""));
   return 0;
 }
 

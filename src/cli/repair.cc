@@ -51,7 +51,7 @@ Result<int> prune(const Prune& given) {
   Project project = TRY(given.project());
   const state::Pruned pruned = TRY(TRY(project.open()).prune(retention));
   if (const std::optional<Error>& full = pruned.unrecorded) {
-    given.console().warning(std::format("removed the bodies of {}, but cannot record that yet: {}",
+    given.console().warning(std::format("removed the data of {}, but cannot record that yet: {}",
                                         counted(pruned.versions, "version"), full->message),
                             full->hint + "\nOnce the store takes writes again, run this prune once more.");
     return 0;

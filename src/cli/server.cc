@@ -86,7 +86,8 @@ Result<> read_listening(const Serve& given, server::Options& options) {
   if (given.url) options.router.url = TRY(api::canonical_address(*given.url, true));
 
   if (given.tls_cert.has_value() != given.tls_key.has_value() || (given.tls_cert && !options.router.has_tls)) {
-    return fail(Code::kInvalid, "--tls-cert and --tls-key go together, and only with TLS");
+    return fail(Code::kInvalid, "--tls-cert and --tls-key go together, and only with TLS",
+                "Give both, or neither for the server's own certificate.");
   }
   if (given.tls_cert) options.certificate = {*given.tls_cert, *given.tls_key};
   if (options.router.has_tls || net::is_loopback(options.address) || given.allow_plain_http) return {};
@@ -97,7 +98,7 @@ Result<> read_listening(const Serve& given, server::Options& options) {
 
 Result<std::optional<server::Provider>> read_provider(const Serve& given) {
   if (given.oidc_issuer.has_value() != given.oidc_client_id.has_value()) {
-    return fail(Code::kInvalid, "--oidc-issuer and --oidc-client-id go together");
+    return fail(Code::kInvalid, "--oidc-issuer and --oidc-client-id go together", "Give both, or neither.");
   }
   if (!given.oidc_issuer) return std::nullopt;
   server::Provider provider{

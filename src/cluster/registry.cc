@@ -65,7 +65,10 @@ Result<state::Keyring> Registry::current_keyring() const {
 Result<> Registry::refresh() {
   const state::Head head = TRY(state_.head());
   if (version_.is(head.version_id())) return {};
-  const auto rolled_back = [] { return fail(Code::kCorrupt, "the cluster record has been rolled back in the store"); };
+  const auto rolled_back = [] {
+    return fail(Code::kCorrupt, "the cluster record has been rolled back in the store",
+                "Put the store's latest objects back. Running members go on serving meanwhile.");
+  };
   if (head.version() <= version_.number) return rolled_back();
   const Secret contents(TRY(state_.read_body(*head.current)).bytes);
   return json::decode(contents.expose(), "the cluster record", [&](const Message& stored) -> Result<> {

@@ -97,17 +97,24 @@ Result<std::map<std::string, std::string>> clients(const Value& value) {
 }
 
 Result<> check_whole(const Settings& settings) {
-  const auto invalid = [](std::string message) {
-    return fail(Code::kInvalid, std::move(message), "docs/cluster.md describes cluster.toml.");
+  const auto invalid = [](std::string message, std::string_view change) {
+    return fail(Code::kInvalid, std::move(message), std::format("In cluster.toml, {}.", change));
   };
-  if (settings.store.empty()) return invalid("the cluster has no `store`");
-  if (settings.keys.empty()) return invalid("the cluster has no `keys`");
-  if (settings.group.empty() == settings.peers.empty()) return invalid("the cluster needs either `group` or `peers`");
+  if (settings.store.empty())
+    return invalid("the cluster has no `store`", "name one that all hosts can reach, such as s3://BUCKET/PREFIX");
+  if (settings.keys.empty())
+    return invalid("the cluster has no `keys`", "list at least one, such as awskms://alias/NAME or age1…");
+  if (settings.group.empty() == settings.peers.empty())
+    return invalid("the cluster needs either `group` or `peers`",
+                   "name an autoscaling group or list the hosts' addresses, but not both");
   if (settings.group.empty() && settings.peers.size() < settings.policy.size) {
-    return invalid(std::format("`size` is {}, which is more than there are `peers`", settings.policy.size));
+    return invalid(std::format("`size` is {}, which is more than there are `peers`", settings.policy.size),
+                   "list more peers, or lower `size`");
   }
-  if (settings.client_port == settings.peer_port) return invalid("`client_port` and `peer_port` are the same");
-  if (!settings.clients.empty() && !settings.publish) return invalid("`clients` need `publish`");
+  if (settings.client_port == settings.peer_port)
+    return invalid("`client_port` and `peer_port` are the same", "change one of them");
+  if (!settings.clients.empty() && !settings.publish)
+    return invalid("`clients` need `publish`", "set `publish` to the store that clients fetch their certificates from");
   return {};
 }
 

@@ -1,6 +1,7 @@
 #include "collector/api_server.h"
 
 #include <format>
+#include <ranges>
 
 #include "base/text.h"
 
@@ -11,12 +12,14 @@ constexpr int kMostExpiries = 5;
 constexpr std::int64_t kMaxPage = std::int64_t{1} << 30;
 
 std::unexpected<Error> fail_to_list(const compliance::Kind& kind, const net::Response& response, json::Field status) {
+  const auto plural = [](const compliance::Kind& one) { return std::string(one.list.substr(one.list.rfind('/') + 1)); };
+  const auto needed = compliance::all_kinds() | std::views::transform(plural) | std::ranges::to<std::vector>();
   const std::map<int, std::string> hints = {
       {401, "Check that the credentials have not expired."},
-      {403, "Grant `list` on it in every namespace. docs/collector.md names all that is needed."},
+      {403, std::format("Grant `list` in every namespace, on: {}.", join(needed, ", "))},
       {410, "The list keeps expiring. Try a larger --page-size."}};
   return fail(Code::kFailed,
-              std::format("cannot list {}: status {}: {}", kind.list.substr(kind.list.rfind('/') + 1), response.status,
+              std::format("cannot list {}: status {}: {}", plural(kind), response.status,
                           status["message"] ? net::excerpt(status["message"].text()) : "this is not a Kubernetes list"),
               hints.contains(response.status) ? hints.at(response.status) : "Check the server's address.");
 }

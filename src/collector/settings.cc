@@ -34,8 +34,10 @@ Result<Exemption> read_exemption(const toml::node& node) {
   exemption.check = to_lower(exemption.check);
   if (std::ranges::none_of(compliance::all_checks(),
                            [&](const auto& one) { return matches(exemption.check, one.id); })) {
+    std::vector<std::string> ids;
+    for (const auto& check : compliance::all_checks()) ids.emplace_back(check.id);
     return fail(Code::kInvalid, std::format("there is no check \"{}\"", exemption.check),
-                "docs/collector.md lists them.");
+                std::format("The checks are: {}.", join(ids, ", ")));
   }
   if (exemption.object.contains('/') || exemption.object.contains('*')) return exemption;
   return fail(Code::kInvalid, std::format("\"{}\" is not an object", exemption.object),

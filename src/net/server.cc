@@ -339,7 +339,8 @@ Result<std::unique_ptr<Server>> Server::listen(const ServerOptions& options, Han
     return std::make_unique<BeastServer>(options, std::move(tls), handler);
   } catch (const boost::system::system_error& error) {
     return fail(Code::kFailed,
-                std::format("cannot listen on {}:{}: {}", options.address, options.port, error.code().message()));
+                std::format("cannot listen on {}:{}: {}", options.address, options.port, error.code().message()),
+                "Check that the address is this machine's, and that no other program has the port.");
   }
 }
 

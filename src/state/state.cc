@@ -65,7 +65,7 @@ Result<StoredHead> State::load() {
   if (!crypto::equal_in_constant_time(head.mac, expected_mac(keyring_, head)) ||
       (head.current &&
        !crypto::equal_in_constant_time(head.current->mac, expected_mac(keyring_, name_, *head.current)))) {
-    return fail(Code::kCorrupt, std::format("the head of state \"{}\" was changed by someone without its key", name_),
+    return fail(Code::kCorrupt, std::format("the record of state \"{}\" was changed by someone without its key", name_),
                 "Restore the store from a backup.");
   }
   if (head.has_left() && !context_.sees_departed) return fail_locked(name_, *head.lock);

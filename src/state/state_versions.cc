@@ -108,12 +108,14 @@ Result<bool> State::check_is_new(const Head& head, const Write& write, const Ver
   }
   if (!write.base || write.base->is(head.version_id())) return true;
   return fail(Code::kConflict,
-              std::format("state \"{}\" has been written meanwhile, and is at version {}", name_, head.version()));
+              std::format("state \"{}\" has been written meanwhile, and is at version {}", name_, head.version()),
+              "Look at the new version, and decide again.");
 }
 
 Result<Version> State::commit(std::string_view bytes, const Write& write) {
   if (bytes.empty()) return fail(Code::kInvalid, "an empty file cannot be stored: engines take it for no state");
-  if (bytes.size() > tfstate::kMaxStateSize) return fail(Code::kInvalid, "the state is larger than the limit of 1 GiB");
+  if (bytes.size() > tfstate::kMaxStateSize)
+    return fail(Code::kInvalid, "the state is larger than the limit of 1 GiB", "Split the configuration.");
   Version version{.size = bytes.size(),
                   .created = context_.clock->now(),
                   .who = json::as_stored(write.who),

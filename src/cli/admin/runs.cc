@@ -67,7 +67,8 @@ Result<int> approve(const OfRun& admin) {
   TRY(admin.call("POST", run_path(admin) + "/actions/apply"));
   const bool still_waits = TRY(admin.call("GET", run_path(admin))).at("data").at("attributes").at("needs-approval");
   if (still_waits)
-    return fail(Code::kDenied, "the run is confirmed, but only an admin of its workspace can approve it");
+    return fail(Code::kDenied, "the run is confirmed, but only an admin of its workspace can approve it",
+                "Ask one to run the same command.");
   return admin.report("the run will be applied");
 }
 

@@ -68,7 +68,7 @@ Result<Message> settings_from_options(const SetWorkspace& admin) {
   if (admin.allow_speculative) settings["speculative-enabled"] = *admin.allow_speculative;
   if (admin.version) settings["terraform-version"] = *admin.version;
   if (admin.drift_interval == "off") settings["assessments-enabled"] = false;
-  if (admin.local && admin.pool) return fail(Code::kInvalid, "--local and --pool contradict each other");
+  if (admin.local && admin.pool) return fail(Code::kInvalid, "--local and --pool contradict each other", "Choose one.");
   if (admin.local) settings["execution-mode"] = "local";
   if (admin.pool) {
     const auto pool_id = TRY(admin.pool_id(*admin.pool));
@@ -231,7 +231,7 @@ Result<int> prune(const PruneState& admin) {
   if (admin.orphans) rules["orphans"] = true;
   const Message pruned = TRY(admin.call("POST", admin.ours(named(admin) + "/prune"), rules));
   if (!pruned.value("recorded", true)) {
-    admin.console().warning("the versions' bodies are gone, but the store is still too full to record that",
+    admin.console().warning("the versions' data is gone, but the store is still too full to record that",
                             "Once it takes writes again, run the same command.");
     return 0;
   }

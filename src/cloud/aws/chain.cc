@@ -105,7 +105,9 @@ Result<Credentials> from_profile(const Caller& caller, const std::string& profil
                 std::format("Run first: eval \"$(aws configure export-credentials --format env --profile {})\"",
                             shell_quote(caller.profile())));
   };
-  if (depth > kMaxRoleChain) return fail(Code::kInvalid, "source_profile leads in a circle");
+  if (depth > kMaxRoleChain)
+    return fail(Code::kInvalid, "source_profile leads in a circle",
+                "In ~/.aws/config, end the chain at a profile that has credentials.");
 
   // As a source, a profile's own keys win over its role; that lets a profile be its own source.
   if (get("role_arn") && (depth == 0 || !get("aws_access_key_id"))) {

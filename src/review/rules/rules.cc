@@ -11,9 +11,7 @@
 namespace tfkeep::review {
 namespace {
 
-constexpr std::string_view kSeeManual = "docs/review.md describes the rules.";
-
-std::unexpected<Error> fail_at(const toml::node& node, std::string_view message, std::string_view hint = kSeeManual) {
+std::unexpected<Error> fail_at(const toml::node& node, std::string_view message, std::string_view hint) {
   return fail(Code::kInvalid, std::format("{}: {}", node.source().begin.line, message), std::string(hint));
 }
 
@@ -80,12 +78,17 @@ Result<Rule> read_rule(const toml::node& node) {
   if (!node.is_table()) return fail_at(node, "this is not a rule", "Start each rule with [[review.rules]].");
   Rule rule;
   for (const auto& [name, part] : *node.as_table()) TRY(set_part(rule, name.str(), part));
-  if (rule.id.empty() || rule.reason.empty()) return fail_at(node, "a rule needs an id and a reason");
+  if (rule.id.empty() || rule.reason.empty())
+    return fail_at(node, "a rule needs an id and a reason", R"(Add id = "NAME" and reason = "what it does".)");
   if (rule.standard && (rule.verdict || rule.is_risk || rule.path || !rule.where.empty())) {
-    return fail_at(node, "a rule with a standard has only id, reason, type and action besides");
+    return fail_at(node, "a rule with a standard has only id, reason, type and action besides",
+                   "Move its other parts to a rule of their own.");
   }
-  if (!rule.verdict && !rule.is_risk && !rule.standard) return fail_at(node, "a rule needs a verdict, or risk = true");
-  if (rule.value && !rule.path) return fail_at(node, "a rule with a value needs a path");
+  if (!rule.verdict && !rule.is_risk && !rule.standard)
+    return fail_at(node, "a rule needs a verdict, or risk = true",
+                   R"(Add verdict = "major", "minor", "patch" or "none".)");
+  if (rule.value && !rule.path)
+    return fail_at(node, "a rule with a value needs a path", R"(Name the attribute, as in path = "instance_type".)");
   return rule;
 }
 
@@ -98,7 +101,8 @@ Result<RuleFile> read_rules(const toml::table& root) {
   RuleFile file;
   const toml::node* const review = root.get("review");
   if (review == nullptr) return file;
-  if (!review->is_table()) return fail_at(*review, "`review` must be a table");
+  if (!review->is_table())
+    return fail_at(*review, "`review` must be a table", "Start its settings with the line [review].");
   for (const auto& [name, node] : *review->as_table()) {
     if (name == "disable") {
       file.disabled = entries_of(node);
@@ -119,7 +123,8 @@ Result<std::vector<Rule>> merge_with_built_in(std::string_view settings) try {
   for (const toml::node* const entry : file.disabled) {
     const std::string id = TRY(text_of(*entry));
     if (std::erase_if(file.rules, [&](const Rule& rule) { return rule.id == id; }) == 0) {
-      return fail_at(*entry, std::format("there is no rule \"{}\" to disable", id));
+      return fail_at(*entry, std::format("there is no rule \"{}\" to disable", id),
+                     "Use the `rule` that `tfkeep review --json` shows for a risk, or the id of a rule of your own.");
     }
   }
   return std::move(file.rules);

@@ -68,13 +68,16 @@ Result<Pool> Pools::save(const Caller& caller, Pool pool) {
   TRY(check_name("a pool", pool.name, 90));
   for (const Pool& other : TRY(list(pool.organization))) {
     if (other.id == pool.id) continue;
-    if (other.name == pool.name) return fail(Code::kConflict, std::format("there is a pool {} already", pool.name));
+    if (other.name == pool.name)
+      return fail(Code::kConflict, std::format("there is a pool {} already", pool.name), "Choose another name.");
     if (other.is_default && pool.is_default) {
       return fail(Code::kConflict, std::format("{} is the default pool", other.name),
                   std::format("First run: tfkeep admin pool set {} --default no", other.name));
     }
   }
-  if (pool.is_default && !pool.is_for_all) return fail(Code::kInvalid, "the default pool must be for every workspace");
+  if (pool.is_default && !pool.is_for_all)
+    return fail(Code::kInvalid, "the default pool must be for every workspace",
+                "Add --allow '*', or make another pool the default.");
   const bool is_new = pool.id.empty();
   if (is_new) pool.id = "apool-" + crypto::random_hex(8);
   TRY(documents_.update_as<Pool>(key_of(pool.id), [&](std::optional<Pool>& stored) -> Result<> {

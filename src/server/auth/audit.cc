@@ -102,7 +102,8 @@ Result<> Audit::require(const Caller& caller, AuditEvent event) {
   if (!caller.authors.run.empty()) entry.update(Message(caller.authors));
   if (waiting_.size() >= kMaxWaiting) {
     log_.write(json::Log::Level::kError, "audit entry not stored", entry);
-    return fail(Code::kUnavailable, "the audit log cannot be stored");
+    return fail(Code::kUnavailable, "the audit log cannot be stored",
+                "Check that the server's store answers, and has room.");
   }
   entry.update({{"process", process_}, {"sequence", ++last_sequence_}, {"previous", last_hash_}});
   entry["hash"] = last_hash_ = entry_hash(entry);

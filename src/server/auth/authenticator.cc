@@ -44,7 +44,9 @@ Result<Caller> Authenticator::identify(std::string_view credential, const std::s
     TRY(admit_job(*jwt, credential, caller));
     token = TRY(tokens_.check(caller.token_id, credential));
   }
-  if (!token) return fail(Code::kUnidentified, "the token is not valid");
+  if (!token)
+    return fail(Code::kUnidentified, "the token is not valid",
+                "Check that it was copied whole, and is for this server.");
   caller.identity = std::move(token->identity);
   return caller;
 }
@@ -64,7 +66,8 @@ Result<> Authenticator::admit_job(const Jwt& jwt, std::string_view text, const C
     }
   }
   if (memberships.empty())
-    return fail(Code::kUnidentified, "no CI rule matches the token's issuer, audience and claims");
+    return fail(Code::kUnidentified, "no CI rule matches the token's issuer, audience and claims",
+                "Compare the job's claims with: tfkeep admin ci list");
   const Time own_expiry = TRY(issuers_.verify(jwt.text_of("iss"), jwt));
   for (auto& [organization, terms] : token.terms) {
     terms.expires = std::max(terms.expires, own_expiry);

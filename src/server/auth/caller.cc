@@ -48,6 +48,14 @@ std::string Identity::cluster() const {
   return std::holds_alternative<ClusterCollector>(kind) ? std::get<ClusterCollector>(kind).cluster : "";
 }
 
+std::string Identity::subject_in(std::string_view organization) const {
+  if (name.starts_with("user:")) return name;
+  const std::vector<Membership>& memberships = member().memberships;
+  const auto found = std::ranges::find(memberships, organization, &Membership::organization);
+  if (found != memberships.end()) return found->subject;
+  return name.starts_with("ci:") ? "this CI job" : name;
+}
+
 // The stored form has the members of every kind side by side.
 TFKEEP_FIELDS(Member, memberships, job, excluded, member_of)
 

@@ -71,6 +71,8 @@ struct Identity {
   const Member& member() const;
   std::string pool() const;
   std::string cluster() const;
+  // The name that a grant in `organization` can be made to. For a CI job or a run, that is not `name`.
+  std::string subject_in(std::string_view organization) const;
 };
 void to_json(Message& message, const Identity& identity);
 void from_json(const Message& message, Identity& identity);

@@ -71,8 +71,10 @@ Result<Time> Issuers::verify(const std::string& issuer, const Jwt& token) {
   const Time now = transport_.clock->now();
   const std::optional<Time> expires = time_in(token, "exp");
   if (token.text_of("iss") != issuer) return fail(Code::kUnidentified, "the token is from another issuer");
-  if (!expires || *expires + kSkew < now) return fail(Code::kUnidentified, "the token has expired");
-  if (time_in(token, "nbf") > now + kSkew) return fail(Code::kUnidentified, "the token is not valid yet");
+  if (!expires || *expires + kSkew < now)
+    return fail(Code::kUnidentified, "the token has expired", "Have the job ask for its token just before it uses it.");
+  if (time_in(token, "nbf") > now + kSkew)
+    return fail(Code::kUnidentified, "the token is not valid yet", "Check the server's clock.");
 
   const auto has_signed = [&](const Message& key) {
     const bool is_named =

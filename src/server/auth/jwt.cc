@@ -28,7 +28,7 @@ Result<Jwt> Jwt::parse(std::string_view text) {
               .claims = json::parse_message(crypto::from_base64url(parts[1]).value_or(""))};
     if (token.header.is_object() && token.claims.is_object()) return token;
   }
-  return fail(Code::kUnidentified, "the token is not valid");
+  return fail(Code::kUnidentified, "the token is not valid", "Check that it was copied whole, and is for this server.");
 }
 
 bool Jwt::is_signed_by(const Message& key) const try {

@@ -89,14 +89,17 @@ Result<std::optional<Token>> Tokens::check(std::string_view id, std::string_view
   std::optional<Token> token = TRY(find(id));
   if (!token) return token;
   if (!crypto::equal_in_constant_time(token->hash, token_hash(text)))
-    return fail(Code::kUnidentified, "the token is not valid");
+    return fail(Code::kUnidentified, "the token is not valid",
+                "Check that it was copied whole, and is for this server.");
   TRY(check_is_live(*token));
   return token;
 }
 
 Result<Token> Tokens::check_id(std::string_view id) {
   std::optional<Token> token = TRY(find(id));
-  if (!token) return fail(Code::kUnidentified, "the token is not valid");
+  if (!token)
+    return fail(Code::kUnidentified, "the token is not valid",
+                "Check that it was copied whole, and is for this server.");
   TRY(check_is_live(*token));
   return *std::move(token);
 }

@@ -58,7 +58,7 @@ Result<std::vector<ManagedObject>> ManagedObjects::of(const Workspace& workspace
     if (const auto& [mac, objects] = known_[workspace.state_name()]; mac == head->current->mac) return objects;
   }
   const Budget::Share share = reading_.take(head->current->size, std::chrono::seconds(20));
-  if (!share) return fail(Code::kUnavailable, "too many large states are being read at once");
+  if (!share) return fail(Code::kUnavailable, "too many large states are being read at once", "Try again in a moment.");
   const state::Snapshot snapshot = TRY(TRY(workspaces_.open(workspace))->read(head->version()));
   std::vector<ManagedObject> objects = managed_objects_in(snapshot.bytes);
   const std::scoped_lock lock(mutex_);

@@ -19,7 +19,8 @@ Result<GuardedState::Contents> Jobs::read_state(const JobAccess& job) {
   if (run.base == 0) return GuardedState::Contents();
   GuardedState state = TRY(workspaces_.state_for(job.access));
   const state::Version version = TRY(state.describe(run.base));
-  if (!version.id().is(run.base_id())) return fail(Code::kConflict, "the state has been restored since this run began");
+  if (!version.id().is(run.base_id()))
+    return fail(Code::kConflict, "the state has been restored since this run began", "Plan again.");
   return state.read(version);
 }
 

@@ -93,7 +93,10 @@ Result<> enter_workspace(std::optional<std::string_view> key, const AccessRule& 
 
 Result<> unless(bool is_allowed, std::string_view who, const Call& call) {
   if (is_allowed) return {};
-  return fail(Code::kDenied, std::format("this is for {}, which {} is not", who, call.caller.identity.name));
+  return fail(
+      Code::kDenied,
+      std::format("this is for {}, which {} is not", who, call.caller.identity.subject_in(call.organization.name)),
+      "Use the token of someone who is.");
 }
 
 Result<> enter_as_admin(const std::string& organization, Call& call) {
@@ -131,7 +134,8 @@ Result<> enter_organization(const std::string& name, Call& call) {
     return fail(Code::kUnidentified, std::format("token {} is revoked or expired in {}", call.caller.token_id, name),
                 "Sign in again, or ask an admin for a new one.");
   }
-  return fail(Code::kDenied, std::format("{} has no role in an organization of that name", call.caller.identity.name),
+  return fail(Code::kDenied,
+              std::format("{} has no role in an organization of that name", call.caller.identity.subject_in({})),
               "Check the name, or ask an admin for a grant.");
 }
 

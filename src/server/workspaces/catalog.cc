@@ -59,7 +59,9 @@ Result<Workspace> Catalog::add(Workspace workspace) {
   workspace.created = clock_.now();
   TRY(documents_.set(pointer_of(workspace.key), {{"organization", workspace.organization}, {"name", workspace.name}}));
   TRY(update(workspace, [&](std::optional<Workspace>& stored) -> Result<> {
-    if (stored) return fail(Code::kConflict, std::format("there is a workspace {} already", workspace.name));
+    if (stored)
+      return fail(Code::kConflict, std::format("there is a workspace {} already", workspace.name),
+                  "Use that one, or choose another name.");
     stored = workspace;
     return {};
   }));

@@ -64,7 +64,7 @@ Result<std::vector<Version>> GuardedState::history() {
 
 Result<Budget::Share> GuardedState::make_room(std::size_t size) {
   if (Budget::Share share = reading_.take(size, std::chrono::seconds(20))) return share;
-  return fail(Code::kUnavailable, "too many large states are being read at once");
+  return fail(Code::kUnavailable, "too many large states are being read at once", "Try again in a moment.");
 }
 
 Result<GuardedState::Contents> GuardedState::read(const Version& version, std::string_view part) {

@@ -93,7 +93,8 @@ Result<> Variables::change(const Workspace& workspace, const std::function<Resul
     const std::vector<Variable> before = all;
     TRY(edit(all));
     if (json::to_text(all).size() > kMaxSize)
-      return fail(Code::kInvalid, "a workspace's variables are at most 192 KiB in all");
+      return fail(Code::kInvalid, "a workspace's variables are at most 192 KiB in all",
+                  "Put large values in files of the configuration.");
     for (const Variable& old : before) {
       const auto now = std::ranges::find(all, old.id, &Variable::id);
       if (now != all.end() && now->value == old.value && now->hcl == old.hcl) continue;
@@ -116,7 +117,8 @@ Result<Variable> Variables::set(const WorkspaceAccess& access, const std::string
       return one.key == variable.key && one.category == variable.category;
     };
     if (std::ranges::count_if(all, is_namesake) == 1) return {};
-    return fail(Code::kInvalid, std::format("the workspace has a variable {} already", variable.key));
+    return fail(Code::kInvalid, std::format("the workspace has a variable {} already", variable.key),
+                "Change that one instead.");
   }));
   if (variable.sensitive) on_secret_(access.workspace);
   audit_.record(access.caller, access.event("variable.set", summary_of(variable)));

@@ -152,12 +152,13 @@ Result<OldStates> read_old_states(const Project& project, const CommandLine& glo
   OldStates old = TRY(find(project, global, backend, options));
   const bool are_all_empty = std::ranges::all_of(old.states, &std::string::empty, &OldState::bytes);
   if (are_all_empty && old.origin == Origin::kBackend) {
-    return fail(
-        Code::kInvalid, std::format("the {} backend has no state", backend->type),
-        std::string("Check its settings. If there is no state yet: tfkeep trust --new") +
-            (project.backend_file() ? "\nIf they are a new name for a state that is in tfkeep, run `init` with them, "
-                                      "and then: tfkeep trust --backend"
-                                    : ""));
+    return fail(Code::kInvalid, std::format("the {} backend has no state", backend->type),
+                std::format("Check its settings.\n{}If there is no state yet: tfkeep {}",
+                            project.backend_file()
+                                ? "If they are a new name for a state that is in tfkeep, run `init` with them, "
+                                  "and then: tfkeep trust --backend\n"
+                                : "",
+                            kTrustNew));
   }
   for (const OldState& one : old.states) {
     if (one.bytes.empty() ? !are_all_empty : tfstate::looks_like_state(one.bytes)) continue;

@@ -62,13 +62,13 @@ Result<> check_no_other_backend(const Project& project, const engine::CommandLin
     return fail(
         Code::kInvalid, std::format("{} keeps the state in the {} backend", backend->file.string(), backend->type),
         backend_file ? "If the state is in tfkeep, remove that block. If it is there: " + migrate
-                     : std::format("Bring that state in: {}\nIf there is none yet: tfkeep trust --new", migrate));
+                     : std::format("Bring that state in: {}\nIf there is none yet: tfkeep {}", migrate, kTrustNew));
   }
   const auto initialised = engine::initialised_backend(project.working_directory(), project.host().environment);
   if (!backend_file && initialised && !initialised->is_plain_http()) {
     return fail(
         Code::kInvalid, std::format("this folder was last used with the {} backend", initialised->type),
-        std::format("Put its backend block back, and run: {}\nIf it has no state: tfkeep trust --new", migrate));
+        std::format("Put its backend block back, and run: {}\nIf it has no state: tfkeep {}", migrate, kTrustNew));
   }
   return {};
 }
@@ -116,8 +116,9 @@ Result<> check_starts_no_state_in_ci(const Project& project) {
   TRY(project.check_could_create());
   return fail(Code::kInvalid,
               std::format("this folder has no {}, and in CI nobody would commit a new one", kBackendFileName),
-              "Run `tfkeep init` on your own machine, and commit that file.\n"
-              "For a state that is needed only by this job, run `tfkeep trust --new` first.");
+              std::format("Run `tfkeep init` on your own machine, and commit that file.\n"
+                          "For a state that only this job needs, first run: tfkeep {}",
+                          kTrustNew));
 }
 
 Result<> check_state_is_nowhere_else(const Project& project, const engine::CommandLine& command_line) {

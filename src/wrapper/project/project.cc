@@ -109,9 +109,10 @@ Result<> Project::remember_in_store(const BackendFile& backend_file) const {
 Result<BackendFile> Project::backend_file_or_remembered() const {
   if (backend_file_) return *backend_file_;
   if (in_foreign_download_) {
-    return fail(Code::kInvalid,
-                "Terragrunt's download folder does not say which unit this is, and it has no backend file",
-                "Run `tfkeep trust --new` (or `tfkeep migrate`) in the unit's own folder first.");
+    return fail(
+        Code::kInvalid, "Terragrunt's download folder does not say which unit this is, and it has no backend file",
+        std::format("In the unit's own folder, bring its state in: tfkeep migrate\nIf it has none yet: tfkeep {}",
+                    kTrustNew));
   }
   if (!settings_.store) {
     return TRY(read_backend_file(TRY(backend_file_copy_path(folder_, host_.environment))))
@@ -132,8 +133,9 @@ Result<> Project::check_has_not_moved() const {
       backend_file_ && !in_foreign_download_ ? checkout(*backend_file_).doubt() : std::nullopt;
   if (!doubt) return {};
   return fail(Code::kInvalid, *doubt + "; was it moved here, or copied?",
-              "Moved, so the state comes along:     tfkeep trust\n"
-              "Copied, so it needs its own state:   tfkeep trust --new");
+              std::format("Moved, so the state comes along:     tfkeep trust\n"
+                          "Copied, so it needs its own state:   tfkeep {}",
+                          kTrustNew));
 }
 
 void Project::set_backend_purpose(Purpose purpose, BackendOptions options) {
@@ -195,9 +197,9 @@ Result<std::optional<std::string>> Project::name_chosen_by_backend(const Backend
                                                                 : "any of this folder's states in tfkeep"),
               std::format("To choose a state that is in tfkeep, run `init` with its usual -backend-config options.\n"
                           "If these settings have a state of their own, bring it in:  {}\n"
-                          "If they are to have a new, empty one:                      {}\n"
-                          "If they are just another way to name the same state:       {}",
-                          migrate, how_to_run("trust --new"), how_to_run("trust --backend")));
+                          "If they are just another way to name the same state:       {}\n"
+                          "If they have no state yet:                                 {}",
+                          migrate, how_to_run("trust --backend"), how_to_run(kTrustNew)));
 }
 
 Result<std::string> Project::name_in(const BackendFile& backend_file) const {

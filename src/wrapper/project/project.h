@@ -18,6 +18,10 @@ namespace tfkeep::wrapper {
 // Terragrunt runs the engine somewhere below this folder of a unit, unless it is told otherwise.
 inline constexpr std::string_view kTerragruntCache = ".terragrunt-cache";
 
+// How a hint offers a new state: last, after the safe steps, and with its cost. It follows "tfkeep ".
+inline constexpr const char* kTrustNew =
+    "trust --new\nThat state starts empty, so the next plan proposes to create every resource again.";
+
 // What a command makes of the settings that would choose a state for the engine alone.
 enum class Purpose : std::uint8_t {
   kManage,     // They must choose a known state, unless they are yet to be given, as in a fresh clone.

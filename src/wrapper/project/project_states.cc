@@ -35,9 +35,11 @@ Result<store::Store> Project::store_of(const BackendFile& backend_file) const {
                                 : "\nThis state is still on its author's machine, who must then run: tfkeep migrate"));
   }
   if (backend_file.store_id.empty()) {
-    return fail(Code::kInvalid, "this folder's state is in a configured store, but none is configured now",
-                std::format("Set `store` in tfkeep.toml, or TFKEEP_STORE.{}",
-                            backend_file_ ? "" : "\nIf this is a new project in an old place: tfkeep trust --new"));
+    return fail(
+        Code::kInvalid, "this folder's state is in a configured store, but none is configured now",
+        std::format(
+            "Set `store` in tfkeep.toml, or TFKEEP_STORE.{}",
+            backend_file_ ? "" : std::format("\nIf this is a new project in an old place: tfkeep {}", kTrustNew)));
   }
   return store::local_store(TRY(host_.environment.data_home()) / backend_file.store_id);
 }
@@ -82,7 +84,7 @@ std::unexpected<Error> Project::fail_missing(const BackendFile& backend_file, co
       Code::kNotFound,
       std::format("state \"{}\" has not been shared yet: it is on the machine of whoever wrote {}", name,
                   kBackendFileName),
-      "Ask that person to set `store` and `keys` in tfkeep.toml, to run `tfkeep migrate` and `tfkeep keys sync`,\n"
+      "Ask that person to set `store` and `keys` in tfkeep.toml, to run `tfkeep migrate` and `tfkeep keys rotate`,\n"
       "and to commit the result. If it was you, copy ~/.local/share/tfkeep and your key from that machine.");
 }
 
@@ -111,7 +113,7 @@ Result<> Project::check_unclaimed(const BackendFile& backend_file, const std::st
       Code::kInvalid, std::format("{} has a state \"{}\", but no backend file here names it", store.location, name),
       std::format("If it is this folder's, bring the backend file back from version control, or run: tfkeep trust\n"
                   "If it is not: {}",
-                  settings_.store ? "set another `name` in tfkeep.toml." : "tfkeep trust --new"));
+                  settings_.store ? "set another `name` in tfkeep.toml." : std::format("tfkeep {}", kTrustNew)));
 }
 
 Result<State> Project::open() {
@@ -141,13 +143,13 @@ Result<State> Project::open_base(IfUnnamed if_unnamed) {
   TRY(check_unclaimed(backend_file, name));
   if (backend_file_ && (if_unnamed != IfUnnamed::kAddName || !host_.environment.get("TFKEEP_NAME"))) {
     return fail(Code::kInvalid, std::format("this folder has no state \"{}\", only {}", name, backend_file.names()),
-                "Correct the name. To add a new, empty state: tfkeep trust --new");
+                std::format("Correct the name. To add a state of that name: tfkeep {}", kTrustNew));
   }
   if (!may_start) return fail_no_state(folder_);
   if (backend_file.fingerprints.contains(name)) return fail_missing(backend_file, name);
   if (!backend_file_ && is_bare_unit()) {
     return fail(Code::kInvalid, "this is a Terragrunt unit, and only Terragrunt knows whether it has a state already",
-                "Run terragrunt, with TG_TF_PATH=tfkeep.\nIf it has no state yet: tfkeep trust --new");
+                std::format("Run terragrunt, with TG_TF_PATH=tfkeep.\nIf it has no state yet: tfkeep {}", kTrustNew));
   }
   State state = TRY(create(backend_file, name));
   TRY(adopt(state));

@@ -24,7 +24,9 @@ Result<std::string> show(const Project& project, const engine::CommandLine& glob
               "Elsewhere, review the output of `show -json`.");
 }
 
-std::unexpected<Error> fail_planning() { return fail(Code::kFailed, "planning failed, so there is nothing to review"); }
+std::unexpected<Error> fail_planning() {
+  return fail(Code::kFailed, "planning failed, so there is nothing to review", "Mend what the engine reports above.");
+}
 
 bool has_planned(int exit_code) { return exit_code == 0 || exit_code == 2; }
 

@@ -154,7 +154,7 @@ Result<int> initialise_without_state(const Project& project, CommandLine command
       std::format("no state was started, because {}", reason == NoState::kInCi
                                                           ? "in CI nobody would commit its backend file"
                                                           : "this folder looks like a module that others call"),
-      "The first `apply` starts one, and so does: tfkeep trust --new");
+      std::format("The first `apply` starts one, and so does: tfkeep {}", kTrustNew));
   command_line.set_flag("backend", "false");
   command_line.remove_flag("backend-config");
   os::Command command = TRY(engine_command(project, command_line));

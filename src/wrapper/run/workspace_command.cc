@@ -68,7 +68,8 @@ Result<> select(Project& project, const std::string& name, bool may_create) {
 }
 
 Result<> remove(Project& project, const std::string& name, bool force) {
-  if (name == kDefaultWorkspace) return fail(Code::kInvalid, "the default workspace cannot be deleted");
+  if (name == kDefaultWorkspace)
+    return fail(Code::kInvalid, "the default workspace cannot be deleted", "To empty it, run: tfkeep destroy");
   if (name == project.workspace()) {
     return fail(Code::kInvalid, std::format("\"{}\" is the selected workspace", name), "Select another one first.");
   }

@@ -134,7 +134,8 @@ Result<Response> create_run(Call& call) {
   TRY(enter_workspace_of(data.at("relationships").at("workspace").at("data").at("id").get<std::string>(), Role::kPlan,
                          call));
   if (!data.at("attributes").value("invoke-action-addrs", Message()).empty()) {
-    return fail(Code::kInvalid, "-invoke is not supported in remote runs");
+    return fail(Code::kInvalid, "-invoke is not supported in remote runs",
+                "Leave it out, or make the workspace local.");
   }
   return tfe::document(TRY(describe(call, TRY(call.services.runs.create(call.access, new_run(call, data))))), 201);
 }
