@@ -1,4 +1,4 @@
-"""Holds the layout of docs/architecture.md.
+"""Holds the layout of docs/design/architecture.md.
 
 A part of src/ includes only parts in lower rows, and so does a part of src/server. Tests may include anything. Each
 folder has an overview, and few enough files to take in.

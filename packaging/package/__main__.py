@@ -14,6 +14,16 @@ import manual
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 OWN_FOLDERS = (bundle.LIBRARIES, "share/doc/tfkeep")
+# The manual, and all that its links lead to.
+MANUAL = (
+    "*.md",
+    "LICENSE",
+    "docs/**/*.*",
+    "examples/*.yml",
+    "examples/*/README.md",
+    "modules/*/README.md",
+    "modules/*/examples/basic/main.tf",
+)
 
 
 def lay_out(tree: Path, binary: Path, environment: Path) -> str:
@@ -26,8 +36,10 @@ def lay_out(tree: Path, binary: Path, environment: Path) -> str:
         "share/man/man1/tfkeep.1": manual.page(version, commands),
         **completions.scripts(commands),
     }
-    for document in (CHECKOUT / "README.md", CHECKOUT / "LICENSE", *CHECKOUT.glob("docs/*.md")):
-        texts[f"share/doc/tfkeep/{document.relative_to(CHECKOUT)}"] = document.read_text()
+    for document in (file for pattern in MANUAL for file in CHECKOUT.glob(pattern)):
+        copy = tree / "share/doc/tfkeep" / document.relative_to(CHECKOUT)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(document, copy)
     for unit in CHECKOUT.glob("packaging/systemd/*.service") if archives.SYSTEM == "linux" else ():
         texts[f"lib/systemd/system/{unit.name}"] = unit.read_text()
     for name, text in texts.items():

@@ -1,4 +1,4 @@
-"""Reads tfkeep's commands from its own help, so that the man page and the completions cannot fall behind it."""
+"""Reads tfkeep's commands from its own help, so that the manual and the completions cannot fall behind it."""
 
 import re
 import subprocess
@@ -23,10 +23,15 @@ class Parameter:
 @dataclass
 class Command:
     name: str
+    task: str  # The heading that help lists it under.
     summary: str
     usage: str
     parameters: list[Parameter]
     notes: list[str]
+
+    @property
+    def example(self) -> str:
+        return next((note.removeprefix("Example: ") for note in self.notes if note.startswith("Example: ")), "")
 
 
 def help_of(program: Path, name: str) -> str:
@@ -40,8 +45,8 @@ def parse_parameter(line: str) -> Parameter:
     return Parameter(name, " ".join(rest), description)
 
 
-def read_command(program: Path, name: str, summary: str) -> Command:
-    command = Command(name, summary, usage="", parameters=[], notes=[])
+def read_command(program: Path, name: str, task: str, summary: str) -> Command:
+    command = Command(name, task, summary, usage="", parameters=[], notes=[])
     text = help_of(program, name)
     command.usage, *lines = text[text.index(f"\ntfkeep {name} ") :].strip().splitlines()
     for line in lines:
@@ -57,11 +62,15 @@ def read_command(program: Path, name: str, summary: str) -> Command:
 
 def read_group(program: Path, group: str) -> list[Command]:
     commands = []
-    for name, summary in re.findall(r"^  (\S.*?)  +(.+)$", help_of(program, group), re.MULTILINE):
-        if name.endswith(" ..."):
-            commands += read_group(program, name.removesuffix(" ..."))
-        else:
-            commands.append(read_command(program, name, summary))
+    groups = []
+    for task, lines in re.findall(r"^(\S.*):\n((?:  .*\n)+)", help_of(program, group), re.MULTILINE):
+        for name, summary in re.findall(r"^  (\S.*?)  +(.+)$", lines, re.MULTILINE):
+            if name.endswith(" ..."):
+                groups.append(name.removesuffix(" ..."))
+            else:
+                commands.append(read_command(program, name, task, summary))
+    for name in groups:
+        commands += read_group(program, name)
     return commands
 
 

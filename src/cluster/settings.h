@@ -11,7 +11,7 @@
 
 namespace tfkeep::cluster {
 
-// cluster.toml, with each key's TFKEEP_CLUSTER_ variable laid over it. docs/cluster.md describes the keys.
+// cluster.toml, with each key's TFKEEP_CLUSTER_ variable laid over it. docs/reference/cluster.md describes the keys.
 struct Settings {
   std::string store;
   std::vector<std::string> keys;

@@ -8,7 +8,7 @@
 #include "os/environment.h"
 #include "store/store.h"
 
-// The `store` and `blobs` settings. docs/stores.md lists their forms.
+// The `store` and `blobs` settings. docs/reference/stores.md lists their forms.
 namespace tfkeep::store {
 
 // Checks a setting, and makes a relative file:// path absolute from `base`.

@@ -201,7 +201,7 @@ def test_the_charter_cannot_be_rolled_back(stack):
 
 
 def test_stock_tools_open_a_snapshot(stack):
-    recipe = (Path(__file__).parents[2] / "docs/cluster.md").read_text().split("<!-- stock -->\n```sh\n")[1]
+    recipe = (Path(__file__).parents[2] / "docs/reference/cluster.md").read_text().split("<!-- stock -->\n```sh\n")[1]
     shutil.copytree(FIXTURE / "store", stack / "store")
     head = stack.call("sqlite3", "store/records.db", "SELECT value FROM records WHERE key = 'heads/tfkeep-cluster'")
     stack.write("head.json", head.out)

@@ -220,7 +220,7 @@ def test_the_stacks_state_moves_into_the_store_that_it_made(platform, new_machin
     stack, state = platform.stack, platform.stack.export()
     assert b"pool-token" not in state
     stack.write("tfkeep.toml", platform.outputs["tfkeep_toml"])
-    for command in (["migrate", "--from", "default"], ["keys", "sync"], ["keys", "rotate"]):
+    for command in (["migrate", "--from", "default"], ["keys", "rotate"]):
         stack.run(*command)
     stack.git("add", "tfkeep.toml", MARKER)
     stack.git("commit", "-m", "state")

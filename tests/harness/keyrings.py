@@ -38,6 +38,6 @@ def key_statuses(stack, *arguments, state="app", **options):
 
 
 def recover_as_documented(stack, store, name, key):
-    page = (Path(__file__).parents[2] / "docs/recovery.md").read_text()
-    script = re.search(r"## Recovery without tfkeep.*?```sh\n(.*?)```", page, re.DOTALL)[1]
+    page = (Path(__file__).parents[2] / "docs/guide/backup.md").read_text()
+    script = re.search(r"## Read a state without tfkeep.*?```sh\n(.*?)```", page, re.DOTALL)[1]
     return stack.call("bash", "-euo", "pipefail", "-c", script, STORE=store, NAME=name, KEY=key).stdout

@@ -16,6 +16,7 @@ from harness.bare_system import DEBIAN_TRUST_STORE, HOME, IS_ROOT, OWN_MOUNTS, R
 from harness.certificates import Authority
 from harness.credential_sources import CredentialSources, Identity, as_json
 from harness.machine import APPLY, SIMPLE
+from harness.pages import broken_links
 from harness.processes import Job
 from harness.proxy import Proxy
 
@@ -189,6 +190,12 @@ def test_libraries_meant_for_other_programs_are_not_loaded(unpacked, stack):
 def test_licences_cover_shared_static_and_header_only_libraries(unpacked, package, saying):
     notices = (unpacked / "share/doc/tfkeep/copyright").read_text()
     assert saying in notices.split(f"======== {package} ========")[1].split("\n======== ")[0]
+
+
+def test_the_installed_manual_has_all_that_its_links_lead_to(unpacked):
+    pages = list(unpacked.glob("share/doc/tfkeep/**/*.md"))
+    assert unpacked / "share/doc/tfkeep/docs/guide/first-state.md" in pages
+    assert broken_links(pages) == []
 
 
 def test_the_man_page_renders_and_says_all_that_the_help_does(unpacked, stack):

@@ -41,7 +41,7 @@ def server(request, tmp_path):
 
 
 class Reader:
-    """Reads a frozen store as docs/format.md says to, without tfkeep."""
+    """Reads a frozen store as docs/design/formats.md says to, without tfkeep."""
 
     def __init__(self, frozen, stack):
         self.frozen, self.stack = frozen, stack

@@ -8,8 +8,8 @@
 
 namespace tfkeep::api {
 
-// A state that an agent could not hand over, encrypted so that only the server can read it. docs/format.md specifies
-// it.
+// A state that an agent could not hand over, encrypted so that only the server can read it. docs/design/formats.md
+// specifies it.
 struct UnsavedState {
   std::string token;  // The job's. Anyone can encrypt to a recipient, so this is what proves where the state is from.
   std::string bytes;

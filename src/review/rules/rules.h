@@ -29,7 +29,7 @@ class Pattern {
   std::shared_ptr<const re2::RE2> compiled_;
 };
 
-// docs/review.md gives the meaning of each part.
+// docs/reference/review.md gives the meaning of each part.
 struct Rule {
   std::string id;
   Pattern type;

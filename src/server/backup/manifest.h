@@ -9,7 +9,7 @@
 
 namespace tfkeep::server {
 
-// What one backup consists of. docs/format.md specifies its text.
+// What one backup consists of. docs/design/formats.md specifies its text.
 struct Manifest {
   struct Part {
     std::map<std::string, std::string, std::less<>> digests;  // The SHA-256 of each value, by its key.

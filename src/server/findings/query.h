@@ -9,9 +9,9 @@
 
 namespace tfkeep::server {
 
-// What collectors have reported, as docs/collector.md shows it, and only as far as `rights` reach: what a workspace
-// manages takes `read` there, and all else takes `read` everywhere. `filters` may have cluster, status, severity and
-// unmanaged.
+// What collectors have reported, as docs/reference/collector.md shows it, and only as far as `rights` reach: what a
+// workspace manages takes `read` there, and all else takes `read` everywhere. `filters` may have cluster, status,
+// severity and unmanaged.
 class Findings {
  public:
   Findings(Storage& storage, Audit& audit, Catalog& catalog, Variables& variables, ManagedObjects& managed_objects)

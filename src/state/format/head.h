@@ -11,7 +11,7 @@
 #include "state/format/lock.h"
 #include "tfstate/view.h"
 
-// The records that describe a state. docs/format.md specifies them.
+// The records that describe a state. docs/design/formats.md specifies them.
 namespace tfkeep::state {
 
 // Which version something was planned or written against. A number alone will not do: after a store is restored from a

@@ -12,7 +12,7 @@
 
 namespace tfkeep::wrapper {
 
-// tfkeep.toml, with each key's TFKEEP_ variable laid over it. docs/configuration.md describes the keys.
+// tfkeep.toml, with each key's TFKEEP_ variable laid over it. docs/reference/configuration.md describes the keys.
 struct Settings {
   std::optional<Path> root;  // The folder of tfkeep.toml, if there is one.
   std::optional<std::string> engine;
