@@ -29,7 +29,7 @@ template <typename Options, typename Whole = Options>
 Command command(std::string name, std::string summary, Result<int> (*run)(const Options&)) {
   return {std::move(name), std::move(summary), [](const Invocation& invocation) { read_options<Whole>(invocation); },
           [run](const Invocation& invocation) -> Result<int> {
-            Whole options = read_options<Whole>(invocation);
+            auto options = read_options<Whole>(invocation);
             TRY(invocation.arguments->validity);
             TRY(options.prepare());
             return run(options);

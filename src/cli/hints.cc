@@ -31,8 +31,9 @@ std::string hint_for(const Error& error) {
     case kNoSuchVersion: return "List the versions: tfkeep history";
     case kNoSuchOrphan: return "To list its orphans: tfkeep doctor";
     case kOtherLineage:
-      return "If that is another environment's state, give it a name of its own with TFKEEP_NAME.\n"
-             "If it is to replace this one, keeping both in the history: tfkeep migrate --force";
+      return "If these are different stacks or environments, give this one another name: TFKEEP_NAME=NAME tfkeep "
+             "migrate\n"
+             "Only to replace the stored state, for everyone who uses it: tfkeep migrate --force";
     case kMayBury:
       return "If that copy is out of date, remove it.\n"
              "To store it on top anyway, keeping both in the history: tfkeep migrate --force";

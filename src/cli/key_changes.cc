@@ -179,7 +179,7 @@ class KeyChanger {
         std::format("{}: now opened by {}", heading, counted(change.to.size(), "key")),
         state.keyring().keys().dropped.empty()
             ? ""
-            : "Whoever held a dropped key may have kept the identity. To shut them out: tfkeep keys rotate");
+            : "Whoever held a dropped key may have kept the state's inner key. To shut them out: tfkeep keys rotate");
     return {};
   }
 

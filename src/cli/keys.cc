@@ -36,7 +36,7 @@ std::vector<KeyStatus> statuses(const State& state, const std::vector<std::strin
   for (const std::string& key : change.added) {
     const bool is_former = !check_adds_no_former_key(state, {.added = {key}});
     all.push_back({key, keychain.id_of(key, state.name()), "pending",
-                   is_former ? "was removed, but is still configured; only `keys add` lets it in again"
+                   is_former ? "was removed, and opens nothing; take it out of `keys`, or let it in with `keys add`"
                              : "does not open the state yet; run `keys sync`"});
   }
   const auto add = [&](const std::vector<std::string>& list, std::string_view status, std::string_view meaning) {
@@ -49,7 +49,7 @@ std::vector<KeyStatus> statuses(const State& state, const std::vector<std::strin
   if ((state.name() == server::Root::kName || state.name() == cluster::Registry::kName) && !keys.has_reencrypted_all) {
     add(keys.retired, "dropped", "not needed, but an earlier release rotated only the versions; run `keys rotate`");
   }
-  add(keys.retired, "retired", "not needed, and nothing is encrypted to what it once opened");
+  add(keys.retired, "retired", "opens no version of the state");
   return all;
 }
 

@@ -69,13 +69,15 @@ struct Migrate : Invocation {
   std::optional<Path> file = input_file({"FILE", "take this state file instead; - is standard input"});
   std::vector<std::string> backend_config =
       texts({"--backend-config", "as for init; the same init then chooses this state", "SETTING"});
-  bool force = flag({"--force", "store it even if tfkeep has versions that it may lack"});
+  bool force = flag({"--force", "replace the stored state even if that may be newer; the history keeps both"});
   std::optional<std::string> from =
       text({"--from", "instead, move every state and its history out of this tfkeep store, or `default`", "STORE"});
   std::optional<std::string> to =
       text({"--to", "the store to move them into; --from and --to both default to the configured store", "STORE"});
-  std::optional<std::string> from_blobs = text({"--from-blobs", "the `blobs` setting that goes with --from", "STORE"});
-  std::optional<std::string> to_blobs = text({"--to-blobs", "the `blobs` setting that goes with --to", "STORE"});
+  std::optional<std::string> from_blobs =
+      text({"--from-blobs", "the bucket where the old store keeps its versions, if `blobs` was set", "STORE"});
+  std::optional<std::string> to_blobs =
+      text({"--to-blobs", "the bucket where the new store is to keep its versions, as `blobs` would say", "STORE"});
 };
 
 Result<int> migrate_store(Project& project, const Migrate& given) {
@@ -109,7 +111,7 @@ Result<int> migrate_store(Project& project, const Migrate& given) {
   if (!have_states_moved) TRY(move_them());
   if (given.from == "default" && !given.to) TRY(project.forget_default_store());
   console.notice(
-      std::format("every state is now in {}; the old copies are locked, {}", to.location,
+      std::format("every state is now in {}; the old copies in {} are locked, {}", to.location, from.location,
                   shares_blobs ? "but both stores use the same blobs, so delete nothing" : "and yours to delete"),
       std::format(
           "{}The keys are the same as before. To use those in tfkeep.toml, run in each folder: tfkeep keys rotate",

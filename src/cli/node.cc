@@ -10,12 +10,13 @@ namespace tfkeep::cli {
 namespace {
 
 struct RunNode : Invocation {
-  std::string role = required({"--role", "the host's", "NAME"});
+  std::string role = required({"--role", "the kind of host that this is, such as web", "NAME"});
   std::string ca_file = required({"--ca-file", "the server's CA; no other is trusted", "FILE"});
   std::vector<std::string> address = texts({"--address", "the server, or several (default: TFKEEP_ADDRESS)", "URL"});
   std::optional<std::string> org =
       text({"--org", "the organization (default: TFKEEP_ORGANIZATION, or `default`)", "NAME"});
-  std::optional<std::string> name = text({"--name", "with a token in TFKEEP_JOIN_TOKEN (default: the host's)", "NAME"});
+  std::optional<std::string> name =
+      text({"--name", "the node's name, if it joins with TFKEEP_JOIN_TOKEN (default: the host's)", "NAME"});
   std::optional<std::string> data = text({"--data", "default: /var/lib/tfkeep-node", "DIR"});
   std::optional<Duration> interval = duration({"--interval", "the time between check-ins (default: 30s)", "TIME"});
   bool once = flag({"--once", "exit after one attempt, or when there is nothing to do"});

@@ -24,8 +24,9 @@ using review::Report;
 using Format = std::function<std::string(const Report&)>;
 
 struct Review : Invocation {
-  std::optional<std::string> file =
-      text({"FILE", "a saved plan, its JSON or its text; - for standard input; with none, plan now"});
+  std::optional<std::string> file = text(
+      {"FILE",
+       "a saved plan, its JSON or its text; - for standard input; with none, read what is piped in, or else plan now"});
   std::optional<std::string> format = text({"--format", "text, markdown, json, html or sarif", "FORMAT"});
   bool as_json = json_flag();
   std::vector<std::string> fail_on =

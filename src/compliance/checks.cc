@@ -58,8 +58,8 @@ constexpr auto kChecks = std::to_array<Check>({
      "Run as root, with the host's /proc and the kubelet's configuration below --root."},
 
     {"host.extra-root", kCritical, "An account other than root has uid 0", "Remove it, or give it another uid."},
-    {"host.file-owner", kHigh, "A key file does not belong to root", "Give it to root with chown."},
-    {"host.file-mode", kHigh, "A key file is open to others", "Take their access away with chmod."},
+    {"host.file-owner", kHigh, "An important file does not belong to root", "Give it to root with chown."},
+    {"host.file-mode", kHigh, "An important file is open to others", "Take their access away with chmod."},
     {"host.file-changed", kHigh, "A watched file has changed",
      "If that was meant, accept it: tfkeep admin collector accept, or delete the --baseline file."},
     {"host.unreadable", kMedium, "A file of the host could not be checked", "Run as root, with it below --root."},

@@ -8,9 +8,18 @@ from harness.stores import Moto
 from harness.transcripts import Reader, names_in
 
 GUIDE = DOCS / "guide"
-NEED_ONLY_AN_ENGINE = (
-    "first-state environments reviews server agents leaving backup upgrading troubleshooting terragrunt"
-).split()
+NEED_ONLY_AN_ENGINE = [
+    "first-state",
+    "environments",
+    "reviews",
+    "server",
+    "agents",
+    "leaving",
+    "backup",
+    "upgrading",
+    "troubleshooting",
+    "terragrunt",
+]
 NEED_AWS = ("sharing", "moving")
 HAVE_A_TEST_EACH = ("ci", "platform/etcd", "platform/nodes", "platform/collector")
 

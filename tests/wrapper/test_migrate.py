@@ -44,6 +44,14 @@ def test_a_local_state_goes_in_and_out_and_in_again_unchanged(engine, stack):
     assert (stack / "terraform.tfstate.pre-tfkeep").read_bytes() == original
 
 
+@pytest.mark.parametrize(("ignored", "warns"), [("*.tfstate\n*.tfstate.backup\n", True), ("*.tfstate*\n", False)])
+def test_it_warns_of_plaintext_that_git_would_commit(stack, ignored, warns):
+    stack.write(".gitignore", ignored)
+    stack.commit()
+    apply_bare(stack)
+    assert ("take care not to commit" in stack.run("migrate").err) == warns
+
+
 def test_a_local_backend_with_a_path_is_migrated_and_repeating_it_is_harmless(engine, stack):
     stack.write("backend.tf", 'terraform {\n  backend "local" { path = "../kept.tfstate" }\n}\n')
     old = apply_bare(stack)

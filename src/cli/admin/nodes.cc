@@ -58,8 +58,9 @@ Result<int> set_role(const SetRole& admin) {
 }
 
 Result<int> report_rollout(const OfRole& admin, const Message& role) {
-  return admin.report(std::format("the nodes of {} are to have version {}", admin.role, role.value("version", 0)),
-                      "Follow them: tfkeep admin role list, tfkeep admin node list");
+  return admin.report(
+      std::format("version {} is now rolling out to the nodes of {}", role.value("version", 0), admin.role),
+      "Follow them: tfkeep admin role list, tfkeep admin node list");
 }
 
 Result<> check_entry_point(const Path& file) {

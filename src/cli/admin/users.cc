@@ -41,7 +41,8 @@ Result<int> remove_user(const RemoveUser& admin) {
       std::format("{} {} and {} of {} in {}", is_dry_run ? "would end" : "ended",
                   counted(user.at("tokens").size(), "token"), counted(own_grants, "grant"), name, admin.organization),
       is_dry_run ? ""
-                 : "Their groups give them no role here, until: tfkeep admin user readmit " + shell_quote(admin.name)));
+                 : "They get no role here through any group either. To undo that: tfkeep admin user readmit " +
+                       shell_quote(admin.name)));
   if (user.at("grants").empty() && user.at("tokens").empty()) {
     admin.console().warning("no grant or active token has that name", "Check it against: tfkeep admin user list");
   }

@@ -65,7 +65,7 @@ Result<> warn_of_other_backends(const Project& project) {
              !left.empty()) {
     console.warning(std::format("{} still declares the {} backend, whose copy is out of date",
                                 left.back().file.string(), left.back().type),
-                    "Before you run the engine, remove that block, or `state push` each file to the backend.");
+                    "Before you run the engine, remove that block, or `state push` what was ejected to the backend.");
   }
   return {};
 }

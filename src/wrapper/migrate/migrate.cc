@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "tfstate/document.h"
 #include "wrapper/migrate/eject.h"
+#include "wrapper/project/git.h"
 #include "wrapper/project/guards.h"
 #include "wrapper/project/workspaces.h"
 #include "wrapper/run/engine_run.h"
@@ -104,7 +105,12 @@ Result<> list_plaintext(const Project& project, const OldStates& old, const std:
     }
   }
   if (places.empty()) return {};
+  const bool could_be_committed = std::ranges::any_of(places, [&](const std::string& place) {
+    return path_exists(place) && Path(place).parent_path() == project.folder() &&
+           !git::ignored_by(place, project.host().environment);
+  });
   for (std::string& place : places) place = printable(place);
+  if (could_be_committed) places.emplace_back("Git does not ignore all of these, so take care not to commit them.");
   project.host().console->warning("the state is still in the clear here; delete these once you are satisfied:",
                                   join(places, "\n"));
   return {};
@@ -182,7 +188,8 @@ Result<> migrate(Project& project, const CommandLine& global, MigrateOptions opt
   TRY(verify_with_engine(project, copy, global));
   // Whoever ran `init` for another environment must not find that their next plan is for this one.
   const bool has_switched = !options.backend_config.empty() && !last_chosen.empty() && last_chosen != choice.from_init;
-  project.host().console->notice("the engine reads it back; `tfkeep plan` should show no changes",
+  project.host().console->notice(std::format("the engine reads it back; `{} plan` should show no changes",
+                                             project.under_terragrunt() ? "terragrunt" : "tfkeep"),
                                  has_switched ? "First choose the environment: tfkeep init -backend-config=…" : "");
   return has_switched ? remove_file(record) : Result<>{};
 }
