@@ -9,6 +9,7 @@
 #include "crypto/encoding.h"
 #include "state/format/encrypted_file.h"
 #include "state/format/naming.h"
+#include "state/format/trouble.h"
 #include "state/state_testing.h"
 #include "store/local/local.h"
 
@@ -90,7 +91,9 @@ TEST_F(Locking, RepeatingALockAWriteOrAnUnlockIsHarmless) {
 
 TEST_F(Locking, OnlyTheHolderWrites) {
   must(state.try_lock({.id = "former"}));
-  EXPECT_THAT(state.commit(state_file(1), {}), FailsSaying("force-unlock former"));
+  const Result<Version> refused = state.commit(state_file(1), {});
+  ASSERT_THAT(refused, FailsWith(Code::kLocked));
+  EXPECT_THAT(Trouble::of(refused.error()), testing::Pointee(testing::Field(&Trouble::subject, "former")));
   must(state.unlock("former"));
   EXPECT_THAT(state.commit(state_file(1), {.lock_id = "former"}), FailsWith(Code::kLocked));
   must(state.try_lock({.id = "next"}));
