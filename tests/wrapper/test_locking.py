@@ -10,6 +10,7 @@ def test_a_held_lock_stops_a_run_until_force_unlock_names_it(engine, stack):
     with stack.backend() as holder:
         assert holder.lock("held-lock") == 200
         stack.refuses("plan", "-no-color", saying=["Error acquiring the state lock", "held-lock"])
+        stack.refuses("keys", "rotate", saying=["is locked by", "tfkeep force-unlock held-lock"])
         stack.run("force-unlock", "-force", "wrong-lock", code=1)
         assert stack.locks() == ["held-lock"]
         stack.run("force-unlock", "-force", "held-lock")
