@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "net/client.h"
 #include "os/lazy_library.h"
+#include "os/platform.h"
 
 namespace tfkeep::net {
 namespace {
@@ -33,7 +34,16 @@ constexpr long kConnectSeconds = 5;
 constexpr long kStallSeconds = 20;
 
 std::size_t append_to(char* data, std::size_t /*one*/, std::size_t size, void* body) {
-  static_cast<std::string*>(body)->append(data, size);
+  std::string& text = *static_cast<std::string*>(body);
+  // Grown by hand, so that a large body has its huge pages before anything is copied into them.
+  if (text.size() + size > text.capacity()) {
+    std::string larger;
+    larger.reserve(2 * (text.size() + size));
+    os::prefer_huge_pages(larger);
+    larger += text;
+    text = std::move(larger);
+  }
+  text.append(data, size);
   return size;
 }
 
