@@ -1,44 +1,29 @@
 #include "review/address.h"
 
 #include <algorithm>
-#include <format>
-#include <functional>
 
 #include "review/report.h"
+#include "secrets/instance_keys.h"
 
 namespace tfkeep::review {
-namespace {
-
-MaskedAddress mask_keys(std::string_view address, const std::function<bool(std::string_view)>& is_secret_key) {
-  MaskedAddress masked;
-  for (std::size_t open = address.find('['); open != std::string_view::npos; open = address.find('[')) {
-    const bool is_quoted = address.substr(open).starts_with("[\"");
-    const std::size_t start = open + (is_quoted ? 2 : 1);
-    std::size_t end = start;
-    while (end < address.size() && address[end] != (is_quoted ? '"' : ']')) end += address[end] == '\\' ? 2 : 1;
-    end = std::min(end, address.size());
-    const std::string_view key = address.substr(start, end - start);
-    const bool is_secret = is_quoted && is_secret_key(key);
-    const std::size_t next = std::min(end + (is_quoted ? 2 : 1), address.size());
-    masked.had_secret |= is_secret;
-    masked.address += std::format("{}{}{}", address.substr(0, start), is_secret ? kSensitiveText : key,
-                                  address.substr(end, next - end));
-    masked.family += std::format("{}[*]", address.substr(0, open));
-    address.remove_prefix(next);
-  }
-  masked.address += address;
-  masked.family += address;
-  return masked;
-}
-
-}  // namespace
 
 MaskedAddress mask_address(std::string_view address, Sensitivity& sensitivity) {
-  return mask_keys(address, [&](std::string_view key) { return sensitivity.why(key).has_value(); });
+  std::string masked = secrets::mask_instance_keys(
+      address, kSensitiveText, [&](std::string_view key) { return sensitivity.why(key).has_value(); });
+  const bool had_secret = masked != address;
+  return {std::move(masked), family_of(address), had_secret};
 }
 
 std::string family_of(std::string_view address) {
-  return mask_keys(address, [](std::string_view /*key*/) { return false; }).family;
+  std::string family;
+  for (std::size_t open = 0; (open = address.find('[')) != std::string_view::npos;) {
+    const bool is_quoted = address.substr(open).starts_with("[\"");
+    std::size_t end = open + (is_quoted ? 2 : 1);
+    while (end < address.size() && address[end] != (is_quoted ? '"' : ']')) end += address[end] == '\\' ? 2 : 1;
+    family.append(address.substr(0, open)).append("[*]");
+    address.remove_prefix(std::min(end + (is_quoted ? 2 : 1), address.size()));
+  }
+  return family.append(address);
 }
 
 }  // namespace tfkeep::review

@@ -9,11 +9,11 @@
 #include "review/address.h"
 #include "review/diff/diff.h"
 #include "review/diff/replacement.h"
-#include "review/mask.h"
 #include "review/plan/plan.h"
 #include "review/rules/judge.h"
 #include "review/rules/leaks.h"
 #include "review/rules/pods.h"
+#include "review/shown.h"
 
 namespace tfkeep::review {
 namespace {
@@ -118,10 +118,11 @@ class Reviewer {
                 .action_reason = std::string(subject.action_reason),
                 .previous_address = mask_address(subject.previous_address, sensitivity()).address,
                 .deposed = std::string(subject.deposed),
-                .import_id = subject.import_id.transform([&](auto id) { return mask_text(id, sensitivity()); })};
-    for (const Trail& cause : replacement.causes()) entry.forced_by.push_back(to_string(mask(cause)));
+                .import_id = subject.import_id.transform(
+                    [&](std::string_view id) { return std::string(sensitivity().why(id) ? kSensitiveText : id); })};
+    for (const Trail& cause : replacement.causes()) entry.forced_by.push_back(to_string(shown(cause)));
     for (const Edit& edit : changes.edits) {
-      entry.changes.push_back(mask(edit, options_.exact));
+      entry.changes.push_back(shown(edit, options_.exact));
       entry.changes.back().forces_replacement = replacement.is_forced_by(edit);
     }
     report_.set_aside += changes.set_aside;
@@ -135,7 +136,7 @@ class Reviewer {
     report_.verdict = std::max(report_.verdict, judgement.verdict);
     for (const Risk& risk : judgement.risks) {
       report_.risks.push_back(
-          {risk.rule->id, entry.address, entry.family, to_string(mask(risk.trail)), risk.rule->reason});
+          {risk.rule->id, entry.address, entry.family, to_string(shown(risk.trail)), risk.rule->reason});
     }
   }
 
@@ -154,7 +155,7 @@ class Reviewer {
       add("(import id)", "the id holds a secret", std::format("Import it with `terraform import`. {}", kRotate));
     }
     for (const Leak& leak : find_leaks(subject, options_.partial)) {
-      add(to_string(mask(leak.trail)), to_string(leak.reason), fix_for(subject));
+      add(to_string(shown(leak.trail)), to_string(leak.reason), fix_for(subject));
     }
   }
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <format>
 
-#include "base/text.h"
 #include "json/writer.h"
 #include "secrets/characters.h"
 #include "secrets/harmless.h"
+#include "secrets/instance_keys.h"
 
 namespace tfkeep::tfstate {
 namespace {
@@ -26,35 +26,6 @@ bool looks_like_attribute_name(std::string_view key) {
     if (word > kLongestWord || (word > 0 && !kInWord(c))) return false;
   }
   return digits <= 3 && (digits == 0 || !secrets::looks_random(key));
-}
-
-// Takes the rest of a string whose opening quote is already taken, and returns it without the closing one.
-std::string_view take_quoted(std::string_view& text) {
-  std::size_t end = 0;
-  while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
-  const std::string_view quoted = text.substr(0, end);
-  text.remove_prefix(std::min(end + 1, text.size()));
-  return quoted;
-}
-
-// HCL doubles the first character of "${" and "%{". Its other escapes are JSON's, which the finder undoes.
-std::string without_template_escapes(std::string_view key) {
-  std::string plain;
-  for (; !key.empty(); key.remove_prefix(1)) {
-    if (!key.starts_with("$${") && !key.starts_with("%%{")) plain += key.front();
-  }
-  return plain;
-}
-
-// What follows is a provider's source, unless "provider" is the name of a module or a resource.
-bool opens_provider_source(std::string_view before) {
-  if (!take(before, "].")) take(before, "]");
-  while (take(before, "module.")) {
-    const std::size_t dot = before.find('.');
-    if (dot == std::string_view::npos) return false;
-    before.remove_prefix(dot + 1);
-  }
-  return before == "provider[";
 }
 
 }  // namespace
@@ -90,16 +61,8 @@ bool Mask::shows_attribute_name(json::Value member) {
 }
 
 std::string Mask::address(std::string_view address) const {
-  std::string shown;
-  for (std::size_t quote = 0; (quote = address.find('"')) != std::string_view::npos;) {
-    const std::string_view before = address.substr(0, quote);
-    address.remove_prefix(quote + 1);
-    const std::string_view key = take_quoted(address);
-    const bool visible = opens_provider_source(before) ||
-                         (allows(key) && !finder_.why(key) && !finder_.why(without_template_escapes(key)));
-    shown.append(before).append("\"").append(visible ? key : kHidden).append("\"");
-  }
-  return shown.append(address);
+  return secrets::mask_instance_keys(address, kHidden,
+                                     [&](std::string_view key) { return !allows(key) || finder_.why(key); });
 }
 
 std::string Mask::member_path(const std::string& path, std::string_view key) {

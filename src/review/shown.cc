@@ -1,4 +1,4 @@
-#include "review/mask.h"
+#include "review/shown.h"
 
 #include <format>
 
@@ -140,7 +140,7 @@ Move move_of(const Step& step) {
 
 }  // namespace
 
-PathPieces mask(const Trail& trail) {
+PathPieces shown(const Trail& trail) {
   PathPieces pieces;
   for (const Step& step : trail) {
     if (step.into == Step::Into::kMember) {
@@ -153,9 +153,9 @@ PathPieces mask(const Trail& trail) {
   return pieces;
 }
 
-Change mask(const Edit& edit, bool exact) {
+Change shown(const Edit& edit, bool exact) {
   Change change{.kind = edit.kind,
-                .path = mask(edit.trail),
+                .path = shown(edit.trail),
                 .before = show(edit.before, edit.after, exact),
                 .after = show(edit.after, edit.before, exact),
                 .lines = lines_of(edit, exact),
@@ -168,10 +168,6 @@ Change mask(const Edit& edit, bool exact) {
   for (const Step& step : edit.moved) change.moves.push_back(move_of(step));
   if (edit.moved.size() == 1) change.path.push_back(label_of(edit.moved.front()));
   return change;
-}
-
-std::string mask_text(std::string_view text, Sensitivity& sensitivity) {
-  return std::string(sensitivity.why(text) ? kSensitiveText : text);
 }
 
 }  // namespace tfkeep::review
