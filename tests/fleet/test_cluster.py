@@ -193,7 +193,7 @@ def test_the_frozen_store_is_restored_on_a_new_host(machine, tmp_path):
         assert cluster.client().keys() == {"frozen"}
 
 
-def test_the_charter_cannot_be_rolled_back(stack):
+def test_the_cluster_record_cannot_be_rolled_back(stack):
     shutil.copytree(FIXTURE / "store", stack / "store")
     env = {"TFKEEP_STORE": "file://store", "TFKEEP_NAME": "tfkeep-cluster", "TFKEEP_AGE_KEY_FILE": FIXTURE / "key.txt"}
     stack.run("trust", **env)

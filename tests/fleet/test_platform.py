@@ -5,7 +5,7 @@ import json
 import shutil
 
 import pytest
-from harness.machine import MARKER
+from harness.machine import BACKEND_FILE
 from harness.platform_example import EXAMPLE, ROLES, SECOND_INPUTS, SERVER_NAME, empty_platform
 from harness.processes import wait_until
 from harness.running_platform import SERVER_DATA, SERVERS, running_platform
@@ -222,7 +222,7 @@ def test_the_stacks_state_moves_into_the_store_that_it_made(platform, new_machin
     stack.write("tfkeep.toml", platform.outputs["tfkeep_toml"])
     for command in (["migrate", "--from", "default"], ["keys", "rotate"]):
         stack.run(*command)
-    stack.git("add", "tfkeep.toml", MARKER)
+    stack.git("add", "tfkeep.toml", BACKEND_FILE)
     stack.git("commit", "-m", "state")
 
     colleague = new_machine()

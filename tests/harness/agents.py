@@ -41,7 +41,7 @@ def archive_of(files):
     return packed.getvalue()
 
 
-def sealed(job, state):
+def encrypted(job, state):
     """An unsaved state, as docs/design/formats.md specifies it."""
     plain = zstd.compress(f"tfkeep-unsaved-1 {job['token']}\n".encode() + state)
     return subprocess.run(["age", "-r", job["recipient"]], input=plain, capture_output=True, check=True).stdout

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from harness.backend import Backend
 from harness.processes import COMMON_VARIABLES, PATIENCE, Job, end_group
 
-MARKER = "zz_tfkeep_override.tf"
+BACKEND_FILE = "zz_tfkeep_override.tf"
 APPLY = ("apply", "-auto-approve", "-no-color")
 
 # Needs no provider. TF_VAR_value changes it.
@@ -176,11 +176,11 @@ class Stack:
         return [lock["id"] for lock in self.run("locks", "--json", **env).json()]
 
     def body_name(self, version, generation):
-        """A name that a body of the marker's state could have."""
-        pin = (self / MARKER).read_text().split("# state: ")[1]
-        return f"{version}-{generation}-{pin[:8]}{'0' * 16}.age"
+        """A name that a body of the backend file's state could have."""
+        fingerprint = (self / BACKEND_FILE).read_text().split("# state: ")[1]
+        return f"{version}-{generation}-{fingerprint[:8]}{'0' * 16}.age"
 
     @property
     def store(self):
-        """The folder of the default store that the marker names."""
-        return self.machine.data / (self / MARKER).read_text().split("# store: ")[1].split()[0]
+        """The folder of the default store that the backend file names."""
+        return self.machine.data / (self / BACKEND_FILE).read_text().split("# store: ")[1].split()[0]

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from cryptography.hazmat.primitives.asymmetric.ec import SECP256R1, generate_private_key
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from harness.agents import RemoteWorkspace, sealed
+from harness.agents import RemoteWorkspace, encrypted
 from harness.backend import state_bytes
 from harness.console import Visitor
 from harness.server import OURS, attributes, lock_info
@@ -187,7 +187,7 @@ class Scene:
         return self.unused
 
     def unsaved_state(self):
-        return sealed(self.remote.job("apply"), STATE)
+        return encrypted(self.remote.job("apply"), STATE)
 
     def log_url(self, kind, word):
         return self.server.call("GET", f"/api/v2/{kind}/{word}{self.run[3:]}").data["attributes"]["log-read-url"]

@@ -103,8 +103,8 @@ def test_after_a_servers_key_is_removed_its_holder_opens_nothing_in_the_store(ne
     Role(server, "web").push()
     Role(server, "web").token()
 
-    def opened(identity, sealed):
-        return subprocess.run(["age", "-d", "-i", identity], input=sealed, capture_output=True).stdout
+    def opened(identity, encrypted):
+        return subprocess.run(["age", "-d", "-i", identity], input=encrypted, capture_output=True).stdout
 
     def identity_for(key_file):
         wraps = stored_head(store, "tfkeep-server")["keyring"]["wraps"]
@@ -115,9 +115,9 @@ def test_after_a_servers_key_is_removed_its_holder_opens_nothing_in_the_store(ne
     def kinds_that_open():
         with closing(sqlite3.connect(store / "records.db")) as database:
             rows = database.execute("SELECT key, value FROM records WHERE instr(value, '\"sealed\":')").fetchall()
-        sealed = {key: base64.b64decode(json.loads(value.split(b"\n")[1])["value"]["sealed"]) for key, value in rows}
-        sealed |= {str(path): data for path, data in files_below(store).items() if data.startswith(b"age-enc")}
-        names = " ".join(name for name, data in sealed.items() if opened(tmp_path / "kept", data))
+        encrypted = {key: base64.b64decode(json.loads(value.split(b"\n")[1])["value"]["sealed"]) for key, value in rows}
+        encrypted |= {str(path): data for path, data in files_below(store).items() if data.startswith(b"age-enc")}
+        names = " ".join(name for name, data in encrypted.items() if opened(tmp_path / "kept", data))
         return [
             kind for kind in ("variables/", "webhooks/", "/cv-", "/run-", "/role-", "/former-") if kind in names
         ], names

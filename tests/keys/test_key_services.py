@@ -11,7 +11,7 @@ from harness.backend import state_bytes
 from harness.gate import apply_to_gate, open_gate
 from harness.key_services import kms_actions, running_vault
 from harness.keyrings import key_statuses, stored_head
-from harness.machine import APPLY, MARKER
+from harness.machine import APPLY, BACKEND_FILE
 from harness.proxy import Proxy, Reply
 
 pytestmark = pytest.mark.xdist_group("key_services")
@@ -81,7 +81,7 @@ def test_a_kms_keys_own_region_wins(stack, aws, kms_proxy, spelling, option):
 
 def test_a_kms_key_that_does_not_exist_creates_nothing(stack, kms_proxy):
     stack.refuses("init", saying=["awskms://alias/absent", "NotFound"], TFKEEP_KEYS="awskms://alias/absent")
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
 
 
 def test_a_throttled_kms_call_is_tried_again(stack, aws, kms_proxy):
@@ -218,7 +218,7 @@ def test_no_state_is_created_under_a_key_that_only_encrypts(stack, vault, vault_
     key = vault.new_key()
     token = vault.new_token(vault.new_policy(key, ["encrypt"]))
     stack.refuses("init", saying=["locked out"], TFKEEP_KEYS=key, VAULT_TOKEN=token)
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
 
 
 def test_sync_moves_a_wrap_to_the_vault_keys_latest_version(stack, vault, vault_proxy):

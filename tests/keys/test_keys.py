@@ -3,7 +3,7 @@
 import pytest
 from harness.backend import state_bytes
 from harness.files import files_below
-from harness.machine import MARKER
+from harness.machine import BACKEND_FILE
 
 PASSPHRASE = "a throw-away passphrase"
 
@@ -48,7 +48,7 @@ def test_a_mistyped_new_passphrase_creates_nothing(stack):
         job.type(typed)
     assert job.finish() == 1
     assert "differ" in job.output
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
 
 
 def test_ctrl_c_at_the_prompt_ends_the_command(stack):
@@ -57,7 +57,7 @@ def test_ctrl_c_at_the_prompt_ends_the_command(stack):
     job.type("half a passph\x03")
     assert job.finish() == 1
     assert "cancelled" in job.output
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
 
 
 def test_provisioners_do_not_inherit_our_keys(machine):
@@ -79,7 +79,7 @@ def test_provisioners_do_not_inherit_our_keys(machine):
 )
 def test_ci_gets_no_default(machine, stack, shared_store, unset, named):
     stack.refuses("init", saying=[named], CI="true", **{unset: None})
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
     assert not machine.key_file.exists()
     stack.run("init", CI="true")
 

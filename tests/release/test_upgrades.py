@@ -8,7 +8,7 @@ import pytest
 from harness.agents import gated
 from harness.backend import state_bytes
 from harness.kubernetes import Host as KubernetesHost
-from harness.machine import APPLY, MARKER, SIMPLE
+from harness.machine import APPLY, BACKEND_FILE, SIMPLE
 from harness.nodes import Host, Role
 from harness.processes import wait_until
 from harness.server import OURS
@@ -91,9 +91,9 @@ def test_a_fleet_is_upgraded_one_server_at_a_time(first, released, new_server, n
         server.admin("audit", "verify")
 
 
-def test_the_released_wrapper_opens_todays_state_or_refuses_its_marker(released, stack):
+def test_the_released_wrapper_opens_todays_state_or_refuses_its_backend_file(released, stack):
     stack.run(*APPLY)
     stack.run("keys", "rotate")
     stack.assert_no_changes(**released)
-    stack.write(MARKER, next((CHECKOUT / "tests/fixtures/marker-2").rglob("*_override.tf")).read_text())
+    stack.write(BACKEND_FILE, next((CHECKOUT / "tests/fixtures/marker-2").rglob("*_override.tf")).read_text())
     stack.refuses("plan", saying=["pgrade"], **released)

@@ -110,7 +110,7 @@ def test_a_fault_at_any_step(step, victim, arrives, team, network, tmp_path):
 
 
 @pytest.mark.sanitised
-def test_while_the_server_is_away_the_state_is_sealed_and_the_run_goes_on(team, tmp_path):
+def test_while_the_server_is_away_the_state_is_encrypted_and_the_run_goes_on(team, tmp_path):
     agent = team.agent()
     run = apply_to_gate(team, tmp_path)
     team.server.kill()

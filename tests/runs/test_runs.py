@@ -296,7 +296,7 @@ def test_files_that_a_plan_generates_reach_an_apply_on_another_agent(engine, tea
     assert [len(agent.log("took a job")) for agent in (planner, applier)] == [1, 1]
 
 
-def test_runs_and_webhooks_outlast_the_key_that_they_were_sealed_under(new_server, new_team, machine):
+def test_runs_and_webhooks_outlast_the_key_that_they_were_encrypted_under(new_server, new_team, machine):
     (old_file, old), (new_file, new) = machine.new_age_key("old.txt"), machine.new_age_key("new.txt")
     held = machine.root / "held.txt"
     held.write_text(old_file.read_text())

@@ -135,7 +135,7 @@ def test_the_list_is_paged_filtered_and_follows_every_change(server, name):
     assert listed() == [*names[:4], names[104]]
 
 
-def test_variables_are_sealed_and_a_sensitive_one_is_never_shown_again(server, name):
+def test_variables_are_encrypted_and_a_sensitive_one_is_never_shown_again(server, name):
     secrets = {kind: f"canary-{token_hex(12)}" for kind in ("plain", "sensitive", "changed")}
     server.create_workspace(name)
     server.admin("variable", "set", name, "region", secrets["plain"])

@@ -55,12 +55,12 @@ class Reader:
 
     def keyring(self, name):
         """Its identities, and its secret."""
-        sealed = json.loads(self.records[f"heads/{name}"])["keyring"]
-        identity = self.decrypt(base64.b64decode(sealed["wraps"][0]["data"]), (self.frozen / "key.txt").read_bytes())
-        contents = self.decrypt(base64.b64decode(sealed["contents"]), identity)
+        encrypted = json.loads(self.records[f"heads/{name}"])["keyring"]
+        identity = self.decrypt(base64.b64decode(encrypted["wraps"][0]["data"]), (self.frozen / "key.txt").read_bytes())
+        contents = self.decrypt(base64.b64decode(encrypted["contents"]), identity)
         return contents, bytes.fromhex(contents.split(b"# secret ")[1][:64].decode())
 
-    def unseal(self, file):
+    def decrypt_file(self, file):
         return zstd.decompress(self.decrypt(file, self.keyring("tfkeep-server")[0]))
 
     def documents(self, folder):
@@ -142,7 +142,7 @@ def test_documents_variables_and_child_keyrings_are_as_documented(stack):
         b"\n%d:%s" % (len(field), field) for field in (key.encode(), b"\n" + text)
     )
     assert heading.decode() == f"tfkeep-document-1 {hmac.new(secret, message, hashlib.sha256).hexdigest()}"
-    variables = json.loads(reader.unseal(base64.b64decode(json.loads(text)["value"]["sealed"])))
+    variables = json.loads(reader.decrypt_file(base64.b64decode(json.loads(text)["value"]["sealed"])))
     assert [one["value"] for one in variables] == ["north", "hidden"]
 
 
@@ -186,7 +186,7 @@ def test_queues_artifacts_and_unsaved_states_are_as_documented(stack):
     reader = Reader(FROZEN_RUNS, stack)
 
     def artifact(key):
-        return reader.unseal((FROZEN_RUNS / "data/store/artifacts" / key).read_bytes())
+        return reader.decrypt_file((FROZEN_RUNS / "data/store/artifacts" / key).read_bytes())
 
     [applied] = [run for run in reader.documents("runs") if run["status"] == "applied"]
     [queue] = [queue for queue in reader.documents("queues") if queue["runs"]]
@@ -197,7 +197,7 @@ def test_queues_artifacts_and_unsaved_states_are_as_documented(stack):
         log += artifact(f"{applied['id']}/log-{part['attempt']}-{len(log):010}")
     assert b"Apply complete" in log
 
-    heading, state = reader.unseal((FROZEN_RUNS / "unsaved.age").read_bytes()).split(b"\n", 1)
+    heading, state = reader.decrypt_file((FROZEN_RUNS / "unsaved.age").read_bytes()).split(b"\n", 1)
     assert state == state_bytes(7, secret="unsaved")
     ticket = base64.urlsafe_b64decode(heading.removeprefix(b"tfkeep-unsaved-1 tfj_") + b"==")
     mac = hmac.new(reader.keyring("tfkeep-server")[1], b"tfkeep/1/tickets", "sha256").hexdigest()
@@ -242,7 +242,7 @@ def test_collectors_and_ledgers_are_as_documented(stack):
         [record] = [one for one in reader.documents("collectors/default") if one["node"] == node]
         assert f"server/collectors/default/{digest('prod')[:24]}{digest(node)[:24]}" in reader.records
         file = FROZEN_COLLECTORS / "data/store/artifacts" / record["folder"] / record["ledger"]
-        return json.loads(reader.unseal(file.read_bytes()))
+        return json.loads(reader.decrypt_file(file.read_bytes()))
 
     cluster, node = ledger(""), ledger("one")
     assert (cluster["format"], [label(item) for item in cluster["gone"]]) == (1, ["Deployment/shop/deleted"])

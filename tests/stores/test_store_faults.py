@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness.backend import state_bytes
 from harness.gate import SECRET, apply_to_gate, open_gate
-from harness.machine import MARKER
+from harness.machine import BACKEND_FILE
 from harness.processes import wait_until
 from harness.proxy import Reply, Request
 from harness.scanner import leaks
@@ -84,7 +84,7 @@ def test_a_refusal_or_a_strangers_not_found_is_an_error_and_not_an_empty_store(s
     proxy.hook = lambda request: Reply(status, b"<html>no</html>")
     for command in ("init", "locks"):
         stack.refuses(command, saying=[str(status)])
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
     assert not any(store.server.written_key(request) for request in proxy.requests)
 
 
@@ -95,7 +95,7 @@ def test_a_strangers_success_is_an_error_and_not_an_empty_store(store, proxy, st
     for command in ("init", "locks"):
         stack.run(command, code=1)
     assert proxy.requests
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
 
 
 def without_conditions(request):
@@ -111,7 +111,7 @@ def without_conditions(request):
 def test_a_store_that_ignores_conditions_is_refused(store, proxy, stack):
     proxy.hook = without_conditions
     stack.refuses("init", saying=["ignores conditional writes"])
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
 
 
 @on("dynamodb")  # moto, because MinIO would find the signature broken.

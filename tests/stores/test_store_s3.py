@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness.backend import state_bytes
-from harness.machine import APPLY, MARKER
+from harness.machine import APPLY, BACKEND_FILE
 from harness.proxy import Reply
 from harness.stores import on
 
@@ -114,7 +114,7 @@ def test_a_listing_of_more_than_one_page_is_read_to_its_end(store, proxy, stack)
 def test_a_missing_bucket_is_an_error_and_not_an_empty_store(store, machine, stack):
     wrong = store.address().replace(store.name, "no-such-bucket", 1)
     stack.refuses("init", saying=["NoSuchBucket"], TFKEEP_STORE=wrong)
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
     stack.seed(state_bytes())
     for command in ("plan", "locks", "export"):
         stack.refuses(command, saying=["NoSuchBucket"], TFKEEP_STORE=wrong)
@@ -128,7 +128,7 @@ def test_an_unsuitable_table_is_an_error_and_not_an_empty_store(store, stack, is
         store.server.new_table(table, "LockID")
     for command in ("init", "locks"):
         stack.refuses(command, saying=[table, "pk"], TFKEEP_STORE=f"s3://{store.name}?dynamodb_table={table}")
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
 
 
 @on("s3")

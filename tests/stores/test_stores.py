@@ -5,7 +5,7 @@ import random
 
 import pytest
 from harness.backend import state_bytes
-from harness.machine import MARKER
+from harness.machine import BACKEND_FILE
 from harness.scanner import found_in
 from harness.stores import on
 
@@ -78,5 +78,5 @@ def test_a_name_may_hold_slashes_spaces_and_any_letters(store, machine, stack):
 def test_no_key_is_generated_for_a_remote_store(store, machine, stack):
     stack.refuses("init", saying=["key"], TFKEEP_AGE_KEY_FILE=None)
     assert not machine.key_file.exists()
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
     assert store.server.keys(store.name) == []

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from harness.backend import state_bytes
-from harness.machine import APPLY, MARKER
+from harness.machine import APPLY, BACKEND_FILE
 from harness.scanner import leaks
 
 PARTIAL = 'terraform {\n  backend "local" {}\n}\n'
@@ -161,10 +161,10 @@ def test_an_address_in_a_variable_chooses_the_state_and_no_credential_is_kept(ma
     assert leaks([stack.path, machine.data], {"token": token[-32:], "next": "a-rotated-password"}) == {}
 
 
-def test_a_marker_that_records_no_settings_still_works_and_can_be_told_them(stack):
+def test_a_backend_file_that_records_no_settings_still_works_and_can_be_told_them(stack):
     stack.run("migrate", "--backend-config", "prod.hcl")
-    lines = (stack / MARKER).read_text().replace("marker: 2", "marker: 1").splitlines(keepends=True)
-    stack.write(MARKER, "".join(line for line in lines if not line.startswith("# backend:")))
+    lines = (stack / BACKEND_FILE).read_text().replace("marker: 2", "marker: 1").splitlines(keepends=True)
+    stack.write(BACKEND_FILE, "".join(line for line in lines if not line.startswith("# backend:")))
     assert "trust --backend" in init_with(stack, "prod").err
     assert "trust --backend" in stack.run("doctor").out
     stack.refuses("init", "-reconfigure", "-backend-config=dev.hcl", saying=["differs from that of the last `init`"])
@@ -175,14 +175,14 @@ def test_a_marker_that_records_no_settings_still_works_and_can_be_told_them(stac
 
 
 @pytest.mark.usefixtures("shared_store")
-def test_a_lost_marker_comes_back_with_every_environment(stack):
+def test_a_lost_backend_file_comes_back_with_every_environment(stack):
     for name in ("dev", "prod"):
         stack.run("migrate", "--backend-config", f"{name}.hcl")
-    marker = (stack / MARKER).read_text()
-    (stack / MARKER).unlink()
+    before = (stack / BACKEND_FILE).read_text()
+    (stack / BACKEND_FILE).unlink()
     shutil.rmtree(stack / ".terraform")
     assert "has the states app, app-prod" in stack.run("trust").err
-    assert (stack / MARKER).read_text() == marker
+    assert (stack / BACKEND_FILE).read_text() == before
 
 
 @pytest.mark.usefixtures("shared_store")

@@ -1,10 +1,10 @@
-"""The marker says which stored state is a folder's. When that is in doubt, the run stops."""
+"""The backend file says which stored state is a folder's. When that is in doubt, the run stops."""
 
 import shutil
 
 import pytest
 from harness.backend import state_bytes
-from harness.machine import MARKER
+from harness.machine import BACKEND_FILE
 
 
 @pytest.mark.quick
@@ -12,7 +12,7 @@ def test_a_fresh_clone_works_with_tfkeep_and_stops_the_bare_engine(engine, new_m
     stack.apply()
     stack.commit()
     stack.run("init")
-    stack.git("commit", "--allow-empty", "-am", "marker")
+    stack.git("commit", "--allow-empty", "-am", "backend file")
     copy = stack.clone(new_machine())
     assert "address" in copy.bare("init", "-input=false", code=1).err
     assert "Backend initialization required" in copy.bare("apply", "-auto-approve", code=1).err
@@ -26,7 +26,7 @@ def test_the_bare_engine_stops_in_an_initialised_folder(engine, stack):
     assert "address" in stack.bare("plan", "-input=false", code=1).err
 
 
-def test_git_clean_loses_nothing_with_the_marker_committed(stack):
+def test_git_clean_loses_nothing_with_the_backend_file_committed(stack):
     stack.apply()
     stack.commit()
     stack.git("clean", "-fdx")
@@ -34,11 +34,11 @@ def test_git_clean_loses_nothing_with_the_marker_committed(stack):
     stack.assert_no_changes()
 
 
-def test_git_clean_loses_nothing_with_the_marker_uncommitted(stack):
+def test_git_clean_loses_nothing_with_the_backend_file_uncommitted(stack):
     stack.commit()
     stack.apply()
     stack.git("clean", "-fdx")
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
     for command in ("init", "plan"):
         stack.refuses(command, saying=["no backend file here names it", "tfkeep trust"])
     stack.run("trust")
@@ -46,7 +46,7 @@ def test_git_clean_loses_nothing_with_the_marker_uncommitted(stack):
     stack.assert_no_changes()
 
 
-def test_git_clean_of_marker_and_settings_does_not_start_a_default_state(stack):
+def test_git_clean_of_backend_file_and_settings_does_not_start_a_default_state(stack):
     stack.commit()
     stack.write("tfkeep.toml", 'store = "file://../store"\n')
     stack.seed(state_bytes())
@@ -61,7 +61,7 @@ def test_a_folder_that_is_not_initialised_names_our_init(engine, stack):
     stack.refuses("plan", saying=["Run: tfkeep init"])
 
 
-def test_a_marker_whose_state_is_not_in_the_store_is_an_error(stack):
+def test_a_backend_file_whose_state_is_not_in_the_store_is_an_error(stack):
     stack.seed(state_bytes())
     shutil.rmtree(stack.store)
     for command in ("init", "plan", "trust"):
@@ -69,7 +69,7 @@ def test_a_marker_whose_state_is_not_in_the_store_is_an_error(stack):
     assert not stack.store.exists()
 
 
-def test_a_state_with_another_pin_is_an_error(machine, stack, shared_store, tmp_path):
+def test_a_state_with_another_fingerprint_is_an_error(machine, stack, shared_store, tmp_path):
     stack.seed(state_bytes())
     other_store = f"file://{tmp_path}/other"
     machine.stack("elsewhere/app").seed(state_bytes(lineage="lineage-b"), TFKEEP_STORE=other_store)
@@ -97,7 +97,7 @@ def test_a_copied_folder_gets_a_state_of_its_own(request, machine, stack, store)
         request.getfixturevalue("shared_store")
     stack.seed(state_bytes())
     copy = machine.stack("copy")
-    shutil.copy(stack / MARKER, copy.path)
+    shutil.copy(stack / BACKEND_FILE, copy.path)
     copy.refuses("apply", "-auto-approve", saying=["moved here, or copied?", "tfkeep trust --new"])
     copy.run("trust", "--new")
     assert copy.versions() == []
@@ -105,7 +105,7 @@ def test_a_copied_folder_gets_a_state_of_its_own(request, machine, stack, store)
     assert stack.export() == state_bytes()
 
 
-def test_a_stored_state_that_no_marker_names_needs_trust(new_machine, stack, shared_store):
+def test_a_stored_state_that_no_backend_file_names_needs_trust(new_machine, stack, shared_store):
     stack.seed(state_bytes())
     other = new_machine().stack()
     other.refuses("init", saying=["no backend file here names it", "tfkeep trust"], **shared_store)
@@ -114,10 +114,10 @@ def test_a_stored_state_that_no_marker_names_needs_trust(new_machine, stack, sha
     assert other.export(**shared_store) == state_bytes()
 
 
-def test_a_damaged_marker_stops_the_run(stack):
+def test_a_damaged_backend_file_stops_the_run(stack):
     stack.seed(state_bytes())
-    stack.write(MARKER, "<<<<<<< ours\n" + (stack / MARKER).read_text())
-    stack.refuses("init", saying=[MARKER, "version control"])
+    stack.write(BACKEND_FILE, "<<<<<<< ours\n" + (stack / BACKEND_FILE).read_text())
+    stack.refuses("init", saying=[BACKEND_FILE, "version control"])
 
 
 def test_only_init_adds_a_second_name_to_a_folder(stack):

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from harness.backend import state_bytes
-from harness.machine import MARKER
+from harness.machine import BACKEND_FILE
 
 USUAL_GITIGNORE = ".terraform/\n*.tfstate\noverride.tf\n*_override.tf\n"
 COPIED = ["moved here, or copied?", "tfkeep trust --new"]
@@ -21,7 +21,7 @@ def copy_of(stack, machine, name):
 
 
 @pytest.mark.parametrize("place", ["folder", "repository", "before git init", "the user's own rules"])
-def test_a_plain_git_add_commits_the_marker_whatever_ignores_overrides(machine, place):
+def test_a_plain_git_add_commits_the_backend_file_whatever_ignores_overrides(machine, place):
     top, stack = machine.stack("top", main=None), machine.stack("top/envs/prod")
     rules = {"folder": stack / ".gitignore", "the user's own rules": machine.home / "config/git/ignore"}
     top.write(rules.get(place, ".gitignore"), USUAL_GITIGNORE.replace("\n", "\r\n"))
@@ -30,18 +30,18 @@ def test_a_plain_git_add_commits_the_marker_whatever_ignores_overrides(machine, 
         top.git("init")
     stack.seed(state_bytes())
     top.commit()
-    assert f"envs/prod/{MARKER}" in committed(top)
+    assert f"envs/prod/{BACKEND_FILE}" in committed(top)
     assert "envs/prod/my_override.tf" not in committed(top)
 
 
-def test_doctor_reports_a_marker_that_git_ignores_and_init_mends_it(stack):
+def test_doctor_reports_a_backend_file_that_git_ignores_and_init_mends_it(stack):
     stack.seed(state_bytes())
     stack.write(".gitignore", USUAL_GITIGNORE)
     stack.commit()
     assert "a clone would plan from nothing" in stack.run("doctor", code=1).out
     stack.run("init")
     stack.commit()
-    assert MARKER in committed(stack)
+    assert BACKEND_FILE in committed(stack)
     stack.run("doctor")
 
 
@@ -114,8 +114,8 @@ def test_init_in_ci_starts_no_state_and_plan_does_not_run_without_one(engine, st
     assert "no state was started" in stack.run("init", CI="true").err
     stack.run("validate", CI="true")
     for command in (["plan"], ["workspace", "new", "dev"], ["workspace", "select", "-or-create", "dev"]):
-        stack.refuses(*command, saying=[f"no {MARKER}"], CI="true")
-    assert not (stack / MARKER).exists()
+        stack.refuses(*command, saying=[f"no {BACKEND_FILE}"], CI="true")
+    assert not (stack / BACKEND_FILE).exists()
     assert not (tmp_path / "store").exists()
 
 
@@ -125,7 +125,7 @@ def test_init_in_a_module_that_others_call_starts_no_state(machine, folder):
     module = machine.stack(f"top/{folder}")
     assert "looks like a module" in module.run("init").err
     module.run("validate")
-    assert not (module / MARKER).exists()
+    assert not (module / BACKEND_FILE).exists()
     assert not machine.data.exists()
     module.apply()
     assert module.resources() == {"thing"}

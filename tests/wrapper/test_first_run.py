@@ -4,7 +4,7 @@ import json
 
 import pytest
 from harness.files import files_below
-from harness.machine import MARKER
+from harness.machine import BACKEND_FILE
 from harness.scanner import leaks
 
 
@@ -23,7 +23,7 @@ def test_apply_needs_no_set_up_and_says_once_what_to_back_up(engine, machine, st
     assert second.err == ""
     assert stack.versions() == [1]
     assert stack.locks() == []
-    assert set(files_below(stack.path)) == {"main.tf", MARKER, ".terraform/terraform.tfstate"}
+    assert set(files_below(stack.path)) == {"main.tf", BACKEND_FILE, ".terraform/terraform.tfstate"}
 
 
 @pytest.mark.quick
@@ -55,7 +55,7 @@ def test_machine_readable_output_of_a_first_apply_is_only_json(engine, stack):
 def test_commands_that_need_no_state_create_nothing(machine, stack):
     for command in (["-version"], ["validate"], ["fmt"], ["plan", "-help"], ["init", "-backend=false"], ["--help"]):
         stack.run(*command)
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
     assert not machine.data.exists()
     assert not machine.key_file.exists()
 
@@ -99,7 +99,7 @@ def test_a_folder_keeps_the_engine_that_initialised_it(engine, machine):
 
 def test_a_missing_engine_creates_no_state(machine, stack):
     stack.refuses("init", saying=["no-such-engine"], TFKEEP_ENGINE="no-such-engine")
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
     assert not machine.data.exists()
 
 
@@ -111,4 +111,4 @@ def test_the_other_commands_reach_the_state(engine, stack):
     pulled = stack.run("state", "pull").json()
     stack.run("state", "push", "-", stdin=json.dumps(pulled | {"serial": 50, "resources": []}).encode())
     assert stack.resources() == set()
-    assert set(files_below(stack.path)) == {"main.tf", MARKER, ".terraform/terraform.tfstate"}
+    assert set(files_below(stack.path)) == {"main.tf", BACKEND_FILE, ".terraform/terraform.tfstate"}

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from harness.backend import state_bytes
 from harness.keyrings import recover_as_documented, replace_head, stored_head
-from harness.machine import MARKER
+from harness.machine import BACKEND_FILE
 
 FROZEN = Path(__file__).parents[1] / "fixtures/format-1"
 FROZEN_MACHINE = Path(__file__).parents[1] / "fixtures/machine-1"
-FROZEN_MARKER = Path(__file__).parents[1] / "fixtures/marker-2"
+FROZEN_BACKEND_FILES = Path(__file__).parents[1] / "fixtures/marker-2"
 
 
 @pytest.fixture
@@ -53,8 +53,8 @@ def test_the_unsaved_state_is_recovered(frozen):
 
 
 def test_the_unsaved_state_is_found_in_the_journal(machine, frozen):
-    pin = (frozen / MARKER).read_text().split("# state: ")[1].split()[0]
-    journal = machine.home / "state/tfkeep/journal" / pin
+    fingerprint = (frozen / BACKEND_FILE).read_text().split("# state: ")[1].split()[0]
+    journal = machine.home / "state/tfkeep/journal" / fingerprint
     journal.mkdir(parents=True)
     shutil.copy(FROZEN / "unsaved.age", journal / "0123456789abcdef.age")
     frozen.run("recover")
@@ -66,27 +66,27 @@ def test_a_machine_that_saw_a_later_version_notices_the_rollback(machine, frozen
     frozen.refuses("exec", "--", "true", saying=["version 3", "tfkeep trust"])
 
 
-@pytest.mark.parametrize("has_marker", [True, False])
-def test_the_default_store_and_key_are_found_by_the_marker_or_its_copy(machine, has_marker):
+@pytest.mark.parametrize("has_backend_file", [True, False])
+def test_the_default_store_and_key_are_found_by_the_backend_file_or_its_copy(machine, has_backend_file):
     shutil.copytree(FROZEN_MACHINE / "home", machine.home, dirs_exist_ok=True)
     stack = machine.stack(main=None)
     shutil.copytree(FROZEN_MACHINE / "app", stack.path, dirs_exist_ok=True)
     stack.call("git", "init", "..")
     copy = machine.data / "folders/FOLDER"
-    if not has_marker:
+    if not has_backend_file:
         copy.rename(copy.with_name(hashlib.sha256(bytes(stack.path)).hexdigest()))
-        (stack / MARKER).unlink()
+        (stack / BACKEND_FILE).unlink()
         stack.write("main.tf", "")
         stack.run("trust")
     stack.run("init")
     assert stack.run("output", "-raw", "value").out == "frozen"
 
 
-@pytest.mark.parametrize("part", ["marker", "head", "version"])
+@pytest.mark.parametrize("part", ["backend file", "head", "version"])
 def test_a_newer_format_is_refused(frozen, part):
     head = stored_head(frozen / "../store", "envs%2Fapp")
-    if part == "marker":
-        frozen.write(MARKER, (frozen / MARKER).read_text().replace("tfkeep-marker: 1", "tfkeep-marker: 3"))
+    if part == "backend file":
+        frozen.write(BACKEND_FILE, (frozen / BACKEND_FILE).read_text().replace("tfkeep-marker: 1", "tfkeep-marker: 3"))
     else:
         (head if part == "head" else head["current"])[f"tfkeep_{part}"] = 2
         replace_head(frozen / "../store", head)
@@ -94,16 +94,16 @@ def test_a_newer_format_is_refused(frozen, part):
 
 
 def test_the_frozen_backend_settings_choose_their_states_and_the_restored_head_opens(machine):
-    shutil.copytree(FROZEN_MARKER, machine.root / "work")
-    machine.env["TFKEEP_AGE_KEY_FILE"] = str(FROZEN_MARKER / "key.txt")
+    shutil.copytree(FROZEN_BACKEND_FILES, machine.root / "work")
+    machine.env["TFKEEP_AGE_KEY_FILE"] = str(FROZEN_BACKEND_FILES / "key.txt")
     stack = machine.stack(main=None)
     stack.call("git", "init", "..")
-    (stack / MARKER).unlink()
+    (stack / BACKEND_FILE).unlink()
     stack.run("trust")
-    assert (stack / MARKER).read_text() == (FROZEN_MARKER / "app" / MARKER).read_text()
-    stack.write(".terraform/tfkeep-backend.json", (FROZEN_MARKER / "tfkeep-backend.json").read_text())
+    assert (stack / BACKEND_FILE).read_text() == (FROZEN_BACKEND_FILES / "app" / BACKEND_FILE).read_text()
+    stack.write(".terraform/tfkeep-backend.json", (FROZEN_BACKEND_FILES / "tfkeep-backend.json").read_text())
     assert stack.state()["lineage"] == "dev"
-    (orphan,) = FROZEN_MARKER.glob("blobs/states/app-dev/2-*.age")
+    (orphan,) = FROZEN_BACKEND_FILES.glob("blobs/states/app-dev/2-*.age")
     assert stack.export("--orphan", orphan.name) == state_bytes(2, "dev", which="lost")
     stack.run("init", "-backend-config=prod.hcl")
     assert stack.state()["lineage"] == "prod"

@@ -3,7 +3,7 @@
 import pytest
 from harness.backend import state_bytes
 from harness.files import files_below
-from harness.machine import APPLY, MARKER
+from harness.machine import APPLY, BACKEND_FILE
 
 S3 = 'terraform {\n  backend "s3" {}\n}\n'
 
@@ -15,15 +15,15 @@ def assert_stops_and_changes_nothing(stack, saying, **env):
     assert files_below(stack.machine.root) == before
 
 
-@pytest.mark.parametrize("has_marker", [False, True])
-def test_a_local_state_stops_the_run(stack, has_marker):
-    if has_marker:
+@pytest.mark.parametrize("has_backend_file", [False, True])
+def test_a_local_state_stops_the_run(stack, has_backend_file):
+    if has_backend_file:
         stack.seed()
     (stack / "terraform.tfstate").write_bytes(state_bytes())
     assert_stops_and_changes_nothing(stack, ["terraform.tfstate", "tfkeep migrate"])
 
 
-@pytest.mark.parametrize("has_marker", [False, True])
+@pytest.mark.parametrize("has_backend_file", [False, True])
 @pytest.mark.parametrize(
     ("file", "text"),
     [
@@ -39,8 +39,8 @@ def test_a_local_state_stops_the_run(stack, has_marker):
     ],
     ids=["s3", "bare-label", "tofu-file", "cloud", "local", "http", "json", "json-lists", "override"],
 )
-def test_another_backend_stops_the_run(stack, file, text, has_marker):
-    if has_marker:
+def test_another_backend_stops_the_run(stack, file, text, has_backend_file):
+    if has_backend_file:
         stack.seed()
     stack.write(file, text)
     assert_stops_and_changes_nothing(stack, [file, "tfkeep migrate"])
@@ -61,7 +61,7 @@ def test_a_backend_with_no_state_yet_is_replaced_on_request(engine, stack):
 
 
 @pytest.mark.parametrize("file", ["zzz_override.tf", "zz_tfkeep_override.tofu"])
-def test_an_override_that_would_beat_the_marker_stops_the_run(stack, file):
+def test_an_override_that_would_beat_the_backend_file_stops_the_run(stack, file):
     stack.write(file, 'terraform {\n  backend "local" {}\n}\n')
     stack.run("trust", "--new")
     assert_stops_and_changes_nothing(stack, [file, "would override"])
@@ -78,7 +78,7 @@ def test_the_engines_own_migration_is_refused(stack):
     stack.refuses("init", "-migrate-state", saying=["tfkeep migrate"])
     stack.refuses("init", "-force-copy", saying=["tfkeep migrate"])
     stack.refuses("init", saying=["tfkeep migrate"], TF_CLI_ARGS_init="-migrate-state")
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
 
 
 def test_backend_variables_cannot_send_the_state_elsewhere(stack):

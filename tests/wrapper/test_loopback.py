@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
 from harness.backend import state_bytes
-from harness.machine import MARKER
+from harness.machine import BACKEND_FILE
 from harness.processes import free_port, is_listening
 
 AWKWARD_STATES = [
@@ -58,7 +58,7 @@ def test_tofus_own_encryption_works_on_top(machine, stack):
 
 def test_exec_starts_a_state_and_gives_the_programs_exit_code(stack):
     assert stack.run("exec", "--", "sh", "-c", 'echo "$1"; exit 7', "sh", "[a,b]", code=7).out == "[a,b]\n"
-    assert (stack / MARKER).exists()
+    assert (stack / BACKEND_FILE).exists()
     with stack.backend() as backend:
         assert backend.request("GET")[0] == 404
 
@@ -141,7 +141,7 @@ def test_first_runs_on_sixteen_machines_create_one_state(new_machine, shared_sto
     stacks = [new_machine().stack() for _ in range(16)]
     jobs = [stack.start("exec", "--", "true", **shared_store) for stack in stacks]
     assert sorted(job.finish() for job in jobs) == [0] + [1] * 15
-    assert sum((stack / MARKER).exists() for stack in stacks) == 1
+    assert sum((stack / BACKEND_FILE).exists() for stack in stacks) == 1
 
 
 def test_a_large_state_comes_back_whole(stack):

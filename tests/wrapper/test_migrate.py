@@ -5,7 +5,7 @@ import urllib.request
 
 import pytest
 from harness.backend import state_bytes
-from harness.machine import MARKER
+from harness.machine import BACKEND_FILE
 
 
 def stamp(state):
@@ -34,7 +34,7 @@ def test_a_local_state_goes_in_and_out_and_in_again_unchanged(engine, stack):
 
     stack.run("eject")
     assert (stack / "terraform.tfstate").read_bytes() == original
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
     stack.bare("apply", "-auto-approve", TF_VAR_value="later")
     later = (stack / "terraform.tfstate").read_bytes()
 
@@ -112,7 +112,7 @@ def test_a_file_or_standard_input_is_stored_exactly(stack, operand):
 @pytest.mark.parametrize("text", [b"", state_bytes()[:-9], b'{"values": {}}'], ids=["empty", "truncated", "other-json"])
 def test_what_is_not_a_whole_state_is_not_migrated(machine, stack, text):
     stack.refuses("migrate", "-", stdin=text, saying=["does not hold a whole state"])
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
     assert not machine.data.exists()
 
 
@@ -120,7 +120,7 @@ def test_an_empty_backend_is_not_migrated(engine, stack):
     stack.refuses("migrate", saying=["nothing to migrate"])
     stack.write("backend.tf", 'terraform {\n  backend "local" { path = "mistyped.tfstate" }\n}\n')
     stack.refuses("migrate", saying=["has no state"])
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ def test_eject_is_refused_while_a_run_holds_the_lock(stack):
     with stack.backend() as backend:
         assert backend.lock("held") == 200
         stack.refuses("eject", saying=["is locked"])
-    assert (stack / MARKER).exists()
+    assert (stack / BACKEND_FILE).exists()
     stack.run("eject")
     assert stamp(json.loads((stack / "terraform.tfstate").read_text())) == ("lineage-a", 1)
 

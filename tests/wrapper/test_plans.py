@@ -1,4 +1,4 @@
-"""Saved plans are sealed on disk, and apply only to the version that they were made against."""
+"""Saved plans are encrypted on disk, and apply only to the version that they were made against."""
 
 import pytest
 from harness.scanner import leaks
@@ -6,17 +6,17 @@ from harness.scanner import leaks
 SECRETS = {"value": "planned-secret-7be2d0"}
 
 
-def assert_sealed(file):
+def assert_encrypted(file):
     assert not file.is_symlink()
     assert file.read_bytes().startswith(b"age-encryption.org/v1\n")
 
 
 @pytest.mark.quick
-def test_a_plan_is_sealed_yet_shows_and_applies(engine, machine, stack):
+def test_a_plan_is_encrypted_yet_shows_and_applies(engine, machine, stack):
     planned = stack.run("plan", "-no-color", "-out=saved", TF_VAR_value=SECRETS["value"])
     assert "Saved the plan to: saved" in planned.out
     assert "/proc/" not in planned.out
-    assert_sealed(stack / "saved")
+    assert_encrypted(stack / "saved")
 
     assert "terraform_data.thing will be created" in stack.run("show", "-no-color", "saved").out
     (change,) = stack.run("show", "-json", "saved").json()["resource_changes"]
@@ -38,16 +38,16 @@ def test_a_plan_is_sealed_yet_shows_and_applies(engine, machine, stack):
     ],
     ids=["two-words", "two-dashes", "twice", "TF_CLI_ARGS_plan", "TF_CLI_ARGS"],
 )
-def test_every_way_of_naming_the_file_seals_it(machine, stack, arguments, env):
+def test_every_way_of_naming_the_file_encrypts_it(machine, stack, arguments, env):
     stack.run("plan", *arguments, TF_VAR_value=SECRETS["value"], **env)
-    assert_sealed(stack / "the plan")
+    assert_encrypted(stack / "the plan")
     assert leaks([machine.root], SECRETS) == {}
 
 
 def test_a_plans_path_starts_at_chdir(machine, stack):
     above = machine.stack("", main=None)
     above.run("-chdir=app", "plan", "-out=saved", "-detailed-exitcode", code=2)
-    assert_sealed(stack / "saved")
+    assert_encrypted(stack / "saved")
     above.run("-chdir=app", "apply", "-lock-timeout", "1s", "saved")
     assert stack.resources() == {"thing"}
 
@@ -86,7 +86,7 @@ def test_another_stacks_plan_is_refused(machine, stack):
     assert namesake.versions() == []
 
 
-def test_an_unsealed_or_damaged_plan_is_not_applied(machine, stack):
+def test_an_unencrypted_or_damaged_plan_is_not_applied(machine, stack):
     machine.stack("plain").bare("plan", "-out=../app/unsealed")
     stack.run("plan", "-out=saved")
     (stack / "truncated").write_bytes((stack / "saved").read_bytes()[:-1])

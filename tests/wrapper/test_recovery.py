@@ -1,4 +1,4 @@
-"""A state that the store would not take is kept, sealed, until it is saved."""
+"""A state that the store would not take is kept, encrypted, until it is saved."""
 
 import contextlib
 import shutil
@@ -6,7 +6,7 @@ import shutil
 import pytest
 from harness.backend import state_bytes
 from harness.gate import SECRET, apply_to_gate, open_gate
-from harness.machine import MARKER
+from harness.machine import BACKEND_FILE
 from harness.processes import wait_until
 from harness.scanner import leaks
 
@@ -91,7 +91,7 @@ def test_a_ci_log_is_enough_to_recover_on_a_new_machine(new_machine, stack, shar
 
     fresh = new_machine().stack()
     fresh.machine.env |= shared_store
-    shutil.copy(stack / MARKER, fresh.path)
+    shutil.copy(stack / BACKEND_FILE, fresh.path)
     fresh.run("trust")
     fresh.write("ci.log", "".join(f"2031-01-01T00:00:00.0000000Z {line}\r\n" for line in job.output.splitlines()))
     fresh.run("recover", "ci.log")
@@ -122,7 +122,7 @@ def test_the_journal_survives_the_death_of_every_process(machine, stack):
     assert stack.locks() == machine.journal() == []
 
 
-def test_a_write_refused_for_a_lost_lock_is_sealed_and_recovered(engine, machine, stack):
+def test_a_write_refused_for_a_lost_lock_is_encrypted_and_recovered(engine, machine, stack):
     job = apply_to_gate(stack)
     break_lock(stack)
     open_gate(stack)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from harness.files import files_below
-from harness.machine import MARKER
+from harness.machine import BACKEND_FILE
 
 FORMATS = ("text", "markdown", "json", "html", "sarif")
 TOKEN = "canary0token0c4e6f8b2d1a7c9"
@@ -51,15 +51,15 @@ def pod(machine):
 
 @pytest.mark.quick
 def test_every_form_of_one_plan_gives_the_same_change(engine, pod):
-    text = pod.run("plan", "-out=sealed", *FEWER).stdout
-    shown = pod.run("show", "-json", "sealed").stdout
+    text = pod.run("plan", "-out=encrypted", *FEWER).stdout
+    shown = pod.run("show", "-json", "encrypted").stdout
     (pod / "plan.json").write_bytes(shown)
     for arguments, stdin in [
-        (["sealed"], b""),
+        (["encrypted"], b""),
         (["plan.json"], b""),
         (["-"], shown),
         ([], shown),
-        (["-"], (pod / "sealed").read_bytes()),
+        (["-"], (pod / "encrypted").read_bytes()),
         (["--", *FEWER], b""),
     ]:
         report = pod.run("review", "--json", *arguments, stdin=stdin).json()
@@ -88,7 +88,7 @@ def test_a_project_without_tfkeep_is_reviewed_and_left_so(engine, machine):
     stack.bare("plan", "-out=plain", *FEWER)
     for arguments in (["plain"], ["--", *FEWER]):
         assert "remove input.mount[name=socket]" in changes(stack.run("review", "--json", *arguments).json())
-    assert not (stack / MARKER).exists()
+    assert not (stack / BACKEND_FILE).exists()
     assert not machine.key_file.exists()
 
 
@@ -107,8 +107,8 @@ def test_a_file_needs_no_store_key_or_engine(machine):
 
 @pytest.mark.parametrize("around", ["{}", "```json\n{}\n```\n"], ids=["alone", "fenced"])
 def test_a_plan_with_sorted_keys_gives_the_same_report(pod, around):
-    pod.run("plan", "-out=sealed", *FEWER)
-    shown = pod.run("show", "-json", "sealed")
+    pod.run("plan", "-out=encrypted", *FEWER)
+    shown = pod.run("show", "-json", "encrypted")
     text = around.format(json.dumps(shown.json(), indent=2, sort_keys=True))
     clean, variant = (pod.run("review", "--format=json", stdin=plan).json() for plan in (shown.stdout, text.encode()))
     assert changes(clean)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from harness.backend import state_bytes
-from harness.machine import MARKER, SIMPLE
+from harness.machine import BACKEND_FILE, SIMPLE
 from harness.scanner import leaks
 
 SOURCE = 'terraform { source = "../../module" }\n'
@@ -80,7 +80,7 @@ def test_a_new_unit_with_a_generated_backend_uses_tfkeep_once_trusted(live):
 @pytest.mark.parametrize(
     "source", [SOURCE, 'terraform { source = "../..//module" }\n', ""], ids=["module", "subfolder", "none"]
 )
-def test_another_download_folder_needs_a_marker_in_the_unit(machine, live, source):
+def test_another_download_folder_needs_a_backend_file_in_the_unit(machine, live, source):
     machine.env["TG_DOWNLOAD_DIR"] = str(machine.root / "downloads")
     network = unit(live, "network")
     network.write("terragrunt.hcl", source)
@@ -97,7 +97,7 @@ def test_another_download_folder_needs_a_marker_in_the_unit(machine, live, sourc
 
 
 @pytest.mark.quick
-def test_a_saved_plan_is_sealed_and_applies(live):
+def test_a_saved_plan_is_encrypted_and_applies(live):
     network = unit(live, "network")
     live.call("terragrunt", "run", "--all", "--out-dir", live / "plans", "plan")
     (plan,) = (live / "plans").rglob("*.tfplan")
@@ -110,7 +110,7 @@ def test_an_ejected_unit_keeps_its_state_under_plain_terragrunt(live):
     network = unit(live, "network")
     network.call("terragrunt", "apply", "-auto-approve")
     assert "`remote_state`" in network.run("eject").err
-    assert not (network / MARKER).exists()
+    assert not (network / BACKEND_FILE).exists()
     assert_no_changes(network, TG_TF_PATH="tofu")
 
 
@@ -127,7 +127,7 @@ def test_a_run_without_terragrunt_does_not_hide_a_units_backend_behind_a_new_sta
     network.write("main.tf", SIMPLE)
     for command in (["init"], ["plan"], ["exec", "true"]):
         network.refuses(*command, saying=["Terragrunt unit", "TG_TF_PATH=tfkeep"])
-    assert not (network / MARKER).exists()
+    assert not (network / BACKEND_FILE).exists()
 
 
 def test_a_stray_errored_state_in_the_cache_is_recovered(live):

@@ -1,4 +1,4 @@
-"""The readable twin of the state, and the list of its secrets."""
+"""The readable view of the state, and the list of its secrets."""
 
 from harness.backend import state_bytes
 

@@ -3,7 +3,7 @@
 import json
 
 from harness.backend import state_bytes
-from harness.machine import APPLY, MARKER
+from harness.machine import APPLY, BACKEND_FILE
 from harness.scanner import leaks
 
 NAMED = """
@@ -19,7 +19,7 @@ def where(stack, **env):
 def test_each_workspace_has_its_own_state_and_its_true_name(engine, machine):
     stack = machine.stack(main=NAMED)
     stack.apply()
-    marker = (stack / MARKER).read_text()
+    before = (stack / BACKEND_FILE).read_text()
     assert 'switched to workspace "dev"' in stack.run("workspace", "new", "dev").out
     assert stack.run("workspace", "list").out == "  default\n* dev\n\n"
     assert stack.run("workspace", "show").out == "dev\n"
@@ -32,7 +32,7 @@ def test_each_workspace_has_its_own_state_and_its_true_name(engine, machine):
     assert (where(stack), where(stack, TF_WORKSPACE="default")) == ("in-dev", "in-default")
     assert stack.state()["outputs"]["where"]["value"] == "in-dev"
     assert stack.versions(TF_WORKSPACE="default") == [1]
-    assert (stack / MARKER).read_text() == marker
+    assert (stack / BACKEND_FILE).read_text() == before
     assert leaks([stack.path, machine.home], {"state": "in-dev"}) == {}
     stack.bare("plan", code=1)
 
