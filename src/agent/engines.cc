@@ -59,7 +59,7 @@ Result<std::string> download(net::Client& http, std::string url) {
           "Check the mirror's URL, and that it has this version.");
     }
   }
-  return fail(Code::kFailed, "the mirror redirects too often");
+  return fail(Code::kFailed, "the mirror redirects too often", "Check the mirror's address in the agent's settings.");
 }
 
 Result<Engine> fetch(const Settings& settings, const std::string& name, const std::string& version, net::Client& http,

@@ -36,7 +36,7 @@ Command command(std::string name, std::string summary, Result<int> (*run)(const 
           }};
 }
 
-// The error's own hint, or else the command that deals with its `state::Trouble`.
+// The error's own hint, or else the command that deals with its `state::Trouble`, or else advice that fits its code.
 std::string hint_for(const Error& error);
 
 // What the wrapper's commands and their `admin` counterparts both say.

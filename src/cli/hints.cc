@@ -5,10 +5,23 @@
 #include "state/format/trouble.h"
 
 namespace tfkeep::cli {
+namespace {
+
+std::string_view hint_for_any(Code code) {
+  switch (code) {
+    case Code::kUnavailable: return "Check that the service is running and can be reached, and try again.";
+    case Code::kOutcomeUnknown: return "The change may or may not have been made. Look before you try again.";
+    case Code::kNoSpace: return "Free some space, and try again.";
+    default: return {};
+  }
+}
+
+}  // namespace
 
 std::string hint_for(const Error& error) {
   const state::Trouble* const trouble = state::Trouble::of(error);
-  if (trouble == nullptr || !error.hint.empty()) return error.hint;
+  if (!error.hint.empty()) return error.hint;
+  if (trouble == nullptr) return std::string(hint_for_any(error.code));
   const std::string subject = shell_quote(trouble->subject);
   switch (trouble->kind) {
     using enum state::Trouble::Kind;

@@ -68,7 +68,11 @@ Result<int> run(std::vector<std::string> words, const wrapper::Host& host) {
   if (const Command& command = *std::ranges::max_element(commands, {}, words_in_common); words_in_common(command) > 0) {
     command.declare(invocation);
     const bool is_to_run = TRY(arguments.parse(command.name, command.summary, rest.subspan(words_in_common(command))));
-    return is_to_run ? command.run(invocation) : print(end_of_help(command, commands));
+    if (!is_to_run) return print(end_of_help(command, commands));
+    Result<int> code = command.run(invocation);
+    if (failed_with(code, Code::kInvalid) && hint_for(code.error()).empty())
+      code.error().hint = std::format("See: tfkeep {} --help", command.name);
+    return code;
   }
   if (const std::vector<Command> group = group_named(rest, commands); !group.empty()) {
     TRY(print(commands_by_task(group)));

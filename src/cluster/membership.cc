@@ -19,7 +19,8 @@ std::string host_of(const Message& member) {
 Result<> check_epoch(const Message& members, const std::string& host, std::uint64_t epoch) {
   const auto is_ours = [&](const Message& member) { return member.value("name", "") == member_name(epoch, host); };
   if (std::ranges::any_of(members, is_ours)) return {};
-  return fail(Code::kConflict, std::format("{} belongs to another cluster than the cluster record's", host));
+  return fail(Code::kConflict, std::format("{} belongs to another cluster than the cluster record's", host),
+              "Check `store` in this host's settings. Each cluster needs a store of its own.");
 }
 
 }  // namespace

@@ -44,7 +44,8 @@ Result<std::string> read_part(const Fd& file, const Path& path, std::size_t offs
   std::string bytes(size, '\0');
   const ssize_t count = ::pread(file.get(), bytes.data(), size, static_cast<off_t>(offset));
   if (count < 0) return fail_errno("read", path);
-  if (std::cmp_not_equal(count, size)) return fail(Code::kFailed, path.string() + " changed while it was read");
+  if (std::cmp_not_equal(count, size))
+    return fail(Code::kFailed, path.string() + " changed while it was read", "Try again.");
   return bytes;
 }
 

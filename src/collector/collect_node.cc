@@ -165,7 +165,7 @@ Result<> add_changes_since(const Path& baseline, api::Report& report) {
   if (const std::optional<std::string> text = TRY(read_file_if_present(baseline))) {
     const auto read = [](const Message& file) -> Result<compliance::FileDigests> {
       if (file.at("tfkeep_baseline") != kBaselineFormat)
-        return fail(Code::kCorrupt, "a newer tfkeep wrote the baseline");
+        return fail(Code::kCorrupt, "a newer tfkeep wrote the baseline", "Upgrade the collector.");
       return file.at("files").get<compliance::FileDigests>();
     };
     Result<compliance::FileDigests> files = json::decode(*text, baseline.string(), read);

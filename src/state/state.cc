@@ -26,7 +26,8 @@ Result<State> State::create_with(Context context, std::string name, tfstate::Vie
   }
 
   if (TRY(create_head(context.store, head))) {
-    return fail(Code::kConflict, std::format("{} already has a state \"{}\"", context.store.location, name));
+    return fail(Code::kConflict, std::format("{} already has a state \"{}\"", context.store.location, name),
+                "Choose another name.");
   }
   return State(std::move(context), std::move(name), std::move(keyring), std::move(head));
 }

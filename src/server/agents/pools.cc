@@ -81,7 +81,8 @@ Result<Pool> Pools::save(const Caller& caller, Pool pool) {
   const bool is_new = pool.id.empty();
   if (is_new) pool.id = "apool-" + crypto::random_hex(8);
   TRY(documents_.update_as<Pool>(key_of(pool.id), [&](std::optional<Pool>& stored) -> Result<> {
-    if (!stored && !is_new) return fail(Code::kNotFound, "the pool has been deleted");
+    if (!stored && !is_new)
+      return fail(Code::kNotFound, "the pool has been deleted", "Start the agent with the token of another pool.");
     stored = pool;
     return {};
   }));

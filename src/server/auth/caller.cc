@@ -48,12 +48,19 @@ std::string Identity::cluster() const {
   return std::holds_alternative<ClusterCollector>(kind) ? std::get<ClusterCollector>(kind).cluster : "";
 }
 
-std::string Identity::subject_in(std::string_view organization) const {
-  if (name.starts_with("user:")) return name;
-  const std::vector<Membership>& memberships = member().memberships;
-  const auto found = std::ranges::find(memberships, organization, &Membership::organization);
-  if (found != memberships.end()) return found->subject;
-  return name.starts_with("ci:") ? "this CI job" : name;
+std::vector<std::string> Identity::subjects_in(std::string_view organization) const {
+  if (name.starts_with("user:")) return {name};
+  std::vector<std::string> subjects;
+  for (const Membership& membership : member().memberships) {
+    if (membership.organization == organization) subjects.push_back(membership.subject);
+  }
+  if (subjects.empty()) subjects.push_back(name.starts_with("ci:") ? "this CI job" : name);
+  return subjects;
+}
+
+std::string Identity::called_in(std::string_view organization) const {
+  const std::vector<std::string> subjects = subjects_in(organization);
+  return subjects.size() == 1 ? subjects.front() : std::format("this job of {}", join(subjects, " and "));
 }
 
 // The stored form has the members of every kind side by side.

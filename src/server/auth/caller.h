@@ -71,8 +71,10 @@ struct Identity {
   const Member& member() const;
   std::string pool() const;
   std::string cluster() const;
-  // The name that a grant in `organization` can be made to. For a CI job or a run, that is not `name`.
-  std::string subject_in(std::string_view organization) const;
+  // The names that a grant in `organization` can be made to. A CI job has one for each rule that it matches.
+  std::vector<std::string> subjects_in(std::string_view organization) const;
+  // Those names, as the subject of a sentence.
+  std::string called_in(std::string_view organization) const;
 };
 void to_json(Message& message, const Identity& identity);
 void from_json(const Message& message, Identity& identity);

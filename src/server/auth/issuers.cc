@@ -70,7 +70,9 @@ Result<std::string> Issuers::endpoint(const std::string& issuer, const char* nam
 Result<Time> Issuers::verify(const std::string& issuer, const Jwt& token) {
   const Time now = transport_.clock->now();
   const std::optional<Time> expires = time_in(token, "exp");
-  if (token.text_of("iss") != issuer) return fail(Code::kUnidentified, "the token is from another issuer");
+  if (token.text_of("iss") != issuer)
+    return fail(Code::kUnidentified, "the token is from another issuer",
+                "Check the issuer's URL in the rule or in --oidc-issuer.");
   if (!expires || *expires + kSkew < now)
     return fail(Code::kUnidentified, "the token has expired", "Have the job ask for its token just before it uses it.");
   if (time_in(token, "nbf") > now + kSkew)

@@ -42,7 +42,8 @@ Result<> check_rule(const CiRule& rule, const Identity& author) {
   TRY(check_name("a rule", rule.name, kLongestName));
   const bool is_local = net::is_loopback(net::host_and_port(rule.issuer).host);
   if (is_local && !author.is_operator())
-    return fail(Code::kDenied, "only an operator may name an issuer on the server's host");
+    return fail(Code::kDenied, "only an operator may name an issuer on the server's host",
+                "Ask an operator to add the rule.");
   if (!rule.issuer.starts_with("https://") && !(is_local && rule.issuer.starts_with("http://"))) {
     return fail(Code::kInvalid, "the issuer must be an https:// URL", "Copy the `iss` claim of one of its tokens.");
   }
@@ -130,7 +131,8 @@ Result<std::vector<Organization>> Organizations::open_to(const Identity& identit
 Result<Organization> Organizations::create(const Caller& caller, const std::string& name) {
   TRY(check_name("an organization", name, kLongestName));
   TRY(documents_.update(organization_key(name), [&](Message& stored) -> Result<> {
-    if (!stored.is_null()) return fail(Code::kConflict, std::format("there is an organization {} already", name));
+    if (!stored.is_null())
+      return fail(Code::kConflict, std::format("there is an organization {} already", name), "Choose another name.");
     stored = Organization{.name = name};
     return {};
   }));

@@ -15,7 +15,8 @@ Result<Identity> identity_in(const Jwt& jwt, const Provider& provider) {
                 "The server's operator can choose another claim with --oidc-name-claim.");
   }
   if (provider.name_claim == "email" && jwt.text_of("email_verified") == "false") {
-    return fail(Code::kUnidentified, "the provider has not verified your email address");
+    return fail(Code::kUnidentified, "the provider has not verified your email address",
+                "Verify it there, and sign in again.");
   }
   const std::string everywhere(kEveryOrganization);
   Member member{.memberships = {{everywhere, name}}};

@@ -41,7 +41,8 @@ Result<BackupPointer> read_pointer(const store::Store& place) {
 Result<Manifest> read_manifest(const store::Store& place, const BackupPointer& pointer) {
   const std::optional<std::string> text = TRY(place.blobs->get(staged_key(pointer.staged_by, pointer.manifest)));
   if (has_digest(text, pointer.manifest)) return Manifest::parse(*text);
-  return fail(Code::kCorrupt, std::format("the manifest of the backup in {} is missing or damaged", place.location));
+  return fail(Code::kCorrupt, std::format("the manifest of the backup in {} is missing or damaged", place.location),
+              "Check the address, or use another backup.");
 }
 
 // The records or the blobs of a backup, as its manifest has them.

@@ -31,7 +31,8 @@ Result<Manifest> Manifest::parse(std::string_view text) {
   Manifest manifest;
   for (const std::string_view line : lines(text)) {
     const std::vector<std::string_view> words = split(line, ' ');
-    if (words.size() != 3 || !can_hold(words[1])) return fail(Code::kCorrupt, "the backup's manifest is malformed");
+    if (words.size() != 3 || !can_hold(words[1]))
+      return fail(Code::kCorrupt, "the backup's manifest is malformed", "Use another backup.");
     Part& part = words[0] == "record" ? manifest.records : manifest.blobs;
     if (words[2] == "folder") {
       part.folders.emplace(words[1]);

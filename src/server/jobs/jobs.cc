@@ -49,7 +49,8 @@ Result<> Jobs::lock_for_apply(const JobAccess& job, const Run& run) {
     if (now.is_working()) put_back(now, facts.now);
     return {};
   }));
-  return fail(Code::kConflict, std::format("{} is locked, or its state has changed", job.access.workspace.name));
+  return fail(Code::kConflict, std::format("{} is locked, or its state has changed", job.access.workspace.name),
+              "Start a new run.");
 }
 
 // Only those that the job could read from its state anyway.

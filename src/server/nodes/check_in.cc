@@ -56,10 +56,12 @@ Result<api::Order> order_for(const Fleet& fleet, NodeRole role, const Node& node
 Result<NodeRole> role_of(const Fleet& fleet, const Node& node) {
   std::optional<NodeRole> role = TRY(Roles(fleet, node.organization).find(node.role));
   if (!role || role->id != node.role_id)
-    return fail(Code::kUnidentified, std::format("role {} has been deleted", node.role));
+    return fail(Code::kUnidentified, std::format("role {} has been deleted", node.role),
+                "Have this host join another role.");
   if (node.joined_by == Node::kByToken || std::ranges::contains(role->iam_roles, node.joined_by))
     return *std::move(role);
-  return fail(Code::kUnidentified, std::format("{} is no longer allowed in role {}", node.joined_by, node.role));
+  return fail(Code::kUnidentified, std::format("{} is no longer allowed in role {}", node.joined_by, node.role),
+              "See who may join: tfkeep admin role list");
 }
 
 }  // namespace
@@ -67,7 +69,8 @@ Result<NodeRole> role_of(const Fleet& fleet, const Node& node) {
 Result<Node> identify_node(const Fleet& fleet, const crypto::Holder& holder) {
   std::optional<Node> node = TRY(Nodes(fleet).find(holder.name));
   if (!node || node->public_key != holder.public_key) {
-    return fail(Code::kUnidentified, std::format("{} has been replaced or forgotten", holder.name));
+    return fail(Code::kUnidentified, std::format("{} has been replaced or forgotten", holder.name),
+                "Have the host join again.");
   }
   if (node->is_revoked) return fail(Code::kUnidentified, std::format("node {} is revoked", node->name));
   TRY(role_of(fleet, *node));

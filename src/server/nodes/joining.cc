@@ -35,7 +35,7 @@ Result<Node> admit_by_token(const Fleet& fleet, const api::Join& request, const 
     if (!token->used_by.empty() && token->used_by != request.public_key)
       return refuse("the join token has been used", kAnother);
     if (!role || token->role_id != role->id) {
-      return refuse(std::format("the join token is not for role {}", request.role));
+      return refuse(std::format("the join token is not for role {}", request.role), kAnother);
     }
     token->used_by = request.public_key;
     return {};

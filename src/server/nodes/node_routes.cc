@@ -66,7 +66,7 @@ Result<Response> send_bundle(const Fleet& fleet, const Node& node, Call& call) {
   const NodeRole role = TRY(own_role(fleet, node));
   const Bundle bundle = TRY(role.bundle(parse_unsigned(call.part("version")).value_or(0)));
   Budget::Share share = call.services.reading.take(bundle.size, std::chrono::seconds(5));
-  if (!share) return fail(Code::kUnavailable, "too much is being read at once");
+  if (!share) return fail(Code::kUnavailable, "too much is being read at once", "Try again in a moment.");
   return Response{.body = TRY(fleet.storage.artifacts.get(role.id, bundle.file)), .kept_until_sent = std::move(share)};
 }
 

@@ -53,7 +53,8 @@ Result<> Nodes::save(Node node, bool is_joining) const {
   TRY(fleet_.storage.documents.update_as<Node>(key_of(node.id), [&](std::optional<Node>& stored) -> Result<> {
     if (stored && stored->is_revoked) return fail(Code::kUnidentified, std::format("node {} is revoked", node.name));
     if (!is_joining && (!stored || stored->public_key != node.public_key)) {
-      return fail(Code::kUnidentified, std::format("node {} has been replaced or forgotten", node.name));
+      return fail(Code::kUnidentified, std::format("node {} has been replaced or forgotten", node.name),
+                  "See: tfkeep admin node list");
     }
     stored = node;
     return {};

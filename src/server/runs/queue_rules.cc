@@ -38,7 +38,8 @@ std::unexpected<Error> fail_cannot(const Run& run, std::string_view verb) {
                 "Use an upgraded server, or upgrade this one.");
   }
   return fail(Code::kConflict,
-              std::format("{} cannot be {}: its status is {}", run.id, verb, Message(run.status).get<std::string>()));
+              std::format("{} cannot be {}: its status is {}", run.id, verb, Message(run.status).get<std::string>()),
+              "Look at the run again: someone else may have acted on it.");
 }
 
 // A CLI exits with 0 after a cancel, which would hide that the job did not get done.

@@ -51,7 +51,8 @@ Result<Configuration> RunActions::add_configuration(const WorkspaceAccess& acces
 Result<Configuration> RunActions::find_configuration(const WorkspaceAccess& access, const std::string& id) {
   const std::optional<Artifacts::Folder> folder = TRY(artifacts_.find_folder(id));
   if (!folder || !id.starts_with("cv-") || workspace_key_in(id) != access.workspace.key) {
-    return fail(Code::kNotFound, "the workspace has no such configuration version, or no longer");
+    return fail(Code::kNotFound, "the workspace has no such configuration version, or no longer",
+                "Start the run again from the engine, which uploads a new one.");
   }
   const auto files = TRY(artifacts_.names(id));
   return Configuration{.id = id,
@@ -62,7 +63,8 @@ Result<Configuration> RunActions::find_configuration(const WorkspaceAccess& acce
 Result<> RunActions::upload(const WorkspaceAccess& access, const std::string& id, std::string_view archive) {
   if (!TRY(find_configuration(access, id)).is_uploaded) return artifacts_.put(id, api::file::kConfiguration, archive);
   if (TRY(artifacts_.get(id, api::file::kConfiguration)) == archive) return {};
-  return fail(Code::kConflict, "this configuration version has been uploaded already");
+  return fail(Code::kConflict, "this configuration version has been uploaded already",
+              "Create a new one for other files.");
 }
 
 Result<Run> RunActions::blank_run(const Workspace& workspace, const Caller& creator) {
@@ -82,7 +84,9 @@ Result<Run> RunActions::create(const WorkspaceAccess& access, NewRun wanted) {
   if (wanted.configuration.empty())
     wanted.configuration = TRY(run_store_.get(access.workspace.key)).applied.configuration;
   const Configuration configuration = TRY(find_configuration(access, wanted.configuration));
-  if (!configuration.is_uploaded) return fail(Code::kInvalid, "the configuration version has not been uploaded");
+  if (!configuration.is_uploaded)
+    return fail(Code::kInvalid, "the configuration version has not been uploaded",
+                "Upload it, and then create the run.");
 
   if (wanted.is_saved) run.kind = Kind::kSavedPlan;
   if (wanted.is_plan_only || configuration.is_speculative) run.kind = Kind::kPlanOnly;

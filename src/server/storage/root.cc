@@ -63,7 +63,8 @@ Result<std::unique_ptr<Root>> Root::open(const state::Context& context, const st
 Result<state::Keyring> Root::current_keyring() {
   Result<State> state = State::open(context_, std::string(kName));
   if (failed_with(state, Code::kNotFound) || (state && state->keyring().fingerprint() != keyring_.fingerprint())) {
-    return fail(Code::kCorrupt, std::format("{} has been emptied or replaced", context_.store.location));
+    return fail(Code::kCorrupt, std::format("{} has been emptied or replaced", context_.store.location),
+                "Restore the store from a backup, and restart the server.");
   }
   return TRY(std::move(state)).keyring().clone();
 }

@@ -69,7 +69,9 @@ Result<> enter_workspace(std::optional<std::string_view> key, const AccessRule& 
   WorkspaceAccess& access = call.access;
   if (key) {
     std::optional<Workspace> found = TRY(catalog.find_by_key(*key));
-    if (!found) return fail(Code::kConflict, "there is no workspace with that id, or no longer");
+    if (!found)
+      return fail(Code::kConflict, "there is no workspace with that id, or no longer",
+                  "See: tfkeep admin workspace list");
     access.workspace = *std::move(found);
   } else {
     access.workspace = {.organization = call.part("org"), .name = call.part("name")};
@@ -95,7 +97,7 @@ Result<> unless(bool is_allowed, std::string_view who, const Call& call) {
   if (is_allowed) return {};
   return fail(
       Code::kDenied,
-      std::format("this is for {}, which {} is not", who, call.caller.identity.subject_in(call.organization.name)),
+      std::format("this is for {}, which {} is not", who, call.caller.identity.called_in(call.organization.name)),
       "Use the token of someone who is.");
 }
 
@@ -107,7 +109,9 @@ Result<> enter_as_admin(const std::string& organization, Call& call) {
 Result<> enter_as_agent(Call& call) {
   TRY(unless(!call.caller.identity.pool().empty(), "an agent", call));
   std::optional<Pool> pool = TRY(call.services.pools.find(call.caller.identity.pool()));
-  if (!pool) return fail(Code::kUnidentified, "the token's pool has been deleted");
+  if (!pool)
+    return fail(Code::kUnidentified, "the token's pool has been deleted",
+                "Start the agent with the token of another pool.");
   call.principal = *std::move(pool);
   return {};
 }
@@ -116,7 +120,9 @@ Result<> enter_as_collector(Call& call) {
   TRY(unless(!call.caller.identity.cluster().empty(), "a collector", call));
   const Token token = TRY(call.services.tokens.check_id(call.caller.token_id));
   std::optional<Organization> organization = TRY(call.services.organizations.find(token.organization));
-  if (!organization) return fail(Code::kUnidentified, "the token's organization has been deleted");
+  if (!organization)
+    return fail(Code::kUnidentified, "the token's organization has been deleted",
+                "Sign in again, or ask an admin for a new token.");
   call.organization = *std::move(organization);
   return {};
 }
@@ -135,7 +141,7 @@ Result<> enter_organization(const std::string& name, Call& call) {
                 "Sign in again, or ask an admin for a new one.");
   }
   return fail(Code::kDenied,
-              std::format("{} has no role in an organization of that name", call.caller.identity.subject_in({})),
+              std::format("{} has no role in an organization of that name", call.caller.identity.called_in({})),
               "Check the name, or ask an admin for a grant.");
 }
 
@@ -145,7 +151,7 @@ Result<> enter_workspace_of(std::string_view id, Role role, Call& call) {
 
 Result<> enter_pool(std::string_view id, Call& call) {
   std::optional<Pool> pool = TRY(call.services.pools.find(id));
-  if (!pool) return fail(Code::kNotFound, "there is no such pool");
+  if (!pool) return fail(Code::kNotFound, "there is no such pool", "See: tfkeep admin pool list");
   call.pool = *std::move(pool);
   return enter_as_admin(call.pool.organization, call);
 }

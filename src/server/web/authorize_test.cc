@@ -63,6 +63,19 @@ class Authorization : public ServerTest {
   Pool pool;
 };
 
+TEST(Refusals, AJobOfSeveralRulesIsOfferedNoGrantToTheFirst) {
+  const WorkspaceAccess access{
+      .caller = {.identity = {.name = "ci:job",
+                              .kind = Member{{{"org", "ci:any"}, {"other", "ci:foreign"}, {"org", "ci:main"}}}}},
+      .workspace = {.organization = "org", .name = "app"},
+      .role = Role::kPlan};
+  const Error error = access.require(Role::kWrite, "this").error();
+  EXPECT_THAT(error.message, testing::EndsWith("this job of ci:any and ci:main has plan"));
+  EXPECT_THAT(
+      error.hint,
+      testing::EndsWith("grant add RULE write app --org org\nFor RULE, take the narrowest of ci:any and ci:main."));
+}
+
 TEST_F(Authorization, EachNeedIsMetByExactlyTheseCallers) {
   const std::string revoked = user("revoked", "admin");
   must(services.tokens.revoke({}, *must(services.tokens.find(id_of(revoked)))));

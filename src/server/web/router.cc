@@ -43,7 +43,9 @@ int status_of(Code code) {
   }
 }
 
-std::unexpected<Error> fail_unrouted() { return fail(Code::kNotFound, "this server has no such route"); }
+std::unexpected<Error> fail_unrouted() {
+  return fail(Code::kNotFound, "this server has no such route", "GET /api/tfkeep/v1/routes lists its routes.");
+}
 
 // With no route to say so, the path and the headers must.
 Client client_of(const net::Request& request, const Route* route) {

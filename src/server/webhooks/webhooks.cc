@@ -40,7 +40,8 @@ Result<> check_url(const std::string& url, const Identity& author) {
     return fail(Code::kInvalid, "a webhook needs an https:// URL");
   }
   if (author.is_operator() || (!is_plain && !net::is_loopback(host))) return {};
-  return fail(Code::kDenied, "only an operator may send a webhook without TLS, or to the server's own host");
+  return fail(Code::kDenied, "only an operator may send a webhook without TLS, or to the server's own host",
+              "Use an https:// URL of another host, or ask an operator.");
 }
 
 }  // namespace
@@ -77,7 +78,9 @@ Result<Webhook> Webhooks::add(const Caller& caller, const std::string& organizat
   TRY(lists_.update_as<Webhook>(key_of(organization), [&](std::vector<Webhook>& all) -> Result<> {
     std::erase_if(all, [&](const Webhook& other) { return other.name == webhook.name; });
     all.push_back(webhook);
-    return all.size() <= kMaxWebhooks ? Result<>{} : fail(Code::kInvalid, "an organization has at most 20 webhooks");
+    return all.size() <= kMaxWebhooks
+               ? Result<>{}
+               : fail(Code::kInvalid, "an organization has at most 20 webhooks", "Remove one first.");
   }));
   audit_.record(
       caller,

@@ -72,7 +72,8 @@ Result<Workspace> Catalog::change(const Workspace& workspace, const std::functio
   return TRY(update(workspace,
                     [&](std::optional<Workspace>& stored) -> Result<> {
                       if (stored && stored->key == workspace.key) return edit(*stored);
-                      return fail(Code::kNotFound, std::format("the workspace {} has been deleted", workspace.name));
+                      return fail(Code::kNotFound, std::format("the workspace {} has been deleted", workspace.name),
+                                  "See: tfkeep admin workspace list");
                     }))
       .value();
 }

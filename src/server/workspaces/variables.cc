@@ -11,7 +11,10 @@ namespace {
 constexpr std::size_t kMaxSize = std::size_t{192} << 10;
 constexpr std::size_t kMaxCached = 100;
 
-std::unexpected<Error> fail_unknown() { return fail(Code::kNotFound, "the workspace has no such variable"); }
+std::unexpected<Error> fail_unknown() {
+  return fail(Code::kNotFound, "the workspace has no such variable",
+              "List its variables, and check the name and the category.");
+}
 
 Result<Variable> edited(const Variable& old, const Message& attributes) {
   Message fields = old;

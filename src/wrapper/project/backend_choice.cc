@@ -49,7 +49,8 @@ Result<> read_last_init(const BackendChoice::Place& place, bool asks_old_backend
   const std::optional<std::string> text = TRY(read_file_if_present(choice_file(place)));
   if (!text || asks_old_backend) return {};
   Result<> read = json::decode(*text, choice_file(place).string(), [&](const Message& saved) -> Result<> {
-    if (saved.at("tfkeep_backend") != 1) return fail(Code::kInvalid, "a newer release initialised this folder");
+    if (saved.at("tfkeep_backend") != 1)
+      return fail(Code::kInvalid, "a newer release initialised this folder", "Upgrade tfkeep.");
     if (saved.at("type") != choice.type) return {};
     choice.from_init = saved.at("settings");
     choice.label = saved.at("label");

@@ -15,7 +15,7 @@ constexpr std::string_view kOurFolder = "tfkeep";
 Result<> mirror_data_folder(const Path& real, const Path& ours, const std::string& workspace) {
   Message record = json::parse_message(read_file(real / engine::kLocalStateFile).value_or(""));
   if (!record.contains("backend") || !record["backend"].is_object()) {
-    return fail(Code::kInvalid, "this folder is not initialised");
+    return fail(Code::kInvalid, "this folder is not initialised", "Run: tfkeep init");
   }
   record["backend"]["type"] = "remote";
   record["backend"]["config"] = backend::RemoteBackend::settings_for(workspace);

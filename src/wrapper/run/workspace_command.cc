@@ -43,7 +43,8 @@ Result<> create(Project& project, const std::string& name, const std::optional<s
   if (state_file) {
     bytes = without_byte_order_mark(TRY(read_file(project.working_directory() / *state_file, tfstate::kMaxStateSize)));
     if (!tfstate::looks_like_state(bytes)) {
-      return fail(Code::kInvalid, std::format("{} does not hold a whole state file", *state_file));
+      return fail(Code::kInvalid, std::format("{} does not hold a whole state file", *state_file),
+                  "Give a file that `state pull` wrote.");
     }
   }
   State base = TRY(project.open_base(IfUnnamed::kStartFolder));

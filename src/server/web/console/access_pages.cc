@@ -106,7 +106,7 @@ Result<Grant> named_grant(const Call& call) {
   for (const Grant& grant : call.organization.grants) {
     if (grant.subject == asked(call, "subject") && grant.workspaces == asked(call, "workspaces")) return grant;
   }
-  return fail(Code::kNotFound, "there is no such grant");
+  return fail(Code::kNotFound, "there is no such grant", "Reload the page: someone may have removed it.");
 }
 
 Result<Response> ask_to_remove_grant(Call& call) {

@@ -17,7 +17,8 @@ namespace {
 
 Result<Run> named_run(const Call& call) {
   const std::string id = "run-" + call.part("run");
-  if (workspace_key_in(id) != call.access.workspace.key) return fail(Code::kNotFound, "the workspace has no such run");
+  if (workspace_key_in(id) != call.access.workspace.key)
+    return fail(Code::kNotFound, "the workspace has no such run", "Choose one from the workspace's list of runs.");
   return call.services.run_store.find(id);
 }
 
@@ -152,7 +153,7 @@ Result<Response> progress(Call& call) {
 Result<Response> ask_to_apply(Call& call) {
   const Run run = TRY(named_run(call));
   const api::Planned& planned = run.planned;
-  if (run.plan.status != "finished") return fail(Code::kConflict, "this run has no plan to apply");
+  if (run.plan.status != "finished") return fail(Code::kConflict, "this run has no plan to apply", "Start a new run.");
   const bool must_wait = run.awaits_approval() && call.access.role != Role::kAdmin;
   Question question{.title = std::format("Apply this plan to {}?", call.access.workspace.name),
                     .lines = {std::format("The verdict is {}: {} to add, {} to change, {} to destroy.", planned.verdict,

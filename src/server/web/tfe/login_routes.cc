@@ -154,7 +154,7 @@ Result<Message> redeem(Call& call) {
   const Message& login = code.at("login");
   if (form["grant_type"] != "authorization_code" || login.at("back") != form["redirect_uri"] ||
       login.at("challenge") != challenge_for(form["code_verifier"])) {
-    return fail(Code::kUnidentified, "the code is for another login");
+    return fail(Code::kUnidentified, "the code is for another login", "Sign in again.");
   }
   TRY(call.services.tokens.spend(code.at("nonce")));
   return Message{{"access_token", code.at("token")}, {"token_type", "bearer"}};

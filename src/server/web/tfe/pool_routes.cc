@@ -76,7 +76,7 @@ Result<Response> create_pool_token(Call& call) {
 Result<Token> token_of(Call& call) {
   std::optional<Token> token = TRY(call.services.tokens.find(call.part("token")));
   if (!token || token->identity.pool().empty() || token->is_revoked)
-    return fail(Code::kNotFound, "there is no such pool token");
+    return fail(Code::kNotFound, "there is no such pool token", "See: tfkeep admin token list");
   TRY(enter_pool(token->identity.pool(), call));
   return *std::move(token);
 }

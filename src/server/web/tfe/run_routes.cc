@@ -192,7 +192,7 @@ Result<std::string> mask_plan_file(std::string_view name, const std::string& byt
 
 Result<Response> plan_file(Call& call, std::string_view name) {
   const Run run = TRY(run_of(call));
-  if (run.plan.status != "finished") return fail(Code::kConflict, "the plan is not finished");
+  if (run.plan.status != "finished") return fail(Code::kConflict, "the plan is not finished", "Ask again when it is.");
   const SharedMasker masker = TRY(call.services.variables.masker(call.access.workspace));
   std::string bytes = TRY(mask_plan_file(name, TRY(call.services.run_files.get(run, name)), *masker));
   TRY(call.services.audit.require(call.caller, call.access.event("plan.read", {{"run", run.id}, {"part", name}})));
