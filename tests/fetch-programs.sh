@@ -4,7 +4,8 @@
 # Gets what the tests need and conda-forge lacks: axe-core from npm, and a few programs from the system's own apt
 # sources. It needs no root and changes nothing outside FOLDER. Packages are only unpacked, because installing
 # cloud-init or nftables would enable services. A program that is on PATH already is left alone; each other one gets a
-# launcher in FOLDER/bin, or else a file in FOLDER/missing that says why not, which the tests quote.
+# launcher in FOLDER/bin, or else a file in FOLDER/missing that says why not, which the tests quote. etcd 3.5 comes from
+# Debian 13, and goes in FOLDER/etcd/usr/bin.
 set -euo pipefail
 
 folder=$1
@@ -78,10 +79,29 @@ get_axe() {
     echo "npm could not fetch it; see $folder/axe-core.log" >"$folder/missing/axe-core"
 }
 
+# From the mirror that the system uses for Debian. The programs also run on Debian 12.
+unpack_etcd() (
+  mkdir -p "$folder/apt/lists/partial" "$folder/apt/cache/archives/partial" && cd "$folder/apt" || exit
+  # shellcheck disable=SC2016 # apt expands it.
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m1 '/debian/$') || exit
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >trixie.list
+  only_trixie=(-o Dir::Etc::SourceList="$PWD/trixie.list" -o Dir::Etc::SourceParts=/dev/null)
+  apt_get "${only_trixie[@]}" update && apt_get "${only_trixie[@]}" download etcd-server etcd-client || exit
+  for package in etcd-*.deb; do dpkg -x "$package" unpacked || exit; done
+  mv unpacked "$folder/etcd"
+)
+
+get_etcd() {
+  [[ -d $folder/etcd ]] && return
+  echo "dev: unpacking etcd in $folder" >&2
+  unpack_etcd &>"$folder/etcd.log" || echo "apt could not fetch it; see $folder/etcd.log" >"$folder/missing/etcdutl"
+}
+
 mkdir -p "$folder/bin" "$folder/missing"
 exec 9>"$folder/lock"
 flock 9
 rm -rf "$folder"/missing/* "$folder/apt"
 for program in ip nft cloud-init chromedriver; do get_program "$program"; done
 get_axe
+get_etcd
 rm -rf "$folder/apt" "$folder/npm"

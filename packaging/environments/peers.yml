@@ -15,7 +15,8 @@ dependencies:
   - flask-cors=6.0.2
   - minio-server=2025.01.20.14.49.07
   - vault=2.0.1
-  - etcd=3.4.16
+  - etcd=3.4.16  # To upgrade from. The tests use 3.5, which tests/fetch-programs.sh gets.
+  - gitea=1.25.5
   - consul=1.7.3
   - kubernetes-server=1.34.3
   - kubernetes-client=1.34.3
