@@ -51,6 +51,9 @@ TEST(Clock, TimesRoundTrip) {
   const auto time = parse_time("2026-01-02T03:04:05.678901234Z");
   EXPECT_EQ(time.transform(format_time), "2026-01-02T03:04:05.678Z");
   EXPECT_EQ(parse_time("yesterday"), std::nullopt);
+  EXPECT_EQ(parse_time("2026-01-02T05:34:05.678+02:30"), time);
+  EXPECT_EQ(parse_time("2026-01-01T22:04:05.678-05:00"), time);
+  EXPECT_EQ(parse_time("2026-01-02T03:04:05"), std::nullopt);
 }
 
 TEST(Clock, FarYearsDoNotWrapAround) {

@@ -20,6 +20,15 @@ class SystemClock final : public Clock {
   void sleep(Duration duration) override { std::this_thread::sleep_for(duration); }
 };
 
+std::optional<Duration> offset_of(std::string_view zone) {
+  if (zone.starts_with('Z') || zone == "UTC") return Duration();
+  if (zone.size() != 6 || (zone[0] != '+' && zone[0] != '-') || zone[3] != ':') return std::nullopt;
+  const std::uint64_t hours = parse_unsigned(zone.substr(1, 2)).value_or(24);
+  const std::uint64_t minutes = parse_unsigned(zone.substr(4)).value_or(60);
+  if (hours > 23 || minutes > 59) return std::nullopt;
+  return (zone[0] == '+' ? 1min : -1min) * static_cast<int>((hours * 60) + minutes);
+}
+
 }  // namespace
 
 Clock& system_clock() {
@@ -49,10 +58,11 @@ std::optional<Time> parse_time(std::string_view text) {
   std::string fraction;
   if (take(rest, ".")) fraction = rest.substr(0, rest.find_first_not_of("0123456789"));
   const auto day = std::chrono::year(fields.tm_year + 1900) / (fields.tm_mon + 1) / fields.tm_mday;
-  if (!day.ok() || fraction.size() > 9 || !rest.substr(fraction.size()).starts_with('Z')) return std::nullopt;
+  const std::optional<Duration> offset = offset_of(rest.substr(fraction.size()));
+  if (!day.ok() || fraction.size() > 9 || !offset) return std::nullopt;
   fraction.resize(3, '0');
   return std::chrono::sys_days(day) + std::chrono::hours(fields.tm_hour) + std::chrono::minutes(fields.tm_min) +
-         std::chrono::seconds(fields.tm_sec) + Duration(parse_unsigned(fraction).value_or(0));
+         std::chrono::seconds(fields.tm_sec) + Duration(parse_unsigned(fraction).value_or(0)) - *offset;
 }
 
 Result<Duration> parse_duration(std::string_view text) {

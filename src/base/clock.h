@@ -37,7 +37,7 @@ bool sleep_unless_stopped(const std::stop_token& stop, Duration duration);
 std::string format_time(Time time);
 std::string to_the_second(Time time);
 
-// Reads RFC 3339 in UTC with up to nine fractional digits.
+// Reads RFC 3339 with up to nine fractional digits. The zone may also be "UTC", as old AWS tools wrote it.
 std::optional<Time> parse_time(std::string_view text);
 
 // A whole number and a unit: 90d.

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cloud/aws/endpoints.h"
 #include "net/address.h"
 #include "os/platform.h"
 #include "protocol/api/client.h"
@@ -119,8 +120,8 @@ Result<aws::StsEndpoint> read_sts(const Serve& given) {
   if (!given.sts_region && !given.sts_endpoint) return {};
   const std::string region = given.sts_region.value_or("");
   if (!net::is_made_of(region, "-")) return fail(Code::kInvalid, "--sts-region needs an AWS region, such as eu-west-1");
-  const std::string regional = std::format("sts.{}.amazonaws.com{}", region, region.starts_with("cn-") ? ".cn" : "");
-  const Result<std::string> url = api::canonical_address(given.sts_endpoint.value_or(regional));
+  const Result<std::string> url =
+      api::canonical_address(given.sts_endpoint.value_or(aws::standard_endpoint("sts", region)));
   if (!url) return fail("--sts-endpoint", url.error());
   return aws::StsEndpoint{*url, region};
 }

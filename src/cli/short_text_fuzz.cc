@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cloud/aws/profile_text.h"
+#include "cloud/aws/profiles.h"
 #include "engine/cli_config.h"
 #include "engine/command_line.h"
 #include "engine/folder.h"
@@ -133,17 +133,17 @@ void check_location(std::string_view text) {
   if (location) assert(store::canonical_location(*location, "/") == *location);
 }
 
-// Each line is kept or the file is refused, and what is plain stays as it is.
+// Line endings change nothing, and the credentials file wins whatever the other holds.
 void check_aws_profiles(std::string_view text) {
-  const Result<Secret> plain = aws::plain_profile_text("config", text);
+  const std::string file = std::string(text) + "\n";
+  const Result<aws::Profiles> plain = aws::Profiles::parse({"config", file}, {"credentials", "[p]\nregion = ours\n"});
+  std::string with_returns;
+  for (const std::string_view line : split(file, '\n')) with_returns.append(line).append("\r\n");
+  const Result<aws::Profiles> other = aws::Profiles::parse({"config", with_returns}, {});
+  assert(plain.has_value() == other.has_value());
   if (!plain) return;
-  const auto lines_that_count = [](std::string_view file) {
-    return std::ranges::count_if(split(file, '\n'), [](std::string_view line) {
-      return !trim(line).empty() && !std::string_view("#;").contains(trim(line).front());
-    });
-  };
-  assert(lines_that_count(plain->expose()) == lines_that_count(text));
-  assert(aws::plain_profile_text("config", plain->expose()).value().expose() == plain->expose());
+  assert(plain->get("p", "region") == "ours");
+  assert(plain->get("default", "aws_access_key_id") == other->get("default", "aws_access_key_id"));
 }
 
 void check_time(std::string_view text) {

@@ -1,5 +1,6 @@
 #include "crypto/key_pair.h"
 
+#include <openssl/core_names.h>
 #include <openssl/x509v3.h>
 
 #include <array>
@@ -38,6 +39,18 @@ Result<> verify_chain(X509* issuer, X509* certificate, Time now) {
                                                X509_verify_cert_error_string(X509_STORE_CTX_get_error(check.get()))));
 }
 
+std::string as_32_bytes(const BIGNUM* number) {
+  std::string bytes(32, '\0');
+  require(BN_bn2binpad(number, writable(bytes.data()), 32) == 32);
+  return bytes;
+}
+
+Result<Key> read_p256(const Secret& text) {
+  Key key = TRY(read_private(text));
+  if (EVP_PKEY_is_a(key.get(), "EC") == 1 && EVP_PKEY_get_bits(key.get()) == 256) return key;
+  return fail(Code::kCorrupt, "the private key is not on P-256");
+}
+
 }  // namespace
 
 Secret new_private_key() {
@@ -60,6 +73,25 @@ Result<std::string> sign(const Secret& key, std::string_view message) {
   }
   signature.resize(size);
   return signature;
+}
+
+Result<std::pair<std::string, std::string>> public_point_of(const Secret& key) {
+  const Key pair = TRY(read_p256(key));
+  const auto coordinate = [&](const char* name) {
+    BIGNUM* number = nullptr;
+    require(EVP_PKEY_get_bn_param(pair.get(), name, &number) == 1);
+    return as_32_bytes(Handle<BIGNUM, BN_free>(number).get());
+  };
+  return std::pair(coordinate(OSSL_PKEY_PARAM_EC_PUB_X), coordinate(OSSL_PKEY_PARAM_EC_PUB_Y));
+}
+
+Result<std::string> sign_es256(const Secret& key, std::string_view message) {
+  TRY(read_p256(key));
+  const std::string encoded = TRY(sign(key, message));
+  const unsigned char* at = bytes_of(encoded);
+  const Handle<ECDSA_SIG, ECDSA_SIG_free> signature(d2i_ECDSA_SIG(nullptr, &at, static_cast<long>(encoded.size())));
+  require(signature != nullptr);
+  return as_32_bytes(ECDSA_SIG_get0_r(signature.get())) + as_32_bytes(ECDSA_SIG_get0_s(signature.get()));
 }
 
 Result<Holder> verify_holder(std::string_view authority, std::string_view certificate, std::string_view message,

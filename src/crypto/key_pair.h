@@ -15,6 +15,10 @@ Secret new_private_key();
 Result<std::string> public_key_of(const Secret& key);
 Result<std::string> sign(const Secret& key, std::string_view message);
 
+// JSON Web Keys and Signatures spell a public key and a signature as two numbers of 32 bytes each.
+Result<std::pair<std::string, std::string>> public_point_of(const Secret& key);
+Result<std::string> sign_es256(const Secret& key, std::string_view message);
+
 struct Holder {
   std::string name;
   std::string public_key;

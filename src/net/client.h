@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/clock.h"
+#include "base/console.h"
 #include "base/result.h"
 #include "net/http.h"
 #include "os/environment.h"
@@ -65,11 +66,15 @@ std::shared_ptr<Client> make_client(const Environment& environment);
 struct Transport {
   std::shared_ptr<Client> client;
   Clock* clock = nullptr;
+  Console* console = nullptr;  // For asking a person to sign in. Null where there can be none.
 
   // Makes up to seven attempts, over about five seconds of pauses, while they fail with kUnavailable or
   // kOutcomeUnknown. The latter ends a conditional write at once, and is never the result of any other request.
   Result<Response> retry(bool is_conditional_write, const std::function<Result<Response>()>& attempt) const;
 };
+
+// What is trusted by default: the file that SSL_CERT_FILE names or else the system's, and SSL_CERT_DIR.
+Tls system_authorities(const Environment& environment);
 
 // What a failed status means when the service says nothing more exact.
 Code code_of_status(int status);

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "cloud/aws/chain.h"
+#include "cloud/aws/identity/chain.h"
 #include "protocol/api/client.h"
 
 namespace tfkeep::node {

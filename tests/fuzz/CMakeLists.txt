@@ -43,7 +43,7 @@ endfunction()
 # so what those call need not be here.
 instrument(archive compress)
 instrument(base clock result secret text)
-instrument(cloud aws/profile_text)
+instrument(cloud aws/profiles)
 instrument(compliance checks kinds pod_security)
 instrument(crypto aead age* armor digest encoding)
 instrument(engine cli_config command_line folder ../hcl/*)

@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import socket
+import ssl
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -70,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
         head = "\r\n".join([f"HTTP/1.1 {reply.status} -", *lines, f"Content-Length: {size}", "", ""])
         self.wfile.write((head.encode() + reply.body) * reply.copies)
 
-    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
+    do_CONNECT = do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
 
     def log_message(self, *_):
         pass
@@ -84,16 +85,21 @@ class Proxy:
     """Stands at `url`, before the plain-HTTP server at `upstream`, for the length of a block.
 
     `hook(request)` runs in the connection's own thread and may be replaced at any time. It gives
-    `request.forward()`, a Reply of its own, or None to hang up. `requests` lists all that arrived.
+    `request.forward()`, a Reply of its own, or None to hang up. `requests` lists all that arrived. `tls` is the files of
+    a certificate and its key.
     """
 
-    def __init__(self, upstream, hook=Request.forward, port=0):
+    def __init__(self, upstream, hook=Request.forward, port=0, tls=None):
         self.upstream = urlsplit(upstream).netloc
         self.hook = hook
         self.requests = []
         self._server = _Server(("127.0.0.1", port), _Handler)
         self._server.proxy = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
+        if tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*tls)
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()

@@ -1,84 +1,30 @@
 """Each source of AWS credentials, judged by who signed the calls to KMS that create a state."""
 
+import base64
 import hashlib
 import json
 import textwrap
 
 import pytest
-from harness.credential_sources import HUSH, CredentialSources, Identity, as_json, from_now
+from botocore.credentials import AssumeRoleCredentialFetcher
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, utils
+from harness.aws_user import (
+    BYSTANDER,
+    ROLE,
+    SSO_CLIENT,
+    SSO_LEGACY,
+    SSO_PORTAL,
+    SSO_ROLE,
+    SSO_SESSION,
+    START_URL,
+    WANTED,
+)
+from harness.credential_sources import HUSH, Identity, as_json, from_now
 from harness.mock_aws import REGION
-from harness.proxy import Proxy, Reply
+from harness.proxy import Reply
 
 pytestmark = pytest.mark.xdist_group("aws_credentials")
-
-WANTED, BYSTANDER = Identity.named("wanted"), Identity.named("bystander")
-ROLE = "arn:aws:iam::123456789012:role/deploy"
-START_URL = "https://sso.example.invalid/start"
-SSO_ROLE = "sso_account_id = 123456789012\nsso_role_name = Ops+Dev\n"
-SSO_PORTAL = f"sso_start_url = {START_URL}\nsso_region = eu-west-1\n"
-SSO_LEGACY = f"[default]\n{SSO_ROLE}{SSO_PORTAL}"
-SSO_SESSION = f"[default]\n{SSO_ROLE}sso_session = work\n[sso-session work]\n{SSO_PORTAL}"
-SSO_CLIENT = {"clientId": "client", "clientSecret": f"{HUSH}-client", "refreshToken": f"{HUSH}-refresh"}
-
-
-class User(CredentialSources):
-    """A machine with no credentials yet, whose every AWS address is the proxy's."""
-
-    def __init__(self, stack, proxy, key):
-        super().__init__()
-        self.stack, self.proxy, self.key = stack, proxy, key
-        self.container = {"AWS_CONTAINER_CREDENTIALS_FULL_URI": f"{proxy.url}/container"}
-        self.instance = {"AWS_EC2_METADATA_DISABLED": None, "AWS_EC2_METADATA_SERVICE_ENDPOINT": proxy.url}
-        stack.machine.env |= {
-            "TFKEEP_KEYS": key,
-            "AWS_REGION": REGION,
-            "AWS_ENDPOINT_URL": proxy.url,
-            "AWS_ENDPOINT_URL_SSO": f"{proxy.url}/sso",
-            "AWS_ENDPOINT_URL_SSO_OIDC": f"{proxy.url}/oidc",
-        }
-
-    def write(self, name, text):
-        file = self.stack.machine.home / ".aws" / name
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(text.encode())
-        return file
-
-    def log_in(self, name, expires, **more):
-        cache = {"accessToken": f"{HUSH}-access", "expiresAt": expires} | more
-        return self.write(f"sso/cache/{hashlib.sha1(name.encode()).hexdigest()}.json", json.dumps(cache))
-
-    def create_state(self, **env):
-        result = self.stack.run("trust", "--new", **env)
-        assert HUSH not in result.out + result.err
-
-    def assert_signers(self, *identities):
-        assert len(self.kms_requests) == len(identities)
-        for identity, request in zip(identities, self.kms_requests, strict=True):
-            assert identity.signed(request), request.headers
-
-    def is_known_as(self, identity, **env):
-        self.create_state(**env)
-        self.assert_signers(identity, identity)
-
-    def assumes(self, **env):
-        """Gives the calls to STS, the last of which must have issued the signer."""
-        self.create_state(**env)
-        self.assert_signers(*[self.assumptions[-1].identity] * 2)
-        return self.assumptions
-
-    def is_refused(self, *saying, **env):
-        """Although a container's credentials, which come later in the order, are on offer."""
-        self.routes.setdefault("/container", lambda _: as_json(**BYSTANDER.document()))
-        result = self.stack.refuses("trust", "--new", saying=saying, **(self.container | env))
-        assert HUSH not in result.out + result.err
-        assert self.kms_requests == []
-
-
-@pytest.fixture
-def user(stack, aws):
-    with Proxy(aws.url) as proxy:
-        proxy.hook = User(stack, proxy, aws.new_key()["alias"])
-        yield proxy.hook
 
 
 @pytest.mark.parametrize("temporary", [False, True], ids=["permanent", "temporary"])
@@ -208,6 +154,72 @@ def test_an_unusable_sso_login_says_to_log_in(user, fault):
     user.is_refused("aws sso login --profile default")
 
 
+MFA = f"[default]\nrole_arn = {ROLE}\nsource_profile = base\nmfa_serial = device\nduration_seconds = 900\n"
+
+
+def test_one_mfa_code_serves_the_store_and_the_key_and_nothing_is_cached(user, aws):
+    user.write("config", f"{MFA}[profile base]\n{BYSTANDER.profile}")
+    store = {"TFKEEP_STORE": aws.new_bucket(), "AWS_ENDPOINT_URL_S3": aws.url}
+    job = user.stack.start("trust", "--new", terminal=True, **store)
+    job.expect("MFA code for device")
+    job.type("123 456\n" * 2)
+    assert job.finish() == 0, job.output
+    (call,) = user.assumptions
+    assert (call.form["SerialNumber"], call.form["TokenCode"]) == ("device", "123456")
+    user.assert_signers(call.identity, call.identity)
+    assert [file.name for file in (user.stack.machine.home / ".aws").iterdir()] == ["config"]
+
+
+def test_an_mfa_session_that_the_cli_has_cached_needs_no_code_until_it_ends(user):
+    user.write("config", f"{MFA}[profile base]\n{BYSTANDER.profile}")
+    as_cli = AssumeRoleCredentialFetcher(None, None, ROLE, {"SerialNumber": "device", "DurationSeconds": 900})
+    cache = f"cli/cache/{as_cli._create_cache_key()}.json"
+    user.write(cache, json.dumps({"Credentials": WANTED.document("SessionToken", minutes=-1)}))
+    user.is_refused("needs an MFA code", "aws sts get-caller-identity")
+    user.write(cache, json.dumps({"Credentials": WANTED.document("SessionToken")}))
+    user.is_known_as(WANTED)
+
+
+def as_login(identity):
+    return {"accessKeyId": identity.key_id, "secretAccessKey": identity.secret, "sessionToken": identity.token}
+
+
+def log_in_to_console(user, identity, minutes):
+    """Leaves what `aws login` does. Gives the file, and the public key that the session is bound to."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    form = (serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption())
+    cache = {"clientId": "client", "refreshToken": f"{HUSH}-refresh", "dpopKey": key.private_bytes(*form).decode()}
+    cache["accessToken"] = as_login(identity) | {"accountId": "1", "expiresAt": from_now(minutes=minutes)}
+    user.write("config", "[default]\nlogin_session = session\n")
+    return user.write(f"login/cache/{hashlib.sha256(b'session').hexdigest()}.json", json.dumps(cache)), key.public_key()
+
+
+def test_a_console_login_is_renewed_with_a_proof_of_its_key_and_written_back(user):
+    cache, key = log_in_to_console(user, BYSTANDER, minutes=-1)
+    user.routes["/v1/token"] = lambda _: as_json(accessToken=as_login(WANTED), expiresIn=900, refreshToken="next")
+    user.is_known_as(WANTED)
+    user.stack.run("keys", "list")
+
+    (renewal,) = (request for request in user.proxy.requests if request.path == "/v1/token")
+    asked = {"grantType": "refresh_token", "clientId": "client", "refreshToken": f"{HUSH}-refresh"}
+    assert json.loads(renewal.body) == asked
+    proof = renewal.headers["dpop"]
+    header, claims, signature = (base64.urlsafe_b64decode(part + "==") for part in proof.split("."))
+    halves = utils.encode_dss_signature(int.from_bytes(signature[:32]), int.from_bytes(signature[32:]))
+    key.verify(halves, proof.rpartition(".")[0].encode(), ec.ECDSA(hashes.SHA256()))
+    point = [int.from_bytes(base64.urlsafe_b64decode(json.loads(header)["jwk"][name] + "=")) for name in "xy"]
+    assert point == [key.public_numbers().x, key.public_numbers().y]
+    assert json.loads(claims)["htu"] == f"{user.proxy.url}/v1/token"
+    written = json.loads(cache.read_text())
+    assert (written["refreshToken"], written["accessToken"]["accountId"]) == ("next", "1")
+
+
+def test_a_console_login_that_has_ended_says_to_log_in(user):
+    log_in_to_console(user, WANTED, minutes=-1)
+    user.routes["/v1/token"] = lambda _: as_json(401, error="TOKEN_EXPIRED", message="It has expired")
+    user.is_refused("It has expired", "aws login --profile default")
+
+
 def use_process(user, script):
     program = user.write("a helper", script)
     user.write("config", f'[profile work]\ncredential_process = sh "{program}" argument\n')
@@ -219,6 +231,17 @@ def test_a_credential_process_is_run_once_with_its_arguments(user):
     use_process(user, f"echo \"$@\" >> calls; echo '{document}'")
     user.is_known_as(WANTED)
     assert (user.stack / "calls").read_text() == "argument\n"
+
+
+def test_a_credential_process_can_ask_at_a_terminal_and_never_reads_what_is_piped(user):
+    document = json.dumps({"Version": 1} | WANTED.document("SessionToken"))
+    use_process(user, f"echo 'Your code?' >&2; read code && echo '{document}'")
+    assert "Your code?" in user.stack.run("trust", "--new", stdin=b"not for it\n", code=1).err
+    job = user.stack.start("trust", "--new", terminal=True)
+    job.expect("Your code?")
+    job.type("1234\n")
+    assert job.finish() == 0, job.output
+    user.assert_signers(WANTED, WANTED)
 
 
 def test_a_credential_process_may_give_permanent_keys(user):
@@ -326,8 +349,8 @@ BROKEN_PROFILES = {
     "circle": (f"role_arn = {ROLE}\nsource_profile = default", "circle"),
     "sso-without-account": (f"{SSO_PORTAL}sso_role_name = Ops", "no complete credentials"),
     "sso-without-session": (f"{SSO_ROLE}sso_session = absent", "incomplete"),
-    "mfa": (f"role_arn = {ROLE}\nsource_profile = base\nmfa_serial = device", "mfa_serial is not supported"),
-    "login": ("login_session = session", "login_session is not supported"),
+    "mfa": (f"role_arn = {ROLE}\nsource_profile = base\nmfa_serial = device", "needs an MFA code"),
+    "login": ("login_session = session", "aws login --profile default"),
 }
 
 

@@ -97,6 +97,20 @@ def test_every_object_is_written_with_the_kms_key(store, proxy, stack):
     assert not any("x-amz-server-side-encryption" in request.headers for request in reads)  # S3 refuses such a read.
 
 
+@on("dynamodb")
+def test_a_bucket_that_demands_the_aes256_header_gets_it_when_asked(store, proxy, stack):
+    denied = Reply(403, b"<Error><Code>AccessDenied</Code></Error>")
+
+    def policy(request):
+        is_allowed = request.headers.get("x-amz-server-side-encryption") == {"PUT": "AES256"}.get(request.method)
+        return request.forward() if is_allowed else denied
+
+    proxy.hook = policy
+    stack.refuses("trust", "--new", saying=["?encrypt=true"], TFKEEP_STORE=f"s3://{store.name}/prefix")
+    stack.seed(state_bytes(), TFKEEP_STORE=f"s3://{store.name}/prefix?encrypt=true")
+    assert stack.export(TFKEEP_STORE=f"s3://{store.name}/prefix") == state_bytes()
+
+
 @on("s3")
 def test_a_listing_of_more_than_one_page_is_read_to_its_end(store, proxy, stack):
     stack.seed(state_bytes())

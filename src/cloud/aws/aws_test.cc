@@ -1,6 +1,8 @@
 #include "base/base_testing.h"
+#include "cloud/aws/endpoints.h"
 #include "cloud/aws/identity_proof.h"
-#include "cloud/aws/profile_text.h"
+#include "cloud/aws/profiles.h"
+#include "json/message.h"
 
 namespace tfkeep::aws {
 namespace {
@@ -58,12 +60,50 @@ TEST(IamRole, LosesItsPathAndMayHaveNoWildcard) {
   EXPECT_THAT(canonical_role("arn:aws:iam::123456789012:role/*"), FailsWith(Code::kInvalid));
 }
 
-TEST(ProfileText, IsPutInThePlainFormAndABadLineIsNamedButNotQuoted) {
-  EXPECT_EQ(must(plain_profile_text("config", "# a note\r\n[default]\r\n  region: north\r\n")).expose(),
-            "[default]\nregion= north\n");
-  const Result<Secret> bad = plain_profile_text("config", "[default]\na pasted secret\n");
-  ASSERT_FALSE(bad);
-  EXPECT_EQ(bad.error().message, "line 2 of config is not valid");
+// An end-to-end test sets TFKEEP_TEST_ENDPOINTS to a file of what botocore answers.
+TEST(Endpoints, AreThoseOfAws) {
+  const std::optional<std::string> file = Environment::of_this_process().get("TFKEEP_TEST_ENDPOINTS");
+  const std::string table = file ? must(read_file(*file))
+                                 : R"([["kms", "cn-north-1", false, false, "https://kms.cn-north-1.amazonaws.com.cn"],
+                                    ["s3", "us-east-2", true, true, "https://s3-fips.dualstack.us-east-2.amazonaws.com"]])";
+  const Message rows = json::parse_message(table);
+  ASSERT_TRUE(rows.is_array() && !rows.empty());
+  for (const Message& row : rows) {
+    EXPECT_EQ(standard_endpoint(row[0].get<std::string>(), row[1].get<std::string>(), {row[2], row[3]}),
+              row[4].get<std::string>())
+        << row;
+  }
+}
+
+TEST(Profiles, AreReadAsPeopleWriteThem) {
+  const Profiles profiles =
+      must(Profiles::parse({"config",
+                            "# a note\r\n[ profile 'my prod' ] ; why\r\n  Region: \"north\" # near\r\n  s3 =\r\n    "
+                            "Addressing_Style = path\r\n"
+                            "[profile tool]\ncredential_process = \"a b\"\n  --name=\"c\"\n[work]\nregion = lost\n"},
+                           {"credentials", "[my prod]\nAWS_ACCESS_KEY_ID=a#b\n"}));
+  EXPECT_EQ(profiles.get("my prod", "region"), "north");
+  EXPECT_EQ(profiles.get("my prod", "s3.addressing_style"), "path");
+  EXPECT_EQ(profiles.get("my prod", "aws_access_key_id"), "a#b");
+  EXPECT_EQ(profiles.get("tool", "credential_process"), R"("a b" --name="c")");
+  EXPECT_FALSE(profiles.has("work"));
+}
+
+TEST(Profiles, ABadLineIsNamedButNotQuoted) {
+  EXPECT_EQ(Profiles::parse({"config", "[default]\na pasted secret\n"}, {}).error().message,
+            "line 2 of config is not valid");
+}
+
+TEST(Profiles, OnlyTheProfileThatToolsReadDifferentlyIsInDoubt) {
+  for (const char* text : {"[default]\nregion = a\n  role_arn = b\n", "[default]\nrole_arn = b\n[profile default]\n",
+                           "[profile default]\n[default]\nrole_arn = b\n"}) {
+    const Profiles profiles = must(Profiles::parse({"config", text}, {"credentials", "[other]\nrole_arn = c\n"}));
+    EXPECT_THAT(profiles.check_is_unambiguous("default"), FailsWith(Code::kInvalid)) << text;
+    EXPECT_TRUE(profiles.check_is_unambiguous("other")) << text;
+  }
+  const Profiles harmless =
+      must(Profiles::parse({"config", "[default]\nregion = a\n[profile default]\noutput = b\n"}, {}));
+  EXPECT_TRUE(harmless.check_is_unambiguous("default"));
 }
 
 }  // namespace

@@ -12,10 +12,11 @@ namespace tfkeep::aws {
 Result<Bucket> Bucket::open(std::shared_ptr<Session> session, BucketOptions options) {
   const Caller& caller = session->caller();
   const bool is_custom = options.endpoint || caller.custom_endpoint("s3");
-  std::string url = options.endpoint.value_or(caller.endpoint("s3", "s3", is_custom ? "" : TRY(caller.region())));
+  std::string url = options.endpoint.value_or(caller.endpoint("s3", is_custom ? "" : TRY(caller.region())));
   if (url.ends_with('/')) url.pop_back();
   if (!url.contains("://")) url.insert(0, "https://");
-  if (options.path_style.value_or(is_custom || options.name.contains('.'))) {
+  const std::string style = caller.profiles().get(caller.profile(), "s3.addressing_style").value_or("auto");
+  if (options.path_style.value_or(style == "path" || (style != "virtual" && is_custom) || options.name.contains('.'))) {
     url += "/" + options.name;
   } else {
     url.insert(url.find("://") + 3, options.name + ".");
@@ -30,6 +31,7 @@ net::Call Bucket::call(std::string method, std::string_view key, std::string_vie
   if (call.method != "PUT") return call;
   call.headers["content-type"] = "application/octet-stream";
   call.headers["content-md5"] = crypto::to_base64(crypto::md5(body));  // A bucket with Object Lock insists on it.
+  if (options_.encrypts) call.headers["x-amz-server-side-encryption"] = "AES256";
   if (options_.kms_key_id) {
     call.headers["x-amz-server-side-encryption"] = "aws:kms";
     call.headers["x-amz-server-side-encryption-aws-kms-key-id"] = *options_.kms_key_id;
@@ -42,6 +44,9 @@ std::unexpected<Error> Bucket::refused(std::string_view action, std::string_view
   const std::string_view region = net::header(reply.response.headers, "x-amz-bucket-region");
   if (reply.error == "NoSuchBucket") hint = "Check the bucket's name in `store`; tfkeep does not create it.";
   if (reply.error == "AccessDenied") hint = "It needs s3:GetObject, PutObject, DeleteObject and ListBucket.";
+  if (reply.error == "AccessDenied" && action == "write" && !options_.encrypts && !options_.kms_key_id)
+    hint +=
+        "\nIf the bucket's policy demands an encryption header, add ?encrypt=true or ?kms_key_id=ARN to the address.";
   if (!region.empty() && region != session_->caller().region())
     hint = std::format("Add ?region={} to the address.", region);
   return fail_refused(std::format("cannot {} s3://{}/{}{}", action, options_.name, options_.prefix, key), reply, hint);

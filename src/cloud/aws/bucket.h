@@ -14,7 +14,8 @@ struct BucketOptions {
   std::string name;
   std::string prefix;  // Empty, or ends in "/". Keys are given and listed without it.
   std::optional<std::string> endpoint;
-  std::optional<bool> path_style;  // By default, with a custom endpoint or a dot in the name.
+  std::optional<bool> path_style;  // By default, with a custom endpoint or a dot in the name, or as the profile says.
+  bool encrypts = false;           // Asks S3 to encrypt with its own keys, unless there is a `kms_key_id`.
   std::optional<std::string> kms_key_id;
 };
 

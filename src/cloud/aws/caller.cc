@@ -40,12 +40,21 @@ Reply read_reply(net::Response response) {
   return reply;
 }
 
+// Version 1 of the AWS CLI and boto3 prefer the second variable, and the AWS provider prefers the first.
+Result<std::optional<std::string>> profile_in(const Environment& environment) {
+  const std::optional<std::string> usual = environment.get("AWS_PROFILE");
+  const std::optional<std::string> older = environment.get("AWS_DEFAULT_PROFILE");
+  if (!usual || !older || usual == older) return usual ? usual : older;
+  return fail(Code::kInvalid, std::format(R"(AWS_PROFILE is "{}", but AWS_DEFAULT_PROFILE is "{}")", *usual, *older),
+              "AWS's tools differ on which one wins. Unset AWS_DEFAULT_PROFILE.");
+}
+
 }  // namespace
 
 Result<Caller> Caller::create(Environment environment, net::Transport transport, const Overrides& overrides) {
   Caller caller;
   caller.profiles_ = TRY(Profiles::load(environment));
-  const std::optional<std::string> named = overrides.profile.or_else([&] { return environment.get("AWS_PROFILE"); });
+  const std::optional<std::string> named = overrides.profile ? overrides.profile : TRY(profile_in(environment));
   if (named && !caller.profiles_.has(*named)) {
     return fail(Code::kInvalid, std::format("there is no AWS profile \"{}\"", *named),
                 "Check AWS_PROFILE and ~/.aws/config.");
@@ -57,7 +66,28 @@ Result<Caller> Caller::create(Environment environment, net::Transport transport,
                        .or_else([&] { return caller.profiles_.get(caller.profile_, "region"); });
   caller.environment_ = std::move(environment);
   caller.transport_ = std::move(transport);
+  caller.variant_.is_fips = TRY(caller.is_on("use_fips_endpoint"));
+  caller.variant_.is_dual_stack = TRY(caller.is_on("use_dualstack_endpoint"));
+  caller.ignores_custom_endpoints_ = TRY(caller.is_on("ignore_configured_endpoint_urls"));
+  if (const auto services = caller.profiles_.get(caller.profile_, "services");
+      services && !caller.profiles_.has(Profiles::Kind::kServices, *services)) {
+    return fail(Code::kInvalid,
+                std::format("the AWS profile \"{}\" names services that are not defined", caller.profile_),
+                std::format("Add [services {}] to ~/.aws/config.", *services));
+  }
   return caller;
+}
+
+std::optional<std::string> Caller::setting(const std::string& name) const {
+  return environment_.get("AWS_" + to_upper(name)).or_else([&] { return profiles_.get(profile_, name); });
+}
+
+Result<bool> Caller::is_on(const std::string& name) const {
+  const std::string value = to_lower(setting(name).value_or("false"));
+  if (value == "true" || value == "false") return value == "true";
+  return fail(Code::kInvalid,
+              std::format("AWS_{}, or the profile's {}, is neither true nor false", to_upper(name), name),
+              "Write true or false.");
 }
 
 Result<std::string> Caller::region() const {
@@ -67,20 +97,28 @@ Result<std::string> Caller::region() const {
 }
 
 std::optional<std::string> Caller::custom_endpoint(std::string_view service) const {
-  std::optional<std::string> url = environment_.get("AWS_ENDPOINT_URL_" + to_upper(service))
-                                       .or_else([&] { return environment_.get("AWS_ENDPOINT_URL"); })
-                                       .or_else([&] { return profiles_.get(profile_, "endpoint_url"); });
+  if (ignores_custom_endpoints_) return std::nullopt;
+  const auto in_services = [&](const std::string& services) {
+    return profiles_.get(Profiles::Kind::kServices, services, std::format("{}.endpoint_url", service));
+  };
+  std::optional<std::string> url =
+      environment_.get("AWS_ENDPOINT_URL_" + to_upper(service))
+          .or_else([&] { return environment_.get("AWS_ENDPOINT_URL"); })
+          .or_else([&] { return profiles_.get(profile_, "services").and_then(in_services); })
+          .or_else([&] { return profiles_.get(profile_, "endpoint_url"); });
   if (url && url->ends_with('/')) url->pop_back();
   return url;
 }
 
-std::string Caller::endpoint(std::string_view service, std::string_view host, std::string_view region) const {
-  return custom_endpoint(service).value_or(
-      std::format("https://{}.{}.amazonaws.com{}", host, region, region.starts_with("cn-") ? ".cn" : ""));
+std::string Caller::endpoint(std::string_view service, std::string_view region) const {
+  EndpointVariant variant = variant_;
+  if (service == "s3" && !setting("use_dualstack_endpoint"))
+    variant.is_dual_stack = profiles_.get(profile_, "s3.use_dualstack_endpoint").transform(to_lower) == "true";
+  return custom_endpoint(service).value_or(standard_endpoint(service, region, variant));
 }
 
 Result<Reply> Caller::send(std::string_view service, net::Call call, const Credentials* credentials) const {
-  call.tls.ca_file = environment_.get("AWS_CA_BUNDLE").value_or(profiles_.get(profile_, "ca_bundle").value_or(""));
+  call.tls.ca_file = setting("ca_bundle").value_or("");
   if (credentials != nullptr) {
     call.signing = {.service = std::string(service),
                     .region = region().value_or("us-east-1"),

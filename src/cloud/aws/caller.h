@@ -5,7 +5,8 @@
 #include <string_view>
 
 #include "cloud/aws/credentials.h"
-#include "cloud/aws/runtime.h"
+#include "cloud/aws/endpoints.h"
+#include "cloud/aws/profiles.h"
 #include "net/client.h"
 
 namespace tfkeep::aws {
@@ -32,12 +33,18 @@ class Caller {
   const std::string& profile() const { return profile_; }
   bool profile_is_overridden() const { return profile_is_overridden_; }
   Time now() const { return transport_.clock->now(); }
+  Console* console() const { return transport_.console; }
+
+  // The variable AWS_NAME, or else the profile's setting `name`.
+  std::optional<std::string> setting(const std::string& name) const;
+  // Such a setting that is true or false.
+  Result<bool> is_on(const std::string& name) const;
 
   Result<std::string> region() const;
-  // AWS_ENDPOINT_URL_<SERVICE>, AWS_ENDPOINT_URL or the profile's endpoint_url, with no final slash.
+  // The endpoint that variables or the profile give to `service`, with no final slash.
   std::optional<std::string> custom_endpoint(std::string_view service) const;
-  // The custom endpoint, or else https://HOST.REGION.amazonaws.com.
-  std::string endpoint(std::string_view service, std::string_view host, std::string_view region) const;
+  // The custom endpoint, or else AWS's own.
+  std::string endpoint(std::string_view service, std::string_view region) const;
 
   // Throttling and faults of the server are errors, once retrying has not helped. Any other refusal is a Reply.
   // With no `credentials` the call is not signed.
@@ -52,6 +59,8 @@ class Caller {
   std::string profile_;
   bool profile_is_overridden_ = false;
   std::optional<std::string> region_;
+  EndpointVariant variant_;
+  bool ignores_custom_endpoints_ = false;
 };
 
 // The error for a Reply that the caller has no use for.

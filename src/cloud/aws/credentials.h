@@ -8,6 +8,9 @@
 
 namespace tfkeep::aws {
 
+// Temporary credentials are renewed when they have less than this left.
+inline constexpr Duration kRenewalMargin = std::chrono::minutes(5);
+
 struct Credentials {
   std::string key_id;
   Secret secret;

@@ -6,7 +6,7 @@
 namespace tfkeep::aws {
 
 Result<std::set<std::string>> addresses_in_group(Session& session, std::string_view group) {
-  const std::string url = session.caller().endpoint("ec2", "ec2", TRY(session.caller().region())) + "/";
+  const std::string url = session.caller().endpoint("ec2", TRY(session.caller().region())) + "/";
   net::Form query = {{"Action", "DescribeInstances"},
                      {"Version", "2016-11-15"},
                      {"Filter.1.Name", "tag:aws:autoscaling:groupName"},

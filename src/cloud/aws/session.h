@@ -9,12 +9,14 @@
 
 namespace tfkeep::aws {
 
-// A Caller with credentials, which it finds on first use and renews before they expire. Safe to call from any thread.
+// A Caller with credentials, which it finds on first use and renews before they expire. Sessions with the same
+// variables and profile share them, so a store and a key ask for one MFA code between them. Safe to call from any
+// thread.
 class Session {
  public:
   static Result<std::shared_ptr<Session>> create(const Environment& environment, const net::Transport& transport,
                                                  const Overrides& overrides);
-  explicit Session(Caller caller) : caller_(std::move(caller)) {}
+  explicit Session(Caller caller);
 
   const Caller& caller() const { return caller_; }
 
@@ -25,11 +27,17 @@ class Session {
                           bool is_conditional_write = false);
 
  private:
-  Result<std::shared_ptr<const Credentials>> credentials(bool renew);
+  struct Shared {
+    std::mutex mutex;
+    std::shared_ptr<const Credentials> credentials;  // Guarded by mutex.
+  };
+
+  static Shared& shared_by(const Caller& caller);
+  // Renews them if they are the `expired` ones.
+  Result<std::shared_ptr<const Credentials>> credentials(const Credentials* expired = nullptr);
 
   Caller caller_;
-  std::mutex mutex_;
-  std::shared_ptr<const Credentials> credentials_;  // Guarded by mutex_.
+  Shared& shared_;
 };
 
 }  // namespace tfkeep::aws

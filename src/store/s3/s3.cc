@@ -5,16 +5,23 @@
 namespace tfkeep::store {
 namespace {
 
+Result<std::optional<bool>> switch_in(const net::Address& address, const char* name) {
+  const std::optional<std::string> value = address.option(name).transform(to_lower);
+  if (value && value != "true" && value != "false")
+    return fail(Code::kInvalid, std::format("{} is true or false", name));
+  return value.transform([](const std::string& text) { return text == "true"; });
+}
+
 Result<aws::BucketOptions> bucket_of(const net::Address& address) {
-  TRY(address.allow_only({"dynamodb_table", "region", "profile", "endpoint", "path_style", "kms_key_id"}));
+  TRY(address.allow_only({"dynamodb_table", "region", "profile", "endpoint", "path_style", "encrypt", "kms_key_id"}));
   if (!net::is_made_of(address.authority, "-_.")) return fail(Code::kInvalid, "it names no valid bucket");
-  const std::optional<std::string> path_style = address.option("path_style").transform(to_lower);
-  if (path_style && path_style != "true" && path_style != "false")
-    return fail(Code::kInvalid, "path_style is true or false");
+  const std::optional<bool> path_style = TRY(switch_in(address, "path_style"));
+  const std::optional<bool> encrypts = TRY(switch_in(address, "encrypt"));
   return aws::BucketOptions{.name = address.authority,
                             .prefix = prefix_of(address),
                             .endpoint = address.option("endpoint"),
-                            .path_style = path_style.transform([](const std::string& text) { return text == "true"; }),
+                            .path_style = path_style,
+                            .encrypts = encrypts.value_or(false),
                             .kms_key_id = address.option("kms_key_id")};
 }
 

@@ -19,7 +19,7 @@ struct Host {
   Clock* clock;
   std::shared_ptr<net::Client> http;
 
-  net::Transport transport() const { return {.client = http, .clock = clock}; }
+  net::Transport transport() const { return {.client = http, .clock = clock, .console = console}; }
 };
 
 }  // namespace tfkeep::wrapper

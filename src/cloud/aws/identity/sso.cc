@@ -1,21 +1,12 @@
 #include <format>
 
 #include "base/text.h"
-#include "cloud/aws/chain.h"
+#include "cloud/aws/identity/sources.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "json/message.h"
 
 namespace tfkeep::aws {
 namespace {
-
-// Releases of the AWS CLI and SDKs have spelled the zone in three ways.
-std::optional<Time> parse_expiry(const std::string& text) {
-  for (const std::string_view zone : {"UTC", "+00:00"}) {
-    if (text.ends_with(zone)) return parse_time(text.substr(0, text.size() - zone.size()) + "Z");
-  }
-  return parse_time(text);
-}
 
 // Exchanges the cache's refresh token. The old one may now be spent, so the result is written back for other tools.
 Result<std::string> refresh(const Caller& caller, const std::string& region, const Path& file, Message cache) {
@@ -24,7 +15,7 @@ Result<std::string> refresh(const Caller& caller, const std::string& region, con
                                           {"clientSecret", cache.at("clientSecret")},
                                           {"refreshToken", cache.at("refreshToken")}});
   const net::Call call{.method = "POST",
-                       .url = caller.endpoint("sso_oidc", "oidc", region) + "/token",
+                       .url = caller.endpoint("sso_oidc", region) + "/token",
                        .headers = {{"content-type", "application/json"}},
                        .body = body};
   const Reply reply = TRY(caller.send("sso-oauth", call, nullptr));
@@ -40,12 +31,11 @@ Result<std::string> refresh(const Caller& caller, const std::string& region, con
 }
 
 Result<std::string> access_token(const Caller& caller, const std::string& region, const std::string& cache_key) {
-  const Path file = Path(caller.environment().get("HOME").value_or("/")) / ".aws/sso/cache" /
-                    (crypto::to_hex(crypto::sha1(cache_key)) + ".json");
+  const Path file = aws_path(caller.environment(), "sso/cache") / (crypto::to_hex(crypto::sha1(cache_key)) + ".json");
   const std::optional<std::string> text = TRY(read_file_if_present(file));
   if (!text) return fail(Code::kFailed, "you are not logged in");
   return json::decode(*text, file.string(), [&](const Message& cache) -> Result<std::string> {
-    if (parse_expiry(cache.at("expiresAt").get<std::string>()) > caller.now() + 1min) {
+    if (parse_time(cache.at("expiresAt").get<std::string>()) > caller.now() + 1min) {
       return cache.at("accessToken").get<std::string>();
     }
     if (!cache.contains("refreshToken")) return fail(Code::kFailed, "the SSO session has ended");
@@ -58,13 +48,13 @@ Result<Credentials> role_credentials(const Caller& caller, const std::string& pr
   const std::optional<std::string> session = profiles.get(profile, "sso_session");
   const std::optional<std::string> cache_key = session ? session : profiles.get(profile, "sso_start_url");
   const std::optional<std::string> region =
-      session ? profiles.get_of_sso_session(*session, "sso_region") : profiles.get(profile, "sso_region");
+      session ? profiles.get(Profiles::Kind::kSsoSession, *session, "sso_region") : profiles.get(profile, "sso_region");
   const std::optional<std::string> role = profiles.get(profile, "sso_role_name");
   if (!cache_key || !region || !role)
     return fail(Code::kInvalid, "its SSO settings are incomplete", "Run: aws configure sso");
 
   net::Call call{.url = std::format("{}/federation/credentials?account_id={}&role_name={}",
-                                    caller.endpoint("sso", "portal.sso", *region),
+                                    caller.endpoint("sso", *region),
                                     percent_encode(*profiles.get(profile, "sso_account_id")), percent_encode(*role))};
   call.headers["x-amz-sso_bearer_token"] = TRY(access_token(caller, *region, *cache_key));
   const Reply reply = TRY(caller.send("awsssoportal", call, nullptr));
