@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "cluster/clients.h"
 #include "cluster/operator.h"
 #include "cluster/supervisor.h"
+#include "cluster/tls/clients.h"
 #include "os/platform.h"
 #include "os/process.h"
 #include "store/location.h"
@@ -109,13 +109,18 @@ Message describe(const cluster::Snapshot& snapshot) {
       {"name", snapshot.name}, {"taken", snapshot.taken}, {"epoch", snapshot.epoch}, {"revision", snapshot.revision}};
 }
 
-Message describe(const Status& status, bool is_healthy) {
+std::string version_at(const std::string& host, const Status& status) {
+  return status.peers.vitals.contains(host) ? status.peers.vitals.at(host).version : "";
+}
+
+Message describe(const Status& status, const cluster::Authorities& authorities, bool is_healthy) {
   const std::optional<cluster::View>& view = status.peers.view;
   Message hosts = Message::array();
   for (const auto& [host, report] : status.reports) {
     hosts.push_back({{"address", host},
                      {"role", role_of(host, view)},
                      {"answers", status.peers.answering.contains(host)},
+                     {"etcd", version_at(host, status)},
                      {"listed", status.hosts.contains(host)},
                      {"certificate_until", report ? report->certificate_until : Time()},
                      {"doing", report ? report->doing : ""},
@@ -127,7 +132,20 @@ Message describe(const Status& status, bool is_healthy) {
           {"quorum", view.has_value()},
           {"leader", view ? Message(view->leader) : Message()},
           {"hosts", std::move(hosts)},
-          {"last_snapshot", status.last_snapshot ? describe(*status.last_snapshot) : Message()}};
+          {"last_snapshot", status.last_snapshot ? describe(*status.last_snapshot) : Message()},
+          {"snapshot_overdue", status.is_snapshot_overdue},
+          {"rotation", authorities.also_trusted ? Message(to_string(authorities.step)) : Message()}};
+}
+
+std::string remarks_on(const Status& status, const cluster::Authorities& authorities) {
+  std::string text;
+  if (status.is_snapshot_overdue)
+    text += "The next snapshot is overdue. The log of the leader's supervisor says why.\n";
+  if (authorities.also_trusted) {
+    text += std::format("The certificate authorities are being rotated. Next: tfkeep cluster rotate-ca {}\n",
+                        to_string(authorities.next_step()));
+  }
+  return text;
 }
 
 std::string summary_of(const Status& status, bool is_healthy) {
@@ -142,17 +160,20 @@ Result<int> show_status(const WithJson<OfCluster>& given) {
   const Cluster cluster = TRY(Cluster::open(given));
   const Status status = TRY(cluster.status());
   const bool is_healthy = status.is_healthy(cluster.settings.policy);
-  std::vector<Row> rows = {{"HOST", "ROLE", "ETCD", "CERTIFICATE UNTIL", "LAST REPORT"}};
+  const cluster::Authorities& authorities = cluster.registry.authorities();
+  std::vector<Row> rows = {{"HOST", "ROLE", "ETCD", "VERSION", "CERTIFICATE UNTIL", "LAST REPORT"}};
   for (const auto& [host, report] : status.reports) {
     rows.push_back({host + (status.hosts.contains(host) ? "" : " (gone)"),
                     std::string(role_of(host, status.peers.view)),
                     status.peers.answering.contains(host) ? "answers" : "silent",
+                    version_at(host, status).empty() ? "-" : version_at(host, status),
                     report ? to_the_second(report->certificate_until) : "-", report ? report->doing : "-"});
   }
-  TRY(print(given.as_json ? json::to_indented_text(describe(status, is_healthy))
-                          : std::format("Epoch {} is {}: {}.\n\n{}\nLast snapshot: {}\n", status.record.epoch,
+  TRY(print(given.as_json ? json::to_indented_text(describe(status, authorities, is_healthy))
+                          : std::format("Epoch {} is {}: {}.\n\n{}\nLast snapshot: {}\n{}", status.record.epoch,
                                         stage_of(status.record), summary_of(status, is_healthy), table(rows),
-                                        status.last_snapshot ? status.last_snapshot->name : "none")));
+                                        status.last_snapshot ? status.last_snapshot->name : "none",
+                                        remarks_on(status, authorities))));
   return is_healthy ? 0 : 2;
 }
 
@@ -215,6 +236,56 @@ Result<int> restore_cluster(const RestoreCluster& given) {
   return patience == Duration() ? 0 : follow_restore(cluster, patience, given.console());
 }
 
+struct RotateCa : OfCluster {
+  std::string step = required({"STEP", "start, then switch, then finish"});
+  std::optional<Duration> wait =
+      duration({"--wait", "how long to wait for the hosts to take the step (default: 10m)", "TIME"});
+};
+
+void tell_what_follows(cluster::RotationStep step, Console& console) {
+  constexpr std::string_view kRenew =
+      "Run `client-cert` again for each client that has no --follow, and restart each that reads its files\nonly once, "
+      "as kube-apiserver does. Then run: tfkeep cluster rotate-ca ";
+  switch (step) {
+    using enum cluster::RotationStep;
+    case kStart:
+      return console.notice("every member now trusts the new authorities too", std::format("{}switch", kRenew));
+    case kSwitch:
+      return console.notice("the new authorities now issue every certificate", std::format("{}finish", kRenew));
+    case kFinish: return console.notice("every member trusts only the present authorities");
+  }
+}
+
+Result<int> rotate_ca(const RotateCa& given) {
+  const auto* const named = std::ranges::find(cluster::kRotationSteps, to_lower(given.step));
+  if (named == cluster::kRotationSteps.end()) return fail(Code::kInvalid, "the step is start, switch or finish");
+  const auto step = static_cast<cluster::RotationStep>(named - cluster::kRotationSteps.begin());
+  Cluster cluster = TRY(Cluster::open(given));
+  Clock& clock = *given.host.clock;
+  const SteadyTime deadline = clock.steady_now() + given.wait.value_or(10min);
+  for (std::string said;; clock.sleep(1s)) {
+    TRY(cluster.registry.refresh());
+    const Status status = TRY(cluster.status());
+    // A supervisor may have just taken its turn. After the first time, someone else may also be a step further.
+    const Result<> taken =
+        said.empty() ? take_rotation_step(cluster.settings, cluster.registry, status, step, clock.now()) : Result<>{};
+    if (failed_with(taken, Code::kConflict) && clock.steady_now() < deadline) continue;
+    TRY(taken);
+    const cluster::Authorities& authorities = cluster.registry.authorities();
+    const std::string awaited = rotation_awaits(cluster.settings, authorities, status, clock.now());
+    if (awaited.empty()) {
+      tell_what_follows(authorities.step, given.console());
+      return 0;
+    }
+    if (clock.steady_now() >= deadline) {
+      return fail(Code::kUnavailable,
+                  std::format("the step is still waiting for {}, and goes on without this command", awaited),
+                  "See what each host is doing: tfkeep cluster status\nTo wait again, repeat this command.");
+    }
+    if (std::exchange(said, awaited) != awaited) given.console().notice("waiting for " + awaited);
+  }
+}
+
 using ObtainCredentials = std::function<Result<cluster::ClientCredentials>()>;
 
 struct ClientCert : OfCluster {
@@ -238,7 +309,10 @@ Result<ObtainCredentials> source_of_credentials(const ClientCert& given, const s
     if (lifetime < 10s || lifetime > std::chrono::years(10)) {
       return fail(Code::kInvalid, "--lifetime must be between 10s and ten years");
     }
-    return [=, &host] { return issue_client(cluster->registry.authorities(), name, host.clock->now(), lifetime); };
+    return [=, &host] {
+      best_effort(cluster->registry.refresh());  // While the store is away, the authorities that we know still serve.
+      return issue_client(cluster->registry.authorities(), name, host.clock->now(), lifetime);
+    };
   }
   const std::string url = TRY(store::canonical_location(*given.from, given.working_directory));
   const store::Store place = TRY(store::open_store(url, std::nullopt, host.environment, host.transport()));
@@ -257,6 +331,8 @@ Result<int> client_cert(const ClientCert& given) {
 
   Backoff backoff(1s, 30s);
   std::string said;
+  std::string authority;  // As last written.
+  Time renew_at;
   for (Duration pause{}; !stop.wait(pause);) {
     const Result<cluster::ClientCredentials> credentials = obtain();
     if (!credentials) {
@@ -267,7 +343,13 @@ Result<int> client_cert(const ClientCert& given) {
       pause = backoff.next();
       continue;
     }
+    const Time now = given.host.clock->now();
+    const Duration quarter = std::max<Duration>((credentials->until - now) / 4, 1s);
+    pause = std::min(quarter, cluster::kFollowInterval);
+    if (credentials->authority == authority && now < renew_at && renew_at - now <= quarter) continue;
     TRY(credentials->write_to(folder));
+    authority = credentials->authority;
+    renew_at = now + quarter;
     const std::string news =
         std::format("the certificate for {} is good until {}", name, to_the_second(credentials->until));
     if (std::exchange(said, news) != news) {
@@ -278,7 +360,6 @@ Result<int> client_cert(const ClientCert& given) {
                                                      shell_quote((folder / "client.pem").string())));
     }
     if (!given.follow) return 0;
-    pause = std::max<Duration>((credentials->until - given.host.clock->now()) / 4, 1s);
   }
   return given.follow ? 0 : 1;
 }
@@ -292,6 +373,7 @@ std::vector<Command> cluster_commands() {
       command("cluster status", "Show members, leader, certificates and the last snapshot", show_status),
       command("cluster snapshots", "List the cluster's snapshots", list_snapshots),
       command("cluster restore", "Rebuild the cluster after most of its members are lost", restore_cluster),
+      command("cluster rotate-ca", "Replace the cluster's certificate authorities, in three steps", rotate_ca),
       command("cluster client-cert", "Issue or fetch a certificate for one of etcd's clients", client_cert),
   };
 }

@@ -67,6 +67,7 @@ const std::vector<Task>& tasks() {
            {"cluster status", "--json"},
            {"cluster snapshots"},
            {"cluster restore", "--dead 10.0.1.5"},
+           {"cluster rotate-ca", "start"},
            {"cluster client-cert", "backup --out certificates --lifetime 1h"},
            {"node run", "--role web --address https://tfkeep.example.com --ca-file ca.pem"},
            {"collect cluster", "--fail-on high"},

@@ -1,7 +1,8 @@
 #include "cluster/anchor.h"
-#include "cluster/clients.h"
 #include "cluster/operator.h"
+#include "cluster/programs.h"
 #include "cluster/rules/decide.h"
+#include "cluster/tls/clients.h"
 #include "state/state_testing.h"
 
 namespace tfkeep::cluster {
@@ -111,6 +112,44 @@ TEST_F(Deciding, DataThatEtcdFailsOnIsGivenUpOnlyWhileTheOthersAreAQuorum) {
   EXPECT_EQ(after(24h).kind, kStart);
 }
 
+TEST_F(Deciding, UpkeepNeedsTheTurnAndAWholeCluster) {
+  seen.needs_restart = true;
+  EXPECT_EQ(after(0s).kind, kTakeTurn);
+  seen.record->turn = "b";
+  EXPECT_EQ(after(24h).kind, kRest);
+  seen.record->turn = "a";
+  EXPECT_EQ(after(0s).kind, kRestart);
+  seen.peers.answering.erase("c");
+  EXPECT_EQ(after(0s).kind, kWait);
+  seen.peers.view->members.pop_back();
+  EXPECT_EQ(after(0s).kind, kEndTurn);
+}
+
+TEST(EtcdReleases, AreTakenOneMinorAtATimeAndSixOnlyAfterALateFive) {
+  const auto upgrade = [](std::string_view former, std::string_view next) {
+    return check_upgrade(EtcdVersion::find_in(former).value(), EtcdVersion::find_in(next).value()).has_value();
+  };
+  EXPECT_TRUE(upgrade("3.4.0", "etcd Version: 3.5.16\nGo Version: go1.23.4.1"));
+  EXPECT_TRUE(upgrade("3.5.16", "3.4.16"));
+  EXPECT_TRUE(upgrade("3.5.26", "3.6.0"));
+  EXPECT_TRUE(upgrade("3.6.5", "3.6.1"));
+  EXPECT_FALSE(upgrade("3.5.25", "3.6.0"));
+  EXPECT_FALSE(upgrade("3.4.37", "3.6.0"));
+  EXPECT_FALSE(upgrade("3.6.0", "3.4.37"));
+  EXPECT_EQ(EtcdVersion::find_in("etcd Version: 2.3.8"), std::nullopt);
+}
+
+TEST(ClusterStatus, SnapshotsAreOverdueAfterTwoIntervalsOfAnOpenCluster) {
+  const Time start{24h};
+  const ClusterRecord open{.epoch = 2, .opened = 2};
+  const Snapshot taken{.taken = start, .epoch = 2};
+  EXPECT_FALSE(is_snapshot_overdue(taken, open, {}, 30min, start + 60min));
+  EXPECT_TRUE(is_snapshot_overdue(taken, open, start + 61min, 30min, start + 61min));
+  EXPECT_TRUE(is_snapshot_overdue(std::nullopt, open, start, 30min, start + 61min));
+  EXPECT_FALSE(is_snapshot_overdue(Snapshot{.epoch = 1}, open, start, 30min, start + 1min));
+  EXPECT_FALSE(is_snapshot_overdue(taken, {.epoch = 3, .opened = 2}, start, 30min, start + 24h));
+}
+
 class Stored : public state::StateTest {
  protected:
   Registry open_registry() { return must(Registry::open(context(store))); }
@@ -137,7 +176,37 @@ TEST_F(Stored, OneClaimWinsAndAllShareItsAuthorities) {
   EXPECT_THAT(rival.amend(rival.record().claimed_by("b", "2"), "found"), FailsWith(Code::kConflict));
   must(rival.refresh());
   EXPECT_EQ(rival.record().founder, "a");
-  EXPECT_EQ(rival.authorities().clients.certificate, registry.authorities().clients.certificate);
+  EXPECT_EQ(rival.authorities().all(), registry.authorities().all());
+}
+
+TEST_F(Stored, ARotationTakesAStepOnlyOnceEveryoneHasTakenTheLast) {
+  using enum RotationStep;
+  must(registry.amend({.epoch = 1, .opened = 1}, "open"));
+  const std::string old = registry.authorities().for_clients();
+  Status status{.record = registry.record(), .hosts = {"a"}, .reports = {{"a", MemberReport()}}};
+  const auto take = [&](RotationStep step) {
+    return take_rotation_step(settings, registry, status, step, clock.now());
+  };
+  const auto catch_up = [&] { status.reports["a"]->authorities = registry.authorities().id(); };
+  EXPECT_THAT(take(kStart), FailsSaying("too old"));
+  catch_up();
+  EXPECT_THAT(take(kSwitch), FailsSaying("the next step is `start`"));
+  must(take(kStart));
+  must(registry.amend(registry.record().fencing({}).opened_to_clients(), "restore"));
+  const std::string both = open_registry().authorities().all();
+  EXPECT_THAT(open_registry().authorities().for_clients(), testing::StartsWith(old + "-----BEGIN"));
+  EXPECT_THAT(take(kSwitch), FailsSaying("the supervisors at a"));
+  catch_up();
+  EXPECT_THAT(take(kSwitch), FailsSaying("clients"));
+  clock.sleep(2min);
+  must(take(kSwitch));
+  must(take(kSwitch));
+  EXPECT_EQ(open_registry().authorities().all(), both);
+  EXPECT_THAT(open_registry().authorities().for_clients(), testing::EndsWith("-----\n" + old));
+  catch_up();
+  clock.sleep(2min);
+  must(take(kFinish));
+  EXPECT_THAT(open_registry().authorities().all(), testing::Not(testing::HasSubstr(old)));
 }
 
 TEST_F(Stored, AHostRefusesAStoreThatWasEmptiedReplacedOrRolledBack) {

@@ -1,7 +1,7 @@
 #include "cluster/leader_duties.h"
 
-#include "cluster/clients.h"
 #include "cluster/snapshots.h"
+#include "cluster/tls/clients.h"
 
 namespace tfkeep::cluster {
 
@@ -14,8 +14,11 @@ constexpr Duration kRetry = std::chrono::seconds(30);
 void LeaderDuties::publish_if_due(const Registry& registry, Time now) {
   const Duration interval = settings_.certificate_lifetime / 3;
   if (publish_at_ - now > interval) publish_at_ = {};  // The clock has been put back.
+  if (std::exchange(tried_under_, registry.authorities().id()) != registry.authorities().id()) publish_at_ = {};
   if (!published_ || now < publish_at_) return;
-  publish_at_ = now + (log_.check("publishing", publish(registry, now)) ? interval : std::min(interval, kRetry));
+  const bool is_done = log_.check("publishing", publish(registry, now));
+  if (is_done) published_under_ = tried_under_;
+  publish_at_ = now + (is_done ? interval : std::min(interval, kRetry));
 }
 
 void LeaderDuties::snapshot_if_due(const Registry& registry, const LocalEtcd& etcd, Time now) {

@@ -18,6 +18,10 @@ class LeaderDuties {
   // A failure is logged, and tried again a little later.
   void publish_if_due(const Registry& registry, Time now);
   void snapshot_if_due(const Registry& registry, const LocalEtcd& etcd, Time now);
+  // Whether clients can fetch certificates that fit `authorities`, if there is anywhere to publish them.
+  bool has_published(const Authorities& authorities) const {
+    return !published_ || published_under_ == authorities.id();
+  }
 
  private:
   Result<> publish(const Registry& registry, Time now);
@@ -28,6 +32,8 @@ class LeaderDuties {
   keys::Keychain& keychain_;
   const json::Log& log_;
   std::uint64_t epoch_ = 0;
+  std::string tried_under_;  // These two are ids of the authorities.
+  std::string published_under_;
   Time publish_at_;
   Time snapshot_at_;
 };

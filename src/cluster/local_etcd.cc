@@ -17,8 +17,9 @@ struct Mark {
   int tfkeep_cluster_member = 1;
   std::uint64_t epoch = 0;
   std::string host;
+  std::string etcd = "3.4.0";  // The release that last started on the data. Our first release knew only 3.4.
 };
-TFKEEP_FIELDS(Mark, tfkeep_cluster_member, epoch, host)
+TFKEEP_FIELDS(Mark, tfkeep_cluster_member, epoch, host, etcd)
 
 Result<std::optional<Mark>> read_mark(const Path& folder) {
   const Path file = folder / "tfkeep.json";
@@ -33,27 +34,25 @@ std::string flag(std::string_view name, std::string_view value) { return std::fo
 
 }  // namespace
 
-Result<Programs> Programs::find(const Settings& settings, const Environment& environment) {
-  const std::optional<Path> etcd = os::find_program(settings.etcd, environment);
-  if (etcd && is_file(etcd->parent_path() / "etcdctl")) return Programs{*etcd, etcd->parent_path() / "etcdctl"};
-  return fail(Code::kInvalid,
-              etcd ? std::format("there is no etcdctl beside {}", etcd->string()) : "cannot find " + settings.etcd,
-              "Install etcd and etcdctl in one folder, and name the first in `etcd`.");
-}
-
-LocalEtcd::LocalEtcd(const Settings& settings, Programs programs, std::string host,
-                     const MemberCertificates& certificates, const Environment& environment)
-    : settings_(settings), programs_(std::move(programs)), host_(std::move(host)), certificates_(certificates) {
-  // It gets none of our credentials, and no proxy.
-  for (const char* name : {"ETCD_UNSUPPORTED_ARCH", "GOMAXPROCS", "GOGC"}) {
-    if (const std::optional<std::string> value = environment.get(name)) environment_.set(name, *value);
-  }
-}
+LocalEtcd::LocalEtcd(const Settings& settings, std::string host, const MemberCertificates& certificates,
+                     Environment environment)
+    : settings_(settings), host_(std::move(host)), certificates_(certificates), environment_(std::move(environment)) {}
 
 std::optional<std::string> LocalEtcd::former_host(const Settings& settings) {
   return read_mark(settings.data / "member").value_or(std::nullopt).transform([](const Mark& mark) {
     return mark.host;
   });
+}
+
+Result<> LocalEtcd::find_programs() {
+  programs_ = TRY(Programs::find(settings_, environment_));
+  const std::optional<Mark> mark = TRY(read_mark(folder()));
+  if (!mark || !path_exists(database())) return {};
+  return check_upgrade(EtcdVersion::find_in(mark->etcd).value_or(version()), version());
+}
+
+bool LocalEtcd::has_stale_trust() const {
+  return is_running() && read_file(certificates_.both_authorities()).value_or(trusted_at_start_) != trusted_at_start_;
 }
 
 std::optional<int> LocalEtcd::reap() {
@@ -71,10 +70,13 @@ Result<std::optional<std::uint64_t>> LocalEtcd::epoch() const {
 }
 
 Result<> LocalEtcd::mark(std::uint64_t epoch) const {
-  return write_file(folder() / "tfkeep.json", json::to_text(Mark{.epoch = epoch, .host = host_}));
+  return write_file(folder() / "tfkeep.json",
+                    json::to_text(Mark{.epoch = epoch, .host = host_, .etcd = version().to_string()}));
 }
 
 Result<> LocalEtcd::launch(std::uint64_t epoch, std::vector<std::string> flags) {
+  TRY(mark(epoch));
+  trusted_at_start_ = read_file(certificates_.both_authorities()).value_or("");
   os::Command command{.program = os::this_program(),
                       .arguments = {"cluster",
                                     "tethered",
@@ -97,7 +99,7 @@ Result<> LocalEtcd::launch(std::uint64_t epoch, std::vector<std::string> flags) 
                                     "--pre-vote",
                                     "--auto-compaction-retention=1h",
                                     "--logger=zap"},
-                      .environment = environment_,
+                      .environment = programs_.environment,
                       .has_own_session = true};
   command.arguments.append_range(flags);
   command.arguments.append_range(settings_.etcd_flags);
@@ -113,18 +115,16 @@ Result<> LocalEtcd::found(const ClusterRecord& record, const std::optional<Path>
   const std::string members = flag("initial-cluster", std::format("{}={}", name, settings_.peer_url(host_)));
   const std::string token = flag("initial-cluster-token", record.token);
   if (snapshot) {
-    // A survivor's database has no hash of etcd's. Our encrypt has vouched for it.
+    // A survivor's database has no hash of etcd's. Our encryption has vouched for it.
     TRY(make_directories(folder()));
-    TRY(etcdctl({"snapshot", "restore", *snapshot, "--skip-hash-check", flag("name", name), members, token,
-                 flag("data-dir", (folder() / "etcd").string()),
-                 flag("initial-advertise-peer-urls", settings_.peer_url(host_))}));
+    TRY(run_tool(programs_.for_files, {"snapshot", "restore", *snapshot, "--skip-hash-check", flag("name", name),
+                                       members, token, flag("data-dir", (folder() / "etcd").string()),
+                                       flag("initial-advertise-peer-urls", settings_.peer_url(host_))}));
   }
-  TRY(mark(record.epoch));
   return launch(record.epoch, {members, token, flag("initial-cluster-state", snapshot ? "existing" : "new")});
 }
 
 Result<> LocalEtcd::join(const ClusterRecord& record, const std::string& initial_cluster) {
-  TRY(mark(record.epoch));
   return launch(record.epoch, {flag("initial-cluster", initial_cluster), "--initial-cluster-state=existing"});
 }
 
@@ -147,12 +147,12 @@ Result<> LocalEtcd::set_aside() {
   return rename_file(folder(), aside);
 }
 
-Result<std::string> LocalEtcd::etcdctl(std::vector<std::string> arguments) const {
-  const std::string doing = std::format("etcdctl {} {}", arguments[0], arguments[1]);
+Result<std::string> LocalEtcd::run_tool(const Path& tool, std::vector<std::string> arguments) const {
+  const std::string doing = std::format("{} {} {}", tool.filename().string(), arguments[0], arguments[1]);
   const os::MemoryFile errors = TRY(os::MemoryFile::create());
-  os::Captured result = TRY(os::capture({.program = programs_.etcdctl,
+  os::Captured result = TRY(os::capture({.program = tool,
                                          .arguments = std::move(arguments),
-                                         .environment = environment_,
+                                         .environment = programs_.environment,
                                          .errors = errors.fd()}));
   if (result.exit_code == 0) return std::move(result.output);
   const std::string said = TRY(errors.read());
@@ -162,17 +162,25 @@ Result<std::string> LocalEtcd::etcdctl(std::vector<std::string> arguments) const
       std::format("{} failed: {}", doing, net::excerpt(cause == std::string::npos ? said : said.substr(cause))));
 }
 
-Result<> LocalEtcd::save_snapshot(const Path& file) const {
+Result<> LocalEtcd::ask_member(std::vector<std::string> arguments) const {
   const std::string identity = certificates_.peer();
-  TRY(etcdctl({"snapshot", "save", file, flag("endpoints", settings_.client_url(host_)), "--command-timeout=10m",
-               flag("cacert", certificates_.both_authorities().string()), flag("cert", identity),
-               flag("key", identity)}));
+  arguments.insert(arguments.end(), {flag("endpoints", settings_.client_url(host_)), "--command-timeout=10m",
+                                     flag("cacert", certificates_.both_authorities().string()), flag("cert", identity),
+                                     flag("key", identity)});
+  TRY(run_tool(programs_.etcdctl, std::move(arguments)));
   return {};
 }
 
+Result<> LocalEtcd::save_snapshot(const Path& file) const { return ask_member({"snapshot", "save", file}); }
+Result<> LocalEtcd::defragment() const { return ask_member({"defrag"}); }
+
 Result<std::uint64_t> LocalEtcd::revision_of(const Path& file) const {
-  return json::decode(TRY(etcdctl({"snapshot", "status", file, "--write-out=json"})), "etcdctl's account of a snapshot",
-                      [](const Message& status) -> Result<std::uint64_t> { return status.at("revision"); });
+  const Message status =
+      json::parse_message(TRY(run_tool(programs_.for_files, {"snapshot", "status", file, "--write-out=json"})));
+  if (status.contains("revision") && status["revision"].is_number_unsigned())
+    return status["revision"].get<std::uint64_t>();
+  return fail(Code::kFailed, programs_.for_files.string() + " does not say what a snapshot holds",
+              "Install the one of etcd's own release.");
 }
 
 }  // namespace tfkeep::cluster

@@ -15,10 +15,12 @@ struct MemberReport {
   Time since;
   Time certificate_until;
   bool is_well = false;  // The cluster, as far as it could see.
+  // The id of the authorities that it has wholly taken up, or "changing". The first release leaves it empty.
+  std::string authorities;
 
   bool operator==(const MemberReport&) const = default;
 };
-TFKEEP_FIELDS(MemberReport, doing, since, certificate_until, is_well)
+TFKEEP_FIELDS(MemberReport, doing, since, certificate_until, is_well, authorities)
 
 inline std::string report_key(const std::string& host) { return "hosts/" + host + ".json"; }
 

@@ -23,6 +23,15 @@ Result<> check_epoch(const Message& members, const std::string& host, std::uint6
               "Check `store` in this host's settings. Each cluster needs a store of its own.");
 }
 
+// The gateway writes large numbers as strings.
+Vitals vitals_in(const Message& status) {
+  const auto text = [&](const char* name) {
+    return status.contains(name) && status[name].is_string() ? status[name].get<std::string>() : "";
+  };
+  const std::uint64_t size = parse_unsigned(text("dbSize")).value_or(0);
+  return {text("version"), size, size - std::min(size, parse_unsigned(text("dbSizeInUse")).value_or(size))};
+}
+
 }  // namespace
 
 std::string member_name(std::uint64_t epoch, const std::string& host) { return std::format("e{}-{}", epoch, host); }
@@ -67,8 +76,9 @@ Peers Membership::survey(const Hosts& hosts, std::uint64_t epoch) const {
     peers.has_strangers |= failed_with(status, Code::kFailed);
     if (!status) continue;
     peers.answering.insert(host);
-    if (peers.view) continue;
     const Message reply = json::parse_message(*status);
+    peers.vitals[host] = vitals_in(reply);
+    if (peers.view) continue;
     const Result<View> view = view_from(host, epoch, reply.contains("leader") ? reply["leader"] : Message());
     if (view) peers.view = *view;
   }
@@ -104,6 +114,13 @@ Result<> Membership::promote(const View& view, const std::string& id) const {
 
 Result<> Membership::remove(const View& view, const std::string& id) const {
   TRY(ask(view.source, "cluster/member/remove", {{"ID", id}}));
+  return {};
+}
+
+Result<> Membership::step_down(const View& view, const std::string& host) const {
+  const auto heir = std::ranges::find_if(view.members, [&](const Member& member) { return member.host != host; });
+  if (view.leader == host && heir != view.members.end())
+    TRY(ask(host, "maintenance/transfer-leadership", {{"targetID", heir->id}}));
   return {};
 }
 

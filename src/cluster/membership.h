@@ -26,6 +26,8 @@ class Membership {
   Result<std::string> add_learner(const View& view, std::uint64_t epoch, const std::string& host) const;
   Result<> promote(const View& view, const std::string& id) const;
   Result<> remove(const View& view, const std::string& id) const;
+  // If `host` leads and there is another member, has that one lead instead.
+  Result<> step_down(const View& view, const std::string& host) const;
 
  private:
   Result<std::string> ask(const std::string& host, std::string_view method, const Message& request) const;

@@ -2,8 +2,10 @@
 
 #include <format>
 
-#include "cluster/certificates.h"
+#include "base/text.h"
 #include "cluster/membership.h"
+#include "cluster/tls/certificates.h"
+#include "cluster/tls/clients.h"
 #include "os/memory_file.h"
 
 namespace tfkeep::cluster {
@@ -12,10 +14,11 @@ namespace {
 Result<Peers> survey(const Settings& settings, const Registry& registry, const Hosts& hosts,
                      const net::Transport& transport) {
   using os::MemoryFile;
-  const auto& [clients, members] = registry.authorities();
-  const crypto::Certified identity = TRY(issue(clients, {.name = "tfkeep cluster", .usage = crypto::Usage::kClient},
-                                               transport.clock->now(), std::chrono::minutes(10)));
-  const MemoryFile trusted = TRY(MemoryFile::create(clients.certificate + members.certificate));
+  const Authorities& authorities = registry.authorities();
+  const crypto::Certified identity =
+      TRY(issue(authorities.issuing.clients, {.name = "tfkeep cluster", .usage = crypto::Usage::kClient},
+                transport.clock->now(), std::chrono::minutes(10)));
+  const MemoryFile trusted = TRY(MemoryFile::create(authorities.all()));
   const MemoryFile own = TRY(MemoryFile::create(as_one_file(identity).expose()));
   return Membership(settings, trusted.path(), own.path(), transport).survey(hosts, registry.record().epoch);
 }
@@ -27,7 +30,14 @@ bool Status::is_healthy(const Policy& policy) const {
     return !member.is_learner && peers.answering.contains(member.host);
   };
   return record.is_open() && peers.view && std::ranges::all_of(peers.view->members, is_well) &&
-         peers.view->voters() >= policy.size;
+         peers.view->voters() >= policy.size && !is_snapshot_overdue;
+}
+
+bool is_snapshot_overdue(const std::optional<Snapshot>& last, const ClusterRecord& record, Time changed,
+                         Duration interval, Time now) {
+  constexpr std::chrono::seconds kToStoreOne(15);
+  const Time since = last && last->epoch == record.epoch ? last->taken : changed;
+  return record.is_open() && now - since > (2 * interval) + kToStoreOne;
 }
 
 Result<Status> read_status(const Settings& settings, const Registry& registry, const HostList& hosts,
@@ -45,6 +55,8 @@ Result<Status> read_status(const Settings& settings, const Registry& registry, c
   }
   const std::vector<Snapshot> snapshots = TRY(Snapshots(registry).list());
   if (!snapshots.empty()) status.last_snapshot = snapshots.back();
+  status.is_snapshot_overdue = is_snapshot_overdue(status.last_snapshot, status.record, registry.changed(),
+                                                   settings.snapshot_interval, transport.clock->now());
   return status;
 }
 
@@ -90,6 +102,39 @@ Result<> begin_restore(Registry& registry, const Status& status, const Restore& 
   next.seeks_snapshot = !restore.snapshot;
   next.snapshot = restore.snapshot.value_or(next.snapshot);
   return registry.amend(next, "restore");
+}
+
+std::string rotation_awaits(const Settings& settings, const Authorities& authorities, const Status& status, Time now) {
+  std::vector<std::string> behind;
+  for (const auto& [host, report] : status.reports) {
+    if (!report || report->authorities != authorities.id()) behind.push_back(host);
+  }
+  if (!behind.empty()) return "the supervisors at " + join(behind, ", ");
+  const Duration for_clients = std::min(2 * kFollowInterval, settings.certificate_lifetime / 2);
+  return now < authorities.since + for_clients ? "clients to fetch their new files" : "";
+}
+
+Result<> take_rotation_step(const Settings& settings, Registry& registry, const Status& status, RotationStep step,
+                            Time now) {
+  const Authorities& authorities = registry.authorities();
+  if (step == authorities.step) return {};
+  if (step != authorities.next_step()) {
+    return fail(Code::kInvalid, std::format("the next step is `{}`", to_string(authorities.next_step())),
+                "The steps are start, switch and finish, in that order.");
+  }
+  if (!status.record.is_open() || status.hosts.empty())
+    return fail(Code::kInvalid, "the cluster is not open, or has no hosts", "See: tfkeep cluster status");
+  for (const auto& [host, report] : status.reports) {
+    if (report && report->authorities.empty())
+      return fail(Code::kInvalid, std::format("the tfkeep at {} is too old to rotate authorities", host),
+                  "Upgrade it first.");
+  }
+  if (const std::string awaited = rotation_awaits(settings, authorities, status, now); !awaited.empty()) {
+    return fail(Code::kInvalid,
+                std::format("the step `{}` is still waiting for {}", to_string(authorities.step), awaited),
+                std::format("Wait for it: tfkeep cluster rotate-ca {}", to_string(authorities.step)));
+  }
+  return registry.rotate_authorities();
 }
 
 }  // namespace tfkeep::cluster

@@ -4,15 +4,10 @@
 #include <vector>
 
 #include "cluster/rules/cluster_record.h"
-#include "crypto/x509.h"
+#include "cluster/tls/authorities.h"
 #include "state/state.h"
 
 namespace tfkeep::cluster {
-
-struct Authorities {
-  crypto::Certified clients;  // The one that clients trust. It certifies them, and the members of an open cluster.
-  crypto::Certified members;  // The only one that peers trust, so that no client can pose as a member.
-};
 
 // The cluster record and the certificate authorities, kept as a state: encrypted, versioned, and following `keys
 // rotate`.
@@ -33,15 +28,21 @@ class Registry {
   // As it was last read or written.
   const ClusterRecord& record() const { return record_; }
   std::uint64_t version() const { return version_.number; }
+  Time changed() const { return changed_; }
   Result<> refresh();
   // kConflict if the cluster record is no longer the one that was last read.
   Result<> amend(const ClusterRecord& next, std::string operation);
+  // Takes the next step of rotating the authorities, and fails as `amend` does.
+  Result<> rotate_authorities();
 
  private:
   explicit Registry(state::State state) : state_(std::move(state)) {}
 
+  Result<> write(const ClusterRecord& record, const Authorities& authorities, std::string operation);
+
   state::State state_;
   state::VersionId version_;
+  Time changed_;
   ClusterRecord record_;
   Authorities authorities_;
 };

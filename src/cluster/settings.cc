@@ -146,6 +146,7 @@ Result<Settings> load_settings(const std::optional<SettingsFile>& file, const En
                                       {"certificate_lifetime", into(settings.certificate_lifetime, duration(10s))},
                                       {"snapshot_interval", into(settings.snapshot_interval, duration(1s))},
                                       {"snapshots_kept", into(settings.snapshots_kept, number(1, 10'000))},
+                                      {"defragment_mib", into(settings.defragment_mib, number(0, 1'000'000))},
                                       {"clients", into(settings.clients, clients), kTable}};
   TRY(apply_settings(table, file, environment, "TFKEEP_CLUSTER_", folder));
   TRY(check_whole(settings));

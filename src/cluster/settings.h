@@ -29,6 +29,7 @@ struct Settings {
   Duration certificate_lifetime = std::chrono::hours(24);
   Duration snapshot_interval = std::chrono::minutes(30);
   std::size_t snapshots_kept = 48;
+  std::uint64_t defragment_mib = 100;          // Zero is never.
   std::map<std::string, std::string> clients;  // The key for each one's published certificate.
 
   std::string client_url(const std::string& host) const;

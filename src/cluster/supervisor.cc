@@ -36,9 +36,9 @@ class Impatient final : public net::Client {
 };
 
 std::string describe(const Action& action) {
-  constexpr std::array<std::string_view, 11> kVerbs = {"resting",   "waiting",  "starting", "leaving",
-                                                       "leaving",   "fenced",   "founding", "joining",
-                                                       "promoting", "removing", "opening"};
+  constexpr auto kVerbs = std::to_array<std::string_view>(
+      {"resting", "waiting", "starting", "leaving", "leaving", "fenced", "founding", "joining", "promoting", "removing",
+       "opening", "taking a turn", "restarting", "defragmenting", "ending a turn"});
   return std::format("{}: {}{}", kVerbs.at(std::to_underlying(action.kind)), action.reason,
                      action.host.empty() ? "" : std::format(" ({})", action.host));
 }
@@ -69,13 +69,13 @@ class Supervisor : Parts {
     if (is_news) log.info(doing_);
     note("acting", act(action, seen));
 
-    if (seen.record) note("reporting", report(action));
+    const bool leads = seen.peers.view && seen.peers.view->leader == self;
+    if (seen.record) note("reporting", report(action, leads));
     if (const Registry* const registry = anchor.registry();
         registry && registry->record().is_open() && etcd.is_running()) {
-      const bool leads = seen.peers.view && seen.peers.view->leader == self;
       // Without the store nobody looks for the leader, and clients still need their certificates.
       if (leads || !seen.record) duties.publish_if_due(*registry, clock.now());
-      if (leads) duties.snapshot_if_due(*registry, etcd, clock.now());
+      if (leads && action.kind != kRestart) duties.snapshot_if_due(*registry, etcd, clock.now());
     }
     const Duration longest = std::clamp<Duration>(settings.policy.grace / 4, 1s, 3s);
     pause_ = is_news ? 200ms : std::min(pause_ * 3 / 2, longest);
@@ -99,6 +99,8 @@ class Supervisor : Parts {
       ending_ = std::format("etcd has ended with code {}, and the host's log says why", *code);
     }
     const auto data = TRY(etcd.epoch());
+    // A wrong release ends the supervisor. As a failure to start, it would in the end cost the host its membership.
+    if (!etcd.is_running()) TRY(etcd.find_programs());
     Observation seen{.self = self, .data = data, .is_running = etcd.is_running()};
     if (note("reading the store", anchor.refresh())) seen.record = anchor.registry()->record();
     note("renewing certificates", certify(seen.data));
@@ -115,7 +117,14 @@ class Supervisor : Parts {
     }
     if (seen.peers.answering.contains(self)) ending_.clear();
     seen.now = clock.steady_now();
+    seen.needs_restart = etcd.has_stale_trust();
+    seen.needs_defragmenting = seen.now >= defragment_after_ && is_fragmented(seen.peers.vitals[self]);
     return seen;
+  }
+
+  bool is_fragmented(const Vitals& vitals) const {
+    return settings.defragment_mib != 0 &&
+           vitals.unused_bytes >= std::max(settings.defragment_mib << 20, vitals.database_bytes / 3);
   }
 
   // For a member of `epoch`. Until the store has answered once, the certificates on disk must do.
@@ -141,6 +150,16 @@ class Supervisor : Parts {
         TRY(membership.remove(*seen.peers.view, action.member));
         return action.host == self ? Result<>{} : anchor.registry()->store().blobs->remove(report_key(action.host));
       case kOpen: return anchor.registry()->amend(seen.record->opened_to_clients(), "open");
+      case kTakeTurn: return anchor.registry()->amend(seen.record->with_turn(self), "take turn");
+      case kEndTurn: return anchor.registry()->amend(seen.record->with_turn(""), "end turn");
+      case kRestart:
+        TRY(membership.step_down(*seen.peers.view, self));
+        etcd.stop();  // The next round starts it.
+        return {};
+      case kDefragment:
+        TRY(membership.step_down(*seen.peers.view, self));
+        defragment_after_ = seen.now + 1h;  // Also if it fails, as on a full disk.
+        return etcd.defragment();
     }
     std::unreachable();
   }
@@ -187,10 +206,18 @@ class Supervisor : Parts {
     return etcd.join(record, TRY(membership.add_learner(view, record.epoch, self)));
   }
 
-  Result<> report(const Action& action) {
+  // `rotate-ca` waits for this to be the id of the present authorities.
+  std::string authorities_in_use(const Action& action, bool leads) const {
+    const bool is_behind = etcd.has_stale_trust() || action.kind == kRestart || action.kind == kStart ||
+                           (leads && !duties.has_published(anchor.registry()->authorities()));
+    return is_behind || certificates.issued_under().empty() ? "changing" : certificates.issued_under();
+  }
+
+  Result<> report(const Action& action, bool leads) {
     std::vector<std::string> news = {doing_, failures_["acting"], ending_};
     std::erase(news, "");
-    MemberReport next{tfkeep::join(news, "; "), reported_.since, certificates.until(), action.kind == kRest};
+    MemberReport next{tfkeep::join(news, "; "), reported_.since, certificates.until(), action.kind == kRest,
+                      authorities_in_use(action, leads)};
     if (next.doing != reported_.doing) next.since = clock.now();
     if (next == reported_) return {};
     TRY(anchor.registry()->store().blobs->put(report_key(self), json::to_text(next)));
@@ -203,6 +230,7 @@ class Supervisor : Parts {
   std::string doing_;
   std::string ending_;  // Of our etcd, until it answers again.
   Duration pause_{};
+  SteadyTime defragment_after_;
   std::map<std::string, std::string> failures_;
   MemberReport reported_;
 };
@@ -226,7 +254,7 @@ Result<std::optional<std::string>> find_self(const Settings& settings, const Hos
 }  // namespace
 
 Result<> supervise(const Settings& settings, const wrapper::Host& host, const json::Log& log, StopSignals& stop) {
-  const Programs programs = TRY(Programs::find(settings, host.environment));
+  const EtcdVersion version = TRY(Programs::find(settings, host.environment)).version;
   TRY(make_directories(settings.data));
   const Result<Fd> lock = lock_path(settings.data, LOCK_EX | LOCK_NB);
   if (!lock) return fail("another supervisor may be using " + settings.data.string(), lock.error());
@@ -243,12 +271,14 @@ Result<> supervise(const Settings& settings, const wrapper::Host& host, const js
   keys::Keychain keychain(host.environment, console, to_services);
   Anchor anchor(settings, {.store = TRY(open(settings.store)), .keychain = &keychain, .clock = host.clock});
   MemberCertificates certificates(settings, *self);
-  LocalEtcd etcd(settings, programs, *self, certificates, host.environment);
+  LocalEtcd etcd(settings, *self, certificates, host.environment);
   const Membership membership(settings, certificates.both_authorities(), certificates.peer(), host.transport());
   LeaderDuties duties(settings, settings.publish ? std::optional(TRY(open(*settings.publish))) : std::nullopt, keychain,
                       log);
 
-  log.info("supervising", {{"address", *self}});
+  log.info("supervising", {{"address", *self}, {"etcd", version.to_string()}});
+  if (version.minor == 4)
+    log.write(Level::kWarn, "etcd 3.4 gets no more fixes", {{"hint", "Upgrade the hosts to 3.5, one at a time."}});
   Supervisor supervisor({settings, *self, *host.clock, log, hosts, anchor, certificates, etcd, membership, duties});
   while (!stop.wait(TRY(supervisor.round()))) {
   }

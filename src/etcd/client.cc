@@ -24,9 +24,12 @@ std::unexpected<Error> refusal(const std::string& endpoint, const net::Response&
                 "Remove old versions with `tfkeep prune --keep N`. Then let etcd reuse the space:\n"
                 "run `etcdctl compact REVISION`, `etcdctl defrag --cluster` and `etcdctl alarm disarm`.");
   }
-  if (is(kUnauthenticated) || text.contains("revision of auth store is old") || text.contains("too many requests")) {
+  // A learner refuses with code 14 until 3.5, and from 3.6 with code 9, which other refusals share.
+  if (is(kUnauthenticated) || text.contains("revision of auth store is old") || text.contains("too many requests") ||
+      text.contains("rpc not supported for learner")) {
     return fail(Code::kUnavailable, message);
   }
+  if (text.contains("authentication is not enabled")) return fail(Code::kNotFound, message);
   if (is(kUnavailable) || is(kDeadlineExceeded))
     return fail(Code::kOutcomeUnknown, message, "Check the cluster's health.");
   if (is(kPermissionDenied) || text.contains("user name is empty") || text.contains("authentication failed")) {
@@ -67,6 +70,7 @@ Result<net::Response> Client::post(const std::string& endpoint, std::string_view
 Result<std::string> Client::log_in(const std::string& endpoint) const {
   const std::string body = json::to_text({{"name", user_}, {"password", password_.expose()}});
   Result<net::Response> response = post(endpoint, "auth/authenticate", {.body = body});
+  if (failed_with(response, Code::kNotFound)) return "";  // It has no users. etcdctl goes on too.
   if (failed_with(response, Code::kOutcomeUnknown)) response.error().code = Code::kUnavailable;
   return json::decode(TRY(std::move(response)).body, "etcd's reply",
                       [](const Message& reply) -> Result<std::string> { return reply.at("token").get<std::string>(); });
@@ -77,18 +81,22 @@ Result<net::Response> Client::attempt(std::string_view method, std::string_view 
   for (std::size_t tried = 1;; ++tried) {
     std::unique_lock lock(mutex_);
     const std::size_t member = preferred_;
-    Result<std::string> token = token_;
+    const std::optional<std::string> known = user_.empty() ? "" : token_;
     lock.unlock();
 
-    if (!user_.empty() && token->empty()) token = log_in(endpoints_[member]);
+    const Result<std::string> token = known ? *known : log_in(endpoints_[member]);
     Result<net::Response> response = token.and_then([&](const std::string& text) {
       net::Call call{.body = body, .is_conditional_write = is_conditional_write};
       if (!text.empty()) call.headers["authorization"] = text;
       return post(endpoints_[member], method, std::move(call));
     });
 
+    // Users may have been turned on since we found none.
+    if (!user_.empty() && known == "" && failed_with(response, Code::kFailed))
+      response.error().code = Code::kUnavailable;
+
     lock.lock();
-    token_ = response ? *token : "";
+    token_ = response ? std::optional(*token) : std::nullopt;
     if (!response) preferred_ = (member + 1) % endpoints_.size();
     if (!failed_with(response, Code::kUnavailable) || tried == endpoints_.size()) return response;
   }

@@ -35,8 +35,8 @@ class Client {
   Secret password_;
 
   std::mutex mutex_;
-  std::size_t preferred_ = 0;  // Guarded by mutex_.
-  std::string token_;          // Guarded by mutex_.
+  std::size_t preferred_ = 0;         // Guarded by mutex_.
+  std::optional<std::string> token_;  // Guarded by mutex_. Empty if etcd has no users.
 };
 
 }  // namespace tfkeep::etcd

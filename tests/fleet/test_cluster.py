@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+from harness import needs
 from harness.cluster import PORT, Cluster, call_etcd, served_certificate
 from harness.files import files_below
 from harness.kubernetes import ApiServer, manifest
@@ -16,11 +17,6 @@ from harness.processes import wait_until
 
 REFUSED = (ssl.SSLError, ConnectionResetError, BrokenPipeError)
 FIXTURE = Path(__file__).parents[1] / "fixtures/cluster-1"
-
-
-@pytest.fixture
-def new_cluster(machine, team_key, tmp_path):
-    return lambda name="cluster", **settings: Cluster.static(machine, tmp_path / name, **settings)
 
 
 def test_ten_thousand_schedules_never_yield_two_clusters(stack):
@@ -207,7 +203,9 @@ def test_stock_tools_open_a_snapshot(stack):
     stack.write("head.json", head.out)
     name = min((FIXTURE / "store/snapshots").iterdir()).name.split(".")[0]
     stack.call("bash", "-ec", recipe.split("```")[0], KEY=FIXTURE / "key.txt", NAME=f"store/snapshots/{name}")
-    assert stack.call("etcdctl", "snapshot", "status", "snapshot.db", "-w", "json").json()["totalKey"] > 0
+    assert (
+        stack.call(needs.program("etcdutl"), "snapshot", "status", "snapshot.db", "-w", "json").json()["totalKey"] > 0
+    )
 
 
 def test_the_server_and_kube_apiserver_run_on_it(new_cluster, new_server, team_key, stack):

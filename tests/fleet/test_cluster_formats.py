@@ -1,4 +1,4 @@
-"""What a cluster's host kept, and what its leader published, in format 1 is read by every release."""
+"""What a cluster's host kept, and what its leader published, in each format is read by every release."""
 
 import json
 import re
@@ -81,3 +81,20 @@ def test_the_published_certificate_is_fetched_and_a_newer_one_refused(machine, s
 
     change(stack / "published/cluster/clients/server.json", tfkeep_cluster_client=2)
     stack.refuses(*fetch, saying=["newer release"])
+
+
+def test_a_rotation_that_was_frozen_halfway_is_read_and_can_be_finished(machine, tmp_path):
+    frozen = FROZEN.with_name("cluster-2")
+    shutil.copytree(frozen, tmp_path / "cluster")
+    machine.env["TFKEEP_AGE_KEY_FILE"] = str(frozen / "key.txt")
+    with Cluster.static(machine, tmp_path / "cluster", count=1, size=1, certificate_lifetime="10s") as cluster:
+        both = Path(cluster.client_files()["ETCDCTL_CACERT"]).read_text()
+        assert both == (frozen / "ca.pem").read_text()
+        [host] = cluster.hosts.values()
+        host.start()
+        cluster.run("restore")
+        cluster.run("rotate-ca", "finish")
+        left = Path(cluster.client_files()["ETCDCTL_CACERT"]).read_text()
+        assert both.startswith(left)
+        assert left != both
+        assert cluster.client().keys() == set()

@@ -143,6 +143,16 @@ class Cluster:
     def client_files(self, name="tester", *options):
         """Gives the variables with which etcdctl and tfkeep use a new certificate."""
         self.run("client-cert", name, "--out", self.folder / name, *(options or ("--lifetime", "1h")))
+        return self._files_of(name)
+
+    def follow(self, name, *options):
+        """The same for a certificate that is kept renewed until the test ends."""
+        out = self.folder / name
+        arguments = ("client-cert", name, "--out", out, "--follow", "--config", self.config, *options)
+        self.shell.start("cluster", *arguments, **self.env).expect("is good until")
+        return self._files_of(name)
+
+    def _files_of(self, name):
         identity = str(self.folder / name / "client.pem")
         return {"ETCDCTL_CACERT": str(self.folder / name / "ca.pem"), "ETCDCTL_CERT": identity, "ETCDCTL_KEY": identity}
 
@@ -156,10 +166,15 @@ class Client:
     def __init__(self, cluster, files):
         self.cluster = cluster
         self.files = files
-        self.context = ssl.create_default_context(cafile=files["ETCDCTL_CACERT"])
-        self.context.load_cert_chain(files["ETCDCTL_CERT"])
         self.failures = []
         self._turn = itertools.count()
+
+    @property
+    def context(self):
+        """From the files as they are now."""
+        context = ssl.create_default_context(cafile=self.files["ETCDCTL_CACERT"])
+        context.load_cert_chain(self.files["ETCDCTL_CERT"])
+        return context
 
     def call(self, method, request):
         deadline = time.monotonic() + PATIENCE

@@ -1,12 +1,14 @@
 """The released tfkeep, built from git, beside today's."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 from harness.agents import gated
 from harness.backend import state_bytes
+from harness.cluster import Cluster
 from harness.kubernetes import Host as KubernetesHost
 from harness.machine import APPLY, BACKEND_FILE, SIMPLE
 from harness.nodes import Host, Role
@@ -97,3 +99,11 @@ def test_the_released_wrapper_opens_todays_state_or_refuses_its_backend_file(rel
     stack.assert_no_changes(**released)
     stack.write(BACKEND_FILE, next((CHECKOUT / "tests/fixtures/marker-2").rglob("*_override.tf")).read_text())
     stack.refuses("plan", saying=["pgrade"], **released)
+
+
+def test_the_released_tfkeep_refuses_a_cluster_whose_authorities_are_being_rotated(released, machine, tmp_path):
+    shutil.copytree(CHECKOUT / "tests/fixtures/cluster-2", tmp_path / "cluster")
+    machine.env["TFKEEP_AGE_KEY_FILE"] = str(tmp_path / "cluster/key.txt")
+    cluster = Cluster.static(machine, tmp_path / "cluster", count=1, size=1)
+    assert "newer release" in cluster.run("restore", "--force", code=1, **released).err
+    assert cluster.status()["rotation"] == "switch"

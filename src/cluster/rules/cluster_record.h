@@ -20,6 +20,7 @@ struct ClusterRecord {
   std::string snapshot;            // What the epoch starts from. Empty is from nothing.
   std::string origin;              // What `opened` started from.
   bool seeks_snapshot = false;     // The founder is to replace `snapshot` with the latest that there then is.
+  std::string turn;                // The one host that may now pause its etcd for upkeep. Empty if none may.
 
   bool is_open() const { return epoch != 0 && opened == epoch; }
   bool operator==(const ClusterRecord&) const = default;
@@ -29,6 +30,7 @@ struct ClusterRecord {
     ++next.epoch;
     next.founder = std::move(host);
     next.token = std::move(new_token);
+    next.turn.clear();
     return next;
   }
 
@@ -36,6 +38,12 @@ struct ClusterRecord {
     ClusterRecord next = *this;
     next.opened = epoch;
     next.origin = snapshot;
+    return next;
+  }
+
+  ClusterRecord with_turn(std::string host) const {
+    ClusterRecord next = *this;
+    next.turn = std::move(host);
     return next;
   }
 

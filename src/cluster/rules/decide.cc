@@ -87,9 +87,23 @@ class Decision {
     }
     const auto silent = std::ranges::find_if_not(view_->members, [&](const Member& member) { return answers(member); });
     if (silent != view_->members.end()) return {kWait, "a member is silent", silent->host};
-    if (record_.is_open()) return {kRest, "the cluster is well"};
+    if (record_.is_open()) return upkeep();
     if (view_->voters() >= policy_.size) return {kOpen, "the cluster has formed"};
     return {kWait, "waiting for more hosts before opening to clients"};
+  }
+
+  // Every member is a voter that answers. So a turn also ends only once its holder is back.
+  Action upkeep() const {
+    const bool is_needed = (seen_.needs_restart || seen_.needs_defragmenting) && view_->voters() >= policy_.size;
+    if (record_.turn.empty() && is_needed) return {kTakeTurn, "our etcd needs upkeep"};
+    if (record_.turn == seen_.self) {
+      if (!is_needed) return {kEndTurn, "our upkeep is over"};
+      if (seen_.needs_restart) return {kRestart, "the certificate authorities have changed"};
+      return {kDefragment, "much of our database is unused"};
+    }
+    if (!record_.turn.empty() && view_->find(record_.turn) == nullptr)
+      return {kEndTurn, "its holder has left", record_.turn};
+    return {kRest, "the cluster is well"};
   }
 
   std::optional<Action> reconcile(const Member& member) const {

@@ -37,7 +37,11 @@ struct Action {
     kJoin,     // Become a learner.
     kPromote,
     kRemove,
-    kOpen,  // Record that clients may come.
+    kOpen,      // Record that clients may come.
+    kTakeTurn,  // Record that only we may pause our etcd.
+    kRestart,
+    kDefragment,
+    kEndTurn,
   };
 
   Kind kind = Kind::kRest;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -30,10 +31,18 @@ struct View {
   std::size_t voters() const;
 };
 
+// What an etcd says of itself.
+struct Vitals {
+  std::string version;
+  std::uint64_t database_bytes = 0;
+  std::uint64_t unused_bytes = 0;  // Of those, what defragmenting would give back.
+};
+
 struct Peers {
   std::optional<View> view;    // Only ever of the cluster record's epoch.
   Hosts answering;             // Their etcd runs, whether or not it has a quorum.
   bool has_strangers = false;  // Something listens that does not share our certificate authority.
+  std::map<std::string, Vitals> vitals;
 };
 
 struct Observation {
@@ -44,6 +53,8 @@ struct Observation {
   std::optional<ClusterRecord> record;  // None if the store did not answer.
   std::optional<Hosts> hosts;           // None if AWS did not answer.
   Peers peers;
+  bool needs_restart = false;  // Our etcd runs, and started with other authorities than there now are.
+  bool needs_defragmenting = false;
 };
 
 }  // namespace tfkeep::cluster

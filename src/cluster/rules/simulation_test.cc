@@ -29,6 +29,9 @@ struct Machine {
   std::optional<Data> data;
   bool runs_etcd = false;
   bool is_trusted = false;  // By clients.
+  bool needs_restart = false;
+  bool needs_defragmenting = false;
+  bool is_paused = false;  // Its etcd is down for upkeep, until its next round.
 
   int step = 0;
   Observation seen;
@@ -49,6 +52,7 @@ class World {
     for (int step = 0; step < steps; ++step) {
       if (chance(fault_rate_)) fault(any_machine());
       if (chance(0.1)) mend(any_machine());
+      if (chance(0.01)) ask_for_upkeep();
       advance(any_machine());
       now_ += chance(0.01) ? 25s : 200ms;
     }
@@ -131,6 +135,12 @@ class World {
     }
   }
 
+  // Of all at once, as a rotation does.
+  void ask_for_upkeep() {
+    const auto need = chance(0.5) ? &Machine::needs_restart : &Machine::needs_defragmenting;
+    for (Machine& machine : machines_) machine.*need = true;
+  }
+
   static void mend(Machine& machine) {
     machine.is_up = machine.exists;
     machine.side = 0;
@@ -181,9 +191,10 @@ class World {
 
   bool is_whole() const {
     const auto votes = [&](const Machine& machine) {
-      return machine.runs_etcd && machine.is_trusted && machine.data->epoch == record_.epoch;
+      return machine.runs_etcd && machine.is_trusted && machine.data->epoch == record_.epoch &&
+             !machine.needs_restart && !machine.needs_defragmenting;
     };
-    if (!record_.is_open() || !std::ranges::all_of(machines_, votes)) return false;
+    if (!record_.is_open() || !record_.turn.empty() || !std::ranges::all_of(machines_, votes)) return false;
     const View& cluster = clusters_.at(record_.epoch);
     return cluster.voters() == machines_.size() &&
            std::ranges::all_of(cluster.members, [&](const Member& member) { return holder_of(member) != nullptr; });
@@ -208,7 +219,11 @@ class World {
     Observation& seen = machine.seen;
     switch (machine.step++ % 5) {
       case 0:
-        seen = {.self = machine.address, .is_running = machine.runs_etcd};
+        if (std::exchange(machine.is_paused, false)) machine.runs_etcd = machine.data.has_value();
+        seen = {.self = machine.address,
+                .is_running = machine.runs_etcd,
+                .needs_restart = machine.needs_restart,
+                .needs_defragmenting = machine.needs_defragmenting};
         if (machine.data) seen.data = machine.data->epoch;
         if (!machine.reaches_aws) break;
         seen.record = record_;
@@ -269,12 +284,28 @@ class World {
     }
     if (action.kind == kFenced) compare_and_set(machine, record->having_fenced(action.host));
     if (action.kind == kOpen) compare_and_set(machine, record->opened_to_clients());
+    if (action.kind == kTakeTurn) compare_and_set(machine, record->with_turn(machine.address));
+    if (action.kind == kEndTurn) compare_and_set(machine, record->with_turn(""));
+    if (action.kind == kRestart || action.kind == kDefragment) pause(machine);
     if (action.kind == kFound && compare_and_set(machine, record->claimed_by(machine.address, ""))) {
       set_aside(machine);
       start_as(machine, record_.epoch, false);
     }
     if (action.kind == kJoin || action.kind == kPromote || action.kind == kRemove)
       change_members(machine, record->epoch);
+  }
+
+  void pause(Machine& machine) {
+    const auto is_paused_member = [&](const Machine& other) {
+      return other.is_paused && other.data && other.data->epoch == machine.seen.record->epoch &&
+             std::ranges::contains(clusters_[other.data->epoch].members, other.data->member, &Member::id);
+    };
+    const bool is_member =
+        std::ranges::contains(clusters_[machine.data->epoch].members, machine.data->member, &Member::id);
+    require(!is_member || std::ranges::none_of(machines_, is_paused_member), "two members are down for upkeep at once");
+    (machine.action.kind == kRestart ? machine.needs_restart : machine.needs_defragmenting) = false;
+    machine.runs_etcd = false;
+    machine.is_paused = true;
   }
 
   void change_members(Machine& machine, std::uint64_t epoch) {
@@ -326,7 +357,7 @@ void simulate(unsigned schedules) {
     ASSERT_TRUE(is_whole) << "seed " << seed;
     for (const auto& [kind, count] : world.actions()) actions[kind] += count;
   }
-  EXPECT_EQ(actions.size(), std::to_underlying(kOpen) + 1U) << "some action is never taken";
+  EXPECT_EQ(actions.size(), std::to_underlying(kEndTurn) + 1U) << "some action is never taken";
   EXPECT_GT(restored, 0U);
   EXPECT_LT(restored, schedules / 4);
 }

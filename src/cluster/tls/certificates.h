@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "cluster/registry.h"
 #include "cluster/settings.h"
+#include "cluster/tls/authorities.h"
 
 namespace tfkeep::cluster {
 
@@ -14,7 +14,8 @@ Secret as_one_file(const crypto::Certified& certified);
 Result<crypto::Certified> issue(const crypto::Certified& authority, crypto::Subject subject, Time now,
                                 Duration lifetime);
 
-// A member's own certificates, in the files from which etcd reads them for each new connection.
+// A member's own certificates, in the files from which etcd reads them for each new connection. It reads the
+// authorities only when it starts.
 class MemberCertificates {
  public:
   MemberCertificates(const Settings& settings, std::string host) : settings_(settings), host_(std::move(host)) {}
@@ -24,9 +25,11 @@ class MemberCertificates {
   Path members_authority() const { return folder() / "members-ca.pem"; }
   Path both_authorities() const { return folder() / "both-ca.pem"; }
   Time until() const { return until_; }
+  // The id of the authorities as they were when these were issued.
+  const std::string& issued_under() const { return issued_under_; }
 
-  // Issues new ones if a third of their life has passed, or `is_open` has changed. Clients trust the serving
-  // certificate only if `is_open`.
+  // Issues new ones if a third of their life has passed, or the authorities or `is_open` have changed. Clients trust
+  // the serving certificate only if `is_open`.
   Result<> keep_fresh(const Authorities& authorities, bool is_open, Time now);
 
  private:
@@ -35,6 +38,7 @@ class MemberCertificates {
   const Settings& settings_;
   std::string host_;
   Time until_;
+  std::string issued_under_;
   bool was_open_ = false;
 };
 

@@ -1,8 +1,8 @@
-#include "cluster/clients.h"
+#include "cluster/tls/clients.h"
 
 #include <format>
 
-#include "cluster/certificates.h"
+#include "cluster/tls/certificates.h"
 #include "crypto/encoding.h"
 #include "json/fields.h"
 
@@ -24,12 +24,12 @@ Result<> ClientCredentials::write_to(const Path& folder) const {
 Result<ClientCredentials> issue_client(const Authorities& authorities, const std::string& name, Time now,
                                        Duration lifetime) {
   crypto::Certified identity =
-      TRY(issue(authorities.clients, {.name = name, .usage = crypto::Usage::kClient}, now, lifetime));
-  return ClientCredentials{authorities.clients.certificate, std::move(identity), now + lifetime};
+      TRY(issue(authorities.issuing.clients, {.name = name, .usage = crypto::Usage::kClient}, now, lifetime));
+  return ClientCredentials{authorities.for_clients(), std::move(identity), now + lifetime};
 }
 
 Result<> publish_authority(store::Blobs& place, const Authorities& authorities) {
-  return place.put("cluster/ca.pem", authorities.clients.certificate);
+  return place.put("cluster/ca.pem", authorities.for_clients());
 }
 
 Result<> publish_client(store::Blobs& place, const std::string& name, const ClientCredentials& credentials,

@@ -9,8 +9,11 @@
 // published, wrapped under that client's key, so that no client needs the key to the authorities.
 namespace tfkeep::cluster {
 
+// A client that follows its certificate looks for new authorities at least this often.
+inline constexpr Duration kFollowInterval = std::chrono::minutes(1);
+
 struct ClientCredentials {
-  std::string authority;
+  std::string authority;  // Two certificates during a rotation.
   crypto::Certified identity;
   Time until;
 
