@@ -14,6 +14,7 @@ from harness.proxy import Proxy, Reply
 
 CLIENT_ID = "tfkeep"
 CLIENT_SECRET = "client-secret-7d1e42b9"
+ACCESS_TOKEN = "access-token-3c90a1f4"
 
 
 def base64url(data):
@@ -29,11 +30,13 @@ def _document(value):
 
 
 class Issuer(Proxy):
-    """Whoever comes to sign in is `person`, a dictionary of claims."""
+    """Whoever comes to sign in is `person`, a dictionary of claims. UserInfo gives `user_info`, if that is set."""
 
     def __init__(self):
         super().__init__("", self._answer)
         self.person = {}
+        self.user_info = None
+        self.client_methods = ["client_secret_basic", "client_secret_post"]
         self._rsa = rsa.generate_private_key(65537, 2048)
         self._ec = ec.generate_private_key(ec.SECP256R1())
         self._codes = {}
@@ -64,18 +67,27 @@ class Issuer(Proxy):
     def _trade(self, request):
         form = dict(parse_qsl(request.body.decode()))
         asked = self._codes.pop(form["code"], {})
-        client = "Basic " + base64.b64encode(f"{CLIENT_ID}:{CLIENT_SECRET}".encode()).decode()
+        basic = "Basic " + base64.b64encode(f"{CLIENT_ID}:{CLIENT_SECRET}".encode()).decode()
+        # As Okta does, it takes one way of naming the client at a time.
+        ways = {"client_secret_basic": (basic, None, None), "client_secret_post": (None, CLIENT_ID, CLIENT_SECRET)}
+        client = (request.headers.get("authorization"), form.get("client_id"), form.get("client_secret"))
+        if client not in (ways[method] for method in self.client_methods):
+            return Reply(401, b'{"error": "invalid_client", "error_description": "The <client> is not known"}')
         challenge = base64url(hashlib.sha256(form["code_verifier"].encode()).digest())
-        shown = (request.headers.get("authorization"), challenge, form["redirect_uri"])
-        if shown != (client, asked.get("code_challenge"), asked.get("redirect_uri")):
+        if (challenge, form["redirect_uri"]) != (asked.get("code_challenge"), asked.get("redirect_uri")):
             return Reply(400, b'{"error": "invalid_grant"}')
-        return _document({"id_token": self.token(**{"aud": CLIENT_ID, "nonce": asked["nonce"]} | self.person)})
+        claims = {"aud": CLIENT_ID, "nonce": asked["nonce"]} | self.person
+        return _document({"id_token": self.token(**claims), "access_token": ACCESS_TOKEN})
 
     def _answer(self, request):
         url = urlsplit(request.path)
         if url.path == "/.well-known/openid-configuration":
             paths = {"jwks_uri": "keys", "authorization_endpoint": "authorize", "token_endpoint": "token"}
-            return _document({"issuer": self.url} | {name: f"{self.url}/{path}" for name, path in paths.items()})
+            urls = {name: f"{self.url}/{path}" for name, path in (paths | {"userinfo_endpoint": "userinfo"}).items()}
+            return _document({"issuer": self.url, "token_endpoint_auth_methods_supported": self.client_methods} | urls)
+        if url.path == "/userinfo":
+            is_allowed = self.user_info and request.headers.get("authorization") == f"Bearer {ACCESS_TOKEN}"
+            return _document(self.user_info) if is_allowed else Reply(401, headers={"www-authenticate": "Bearer no"})
         if url.path == "/keys":
             return _document({"keys": self._keys()})
         if url.path == "/authorize":

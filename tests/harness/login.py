@@ -33,12 +33,12 @@ def paste(server, url, token):
     return server.request("POST", "/oauth/authorize", urlencode({"login": login, "token": token}).encode(), token=None)
 
 
-def by_provider(server, url, keeps_cookie=True):
+def by_provider(server, url, keeps_cookie=True, at_provider=lambda url: send(url).headers["location"]):
     """Follows the link at `url` to the provider and back, and gives the server's last answer."""
     link = re.search('href="(/oauth/oidc.*?)"', server.call("GET", url, token=None).text)[1]
     leaving = server.request("GET", link, token=None)
     cookie = {"Cookie": leaving.headers["set-cookie"].split(";")[0]} if keeps_cookie else {}
-    return server.request("GET", send(leaving.headers["location"]).headers["location"], token=None, headers=cookie)
+    return server.request("GET", at_provider(leaving.headers["location"]), token=None, headers=cookie)
 
 
 def log_in(server, machine, browse):

@@ -26,12 +26,22 @@ std::optional<Time> time_in(const Jwt& token, const char* claim) {
 
 }  // namespace
 
+std::string oauth_reason(std::string_view error, std::string_view description) {
+  return net::excerpt(std::format("{}{}{}", error, error.empty() || description.empty() ? "" : ": ", description));
+}
+
 Result<Message> Issuers::ask(const net::Call& call) const {
   const Result<net::Response> response = transport_.client->send(call);
   if (!response) return fail(Code::kUnavailable, "cannot reach the issuer: " + response.error().message);
   Message answer = json::parse_message(response->body);
   if (response->status == 200 && answer.is_object()) return answer;
-  return fail(Code::kUnavailable, std::format("{} answers with status {} and no document", call.url, response->status));
+  const auto text = [&](const char* name) {
+    return answer.contains(name) && answer[name].is_string() ? answer[name].get<std::string>() : "";
+  };
+  std::string reason = oauth_reason(text("error"), text("error_description"));
+  if (reason.empty()) reason = net::excerpt(net::header(response->headers, "www-authenticate"));
+  return fail(Code::kUnavailable, std::format("{} answers with status {}{}", call.url, response->status,
+                                              reason.empty() ? " and no document" : ": " + reason));
 }
 
 Result<Message> Issuers::fetch(const std::string& issuer) const {
@@ -65,6 +75,12 @@ Result<Message> Issuers::configuration(const std::string& issuer, Duration max_a
 
 Result<std::string> Issuers::endpoint(const std::string& issuer, const char* name) {
   return url_in(TRY(configuration(issuer, 1h)), name);
+}
+
+Result<bool> Issuers::wants_secret_in_body(const std::string& issuer) {
+  const Message methods = TRY(configuration(issuer, 1h)).value("token_endpoint_auth_methods_supported", Message());
+  const auto has = [&](const char* method) { return std::ranges::contains(methods, Message(method)); };
+  return has("client_secret_post") && !has("client_secret_basic");
 }
 
 Result<Time> Issuers::verify(const std::string& issuer, const Jwt& token) {

@@ -18,10 +18,13 @@ class Issuers {
   // A URL from the issuer's configuration, such as "token_endpoint".
   Result<std::string> endpoint(const std::string& issuer, const char* name);
 
+  // Whether the issuer takes a client's secret only in the body of a request, and not in a header.
+  Result<bool> wants_secret_in_body(const std::string& issuer);
+
   // Checks the issuer, the signature and the times, and gives the expiry. kUnidentified if one is wrong.
   Result<Time> verify(const std::string& issuer, const Jwt& token);
 
-  // kUnavailable unless the answer is a success, and a JSON object.
+  // kUnavailable unless the answer is a success, and a JSON object. The message has the issuer's reason.
   Result<Message> ask(const net::Call& call) const;
 
  private:
@@ -38,5 +41,8 @@ class Issuers {
   std::mutex mutex_;
   std::map<std::string, Published> published_;  // Guarded by mutex_.
 };
+
+// An OAuth error in one line, from its code and its description. Either may be empty.
+std::string oauth_reason(std::string_view error, std::string_view description);
 
 }  // namespace tfkeep::server

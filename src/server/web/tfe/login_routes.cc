@@ -132,7 +132,11 @@ Result<Response> return_from_provider(Call& call) {
   net::Form query = call.request.query();
   if (query["state"] != attempt.state)
     return fail(Code::kUnidentified, "this answer is for another sign-in", "Start again.");
-  if (query["code"].empty()) return fail(Code::kUnidentified, "the provider refused: " + query["error"].substr(0, 100));
+  if (query["code"].empty()) {
+    return fail(Code::kUnidentified,
+                "the provider refused: " + oauth_reason(query["error"], query["error_description"]),
+                "Start again, or ask whoever runs the provider.");
+  }
 
   call.caller.identity = TRY(finish_sign_in(services.issuers, provider, attempt, query["code"]));
   if (TRY(services.organizations.open_to(call.caller.identity)).empty()) {
