@@ -67,6 +67,15 @@ Result<net::Response> ApiServer::get(const std::string& target) {
   return send();
 }
 
+// EKS writes "35+". A server may behave as an earlier release than it is.
+Result<std::uint64_t> ApiServer::minor_version() {
+  const net::Response response = TRY(get("/version"));
+  const Result<json::Document> document = json::Document::parse(response.body);
+  const json::Field version = document ? document->root() : json::Field();
+  const std::string_view minor = version[version["emulationMinor"] ? "emulationMinor" : "minor"].text();
+  return parse_unsigned(minor.substr(0, minor.find('+'))).value_or(0);
+}
+
 Result<> ApiServer::list(const compliance::Kind& kind, const std::function<void(json::Field)>& visit) {
   net::Form query = {{"limit", std::to_string(page_size_)}};
   for (int expiries = 0;;) {

@@ -14,6 +14,9 @@ class ApiServer {
  public:
   static Result<ApiServer> connect(Kubeconfig config, net::Transport transport, std::size_t page_size);
 
+  // The 35 of Kubernetes 1.35. Zero if the server does not tell.
+  Result<std::uint64_t> minor_version();
+
   // Holds one page at a time. If the list outlasts the server's memory of it, an object may be visited twice.
   Result<> list(const compliance::Kind& kind, const std::function<void(json::Field)>& visit);
 

@@ -45,4 +45,10 @@ Result<std::vector<Path>> HostFiles::list(const Path& folder) const {
   return entries;
 }
 
+bool HostFiles::is_real_folder(const Path& path) const {
+  const Result<Path> parent = locate(path.parent_path());
+  struct stat found{};
+  return parent && ::lstat((*parent / path.filename()).c_str(), &found) == 0 && S_ISDIR(found.st_mode);
+}
+
 }  // namespace tfkeep::collector

@@ -19,6 +19,8 @@ class HostFiles {
   Result<std::string> read(const Path& path, std::size_t limit) const;
   // Sorted. A folder that does not exist has no entries.
   Result<std::vector<Path>> list(const Path& folder) const;
+  // False for a link to a folder.
+  bool is_real_folder(const Path& path) const;
 
  private:
   Result<Path> locate(const Path& path) const;

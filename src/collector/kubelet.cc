@@ -82,6 +82,18 @@ Result<> apply_config(Kubelet& kubelet, const HostFiles& host, const Path& file)
   return {};
 }
 
+// As the kubelet walks it: by name, entering each subfolder where it comes, and no link to a folder.
+Result<> add_drop_ins(std::vector<Path>& files, const HostFiles& host, const Path& folder) {
+  for (const Path& entry : TRY(host.list(folder))) {
+    if (host.is_real_folder(entry)) {
+      TRY(add_drop_ins(files, host, entry));
+    } else if (entry.filename().native().ends_with(".conf")) {
+      files.push_back(entry);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<Kubelet> Kubelet::find(const HostFiles& host) {
@@ -94,9 +106,7 @@ Result<Kubelet> Kubelet::find(const HostFiles& host) {
   }
   if (!flags["config-dir"].empty()) {
     TRY(host.status(flags["config-dir"]));
-    for (const Path& file : TRY(host.list(flags["config-dir"]))) {
-      if (file.extension() == ".conf") kubelet.config_files.push_back(file);
-    }
+    TRY(add_drop_ins(kubelet.config_files, host, flags["config-dir"]));
   }
   for (const Path& file : kubelet.config_files) TRY(apply_config(kubelet, host, file));
   for (const KubeletSetting& setting : kKubeletSettings) {

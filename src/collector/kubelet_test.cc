@@ -41,6 +41,15 @@ TEST_F(KubeletOnAHost, AFlagWinsOverADropInWhichWinsOverTheFile) {
               testing::ElementsAre("true", "Two", "3"));
 }
 
+TEST_F(KubeletOnAHost, DropInsInSubfoldersCountWhereTheirFolderSorts) {
+  for (const char* file : {"d/a.conf", "d/b/z.conf", "d/b.conf", "d/c.conf/deep/a.conf", "d/notes.txt", "other/a.conf"})
+    put(file, "readOnlyPort: 1");
+  std::filesystem::create_symlink("/other", root / "d/link");
+  start(1, 5, "kubelet --config-dir=/d");
+  EXPECT_THAT(must(find()).config_files,
+              testing::ElementsAre("/d/a.conf", "/d/b/z.conf", "/d/b.conf", "/d/c.conf/deep/a.conf"));
+}
+
 TEST_F(KubeletOnAHost, APodThatTakesItsNameIsPassedOver) {
   start(100, 900, "kubelet --read-only-port=0");
   start(200, 5, "kubelet --read-only-port=10255");

@@ -36,6 +36,8 @@ constexpr auto kChecks = std::to_array<Check>({
      "Set securityContext.allowPrivilegeEscalation to false."},
     {"pod.run-as-non-root", kLow, "A container may run as root", "Set securityContext.runAsNonRoot to true."},
     {"pod.run-as-user", kLow, "A container is told to run as root", "Set securityContext.runAsUser above 0."},
+    {"pod.proc-mount-default", kLow, "A container in a user namespace unmasks /proc",
+     "Remove securityContext.procMount."},
     {"pod.seccomp-required", kLow, "A container has no seccomp profile",
      "Set securityContext.seccompProfile.type to RuntimeDefault."},
     {"pod.capabilities-dropped", kLow, "A container keeps capabilities",

@@ -54,6 +54,20 @@ TEST(PodSecurity, ValuesOfTheWrongKindAreAbsent) {
   EXPECT_THAT(check_pod(must(json::Document::parse(text)).root()), IsEmpty());
 }
 
+TEST(PodSecurity, AUserNamespaceExcusesRootAndAnUnmaskedProcFromRelease35On) {
+  const auto broken = [](std::string_view host_users, std::uint64_t minor) {
+    const std::string text = std::format(R"({{"spec": {{"hostUsers": {}, "os": {{"name": "windows"}},
+        "containers": [{{"securityContext": {{"runAsUser": 0, "procMount": "Unmasked"}}}}]}}}})",
+                                         host_users);
+    return check_pod(must(json::Document::parse(text)).root(), minor) | std::views::transform(&Violation::check) |
+           std::ranges::to<std::vector>();
+  };
+  const auto is_strict = ElementsAre("pod.run-as-user", "pod.proc-mount", "pod.run-as-non-root");
+  EXPECT_THAT(broken("false", 34), is_strict);
+  EXPECT_THAT(broken("true", 35), is_strict);
+  EXPECT_THAT(broken("false", 35), ElementsAre("pod.proc-mount-default"));
+}
+
 TEST(Findings, AnIdIsFixedAndAnExemptionKeepsItsReason) {
   Findings findings;
   findings.add("pod.privileged", {"Deployment", "shop", "web"}, "one");

@@ -31,7 +31,11 @@ bool is_unconfined(Field profile) {
 
 class PodChecker {
  public:
-  explicit PodChecker(Field pod) : pod_(pod), spec_(pod["spec"]), shared_(spec_["securityContext"]) {}
+  PodChecker(Field pod, std::uint64_t minor)
+      : pod_(pod),
+        spec_(pod["spec"]),
+        shared_(spec_["securityContext"]),
+        has_own_users_(minor >= 35 && spec_["hostUsers"].is_false()) {}
 
   std::vector<Violation> run() && {
     who_ = "the pod";
@@ -82,6 +86,7 @@ class PodChecker {
     for (const char* part : {"user", "role"}) {
       if (!selinux[part].text().empty()) baseline("pod.selinux", std::format("sets the SELinux {}", part));
     }
+    if (has_own_users_) return;
     if (context["runAsNonRoot"].is_false()) restricted("pod.run-as-non-root", "sets runAsNonRoot to false");
     if (context["runAsUser"].text() == "0") restricted("pod.run-as-user", "sets runAsUser to 0");
   }
@@ -105,7 +110,10 @@ class PodChecker {
     check_context(context);
     check_reach(container);
     if (context["privileged"].is_true()) baseline("pod.privileged", "is privileged");
-    if (context["procMount"] && context["procMount"].text() != "Default") baseline("pod.proc-mount", "sets procMount");
+    if (context["procMount"] && context["procMount"].text() != "Default") {
+      has_own_users_ ? restricted("pod.proc-mount-default", "sets procMount")
+                     : baseline("pod.proc-mount", "sets procMount");
+    }
     for (const json::Value added : context["capabilities"]["add"]) {
       if (!std::ranges::contains(kDefaultCapabilities, added.text())) {
         baseline("pod.capabilities", std::format("adds {}", added.text()));
@@ -113,7 +121,8 @@ class PodChecker {
         restricted("pod.capabilities-dropped", std::format("adds {}", added.text()));
       }
     }
-    if (!context["runAsNonRoot"] && !shared_["runAsNonRoot"]) restricted("pod.run-as-non-root", "lacks runAsNonRoot");
+    if (!has_own_users_ && !context["runAsNonRoot"] && !shared_["runAsNonRoot"])
+      restricted("pod.run-as-non-root", "lacks runAsNonRoot");
 
     if (spec_["os"]["name"].text() == "windows") return;  // The rest cannot be set there.
     if (!context["allowPrivilegeEscalation"].is_false()) restricted("pod.privilege-escalation", "allows escalation");
@@ -136,13 +145,14 @@ class PodChecker {
 
   Field pod_;
   Field spec_;
-  Field shared_;     // The pod's security context, which containers inherit.
-  std::string who_;  // What is being checked.
+  Field shared_;        // The pod's security context, which containers inherit.
+  bool has_own_users_;  // In a user namespace, root is not the host's root. The standards allow for that from 1.35 on.
+  std::string who_;     // What is being checked.
   std::vector<Violation> found_;
 };
 
 }  // namespace
 
-std::vector<Violation> check_pod(json::Field pod) { return PodChecker(pod).run(); }
+std::vector<Violation> check_pod(json::Field pod, std::uint64_t minor) { return PodChecker(pod, minor).run(); }
 
 }  // namespace tfkeep::compliance

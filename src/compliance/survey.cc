@@ -3,8 +3,6 @@
 #include <format>
 #include <ranges>
 
-#include "compliance/pod_security.h"
-
 namespace tfkeep::compliance {
 namespace {
 
@@ -86,7 +84,7 @@ void Survey::add(const Kind& kind, Field object) {
   // Old revisions and finished jobs linger. What still runs of them is seen in their pods.
   const bool is_history = kind.name != "Pod" && item.uid != metadata["uid"].text();
   if (is_history) return;
-  for (Violation& violation : check_pod(kind.pod_in(object))) {
+  for (Violation& violation : check_pod(kind.pod_in(object), minor_)) {
     if (violation.standard <= standard_) findings_.add(violation.check, item.object, std::move(violation.detail));
   }
 }

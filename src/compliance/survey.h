@@ -7,6 +7,7 @@
 
 #include "compliance/findings.h"
 #include "compliance/kinds.h"
+#include "compliance/pod_security.h"
 
 namespace tfkeep::compliance {
 
@@ -27,7 +28,8 @@ inline constexpr std::string_view kReleaseKind = "helm";
 // Checks a cluster's objects one at a time, and keeps none of them. Seeing one twice does no harm.
 class Survey {
  public:
-  explicit Survey(Standard standard) : standard_(standard) {}
+  // The cluster runs Kubernetes 1.`minor`.
+  explicit Survey(Standard standard, std::uint64_t minor = kLatestKubernetes) : standard_(standard), minor_(minor) {}
 
   // In the order of `all_kinds`. What a controller has made and will replace is counted as its owner.
   void add(const Kind& kind, json::Field object);
@@ -39,6 +41,7 @@ class Survey {
   Item item_for(const Kind& kind, json::Field metadata) const;
 
   Standard standard_;
+  std::uint64_t minor_;
   Findings findings_;
   std::map<Object, Item> items_;
   std::map<std::string, Object, std::less<>> counted_as_;  // By uid.

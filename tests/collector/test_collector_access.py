@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from harness.certificates import Authority
 from harness.kubernetes import RBAC, TlsProxy, manifest, path_of, shared_cluster
-from harness.pod_specs import spec
+from harness.pod_specs import SPECS, spec
 from harness.processes import free_port, wait_until
 from harness.proxy import Reply
 
@@ -66,6 +66,18 @@ def assert_finds_each_pod_once(stack, *arguments, **env):
     assert sorted(one["object"]["name"] for one in findings if one["object"]["namespace"] == "access") == PODS
 
 
+@pytest.mark.parametrize(("minor", "is_excused"), [(None, False), ("35+", True)])
+def test_a_user_namespace_excuses_root_once_the_cluster_is_at_1_35(cluster, proxy, stack, name, minor, is_excused):
+    """The real server is at 1.34."""
+    namespace = cluster.new_namespace(name)
+    cluster.create(namespace, manifest("Pod", "own-users", spec=SPECS["own-users-root"]))
+    version = Reply(200, json.dumps({"major": "1", "minor": minor}).encode())
+    proxy.hook = lambda request: version if minor and request.path == "/version" else proxy.relay(request)
+    findings = stack.run(*COLLECT).json()["findings"]
+    checks = {one["check"] for one in findings if one["object"]["namespace"] == namespace}
+    assert checks == (set() if is_excused else {"pod.run-as-non-root", "pod.run-as-user"})
+
+
 def query(request):
     return {name: values[0] for name, values in parse_qs(urlsplit(request.path).query).items()}
 
@@ -96,10 +108,10 @@ def plugin_calls(stack):
 
 def test_small_pages_give_the_same_findings(proxy, stack):
     assert_finds_each_pod_once(stack)
-    assert {query(request)["limit"] for request in proxy.requests} == {"500"}
+    assert {query(request)["limit"] for request in proxy.requests if request.path != "/version"} == {"500"}
     proxy.requests.clear()
     assert_finds_each_pod_once(stack, "--page-size=3")
-    assert {query(request)["limit"] for request in proxy.requests} == {"3"}
+    assert {query(request)["limit"] for request in proxy.requests if request.path != "/version"} == {"3"}
     assert sum(map(continues_pods, proxy.requests)) >= 2
 
 

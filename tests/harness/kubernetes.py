@@ -199,12 +199,8 @@ class TlsProxy(Proxy):
     """A Proxy before the https server `upstream`, with the certificate of `cluster`. Hooks call `relay`."""
 
     def __init__(self, cluster, upstream):
-        super().__init__(upstream.url, self.relay)
+        super().__init__(upstream.url, self.relay, tls=cluster.certificate)
         self._trust = upstream.trust
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(*cluster.certificate)
-        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
-        self.url = self.url.replace("http:", "https:")
 
     def relay(self, request):
         headers = {name: value for name, value in request.headers.items() if name not in ("expect", "accept-encoding")}
