@@ -21,8 +21,19 @@ jobs:
       - name: Review
         run: tfkeep review --format markdown --fail-on destroy,leak > review.md
 
+      # All workflows comment as one user, so this job knows its own comment by the first line.
       - name: Comment
         if: ${{ !cancelled() }}
+        env:
+          FIRST_LINE: "<!-- tfkeep review: ${{ github.workflow }}, ${{ github.job }} -->"
         run: |
           test -s review.md || exit 0
-          gh pr comment "$PULL_REQUEST" --edit-last --create-if-none --body-file review.md
+          { echo "$FIRST_LINE"; cat review.md; } > comment.md
+          issues=repos/$GITHUB_REPOSITORY/issues
+          ours=$(gh api --paginate "$issues/$PULL_REQUEST/comments" --jq \
+            '.[] | select(.user.login == "github-actions[bot]" and (.body | startswith(env.FIRST_LINE))) | .id')
+          if [ -n "$ours" ]; then
+            gh api --silent --method PATCH "$issues/comments/${ours%%$'\n'*}" --field body=@comment.md
+          else
+            gh api --silent "$issues/$PULL_REQUEST/comments" --field body=@comment.md
+          fi

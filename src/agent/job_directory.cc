@@ -11,6 +11,7 @@
 #include "engine/folder.h"
 #include "hcl/string.h"
 #include "json/writer.h"
+#include "net/client.h"
 #include "protocol/backend/remote_backend.h"
 
 namespace tfkeep::agent {
@@ -86,8 +87,8 @@ Result<> JobDirectory::set_environment(const Assignment& assignment, const Path&
   for (const std::string& host : hosts)
     config += std::format("credentials {} {{ token = \"{}\" }}\n", json::quote(host), job.engine_token);
 
-  if (!assignment.settings.ca_file.empty()) environment_.set("SSL_CERT_FILE", assignment.settings.ca_file);
   for (const api::Variable& variable : job.environment) environment_.set(variable.key, variable.value);
+  if (!assignment.settings.ca_file.empty()) TRY(trust_also(assignment.settings.ca_file, home / "authorities.pem"));
   // Go and the shells take this for the working directory, as long as it leads there.
   environment_.set("PWD", seen_as / working_directory_.lexically_relative(root_.parent_path()));
   environment_.unset("TF_DATA_DIR");
@@ -98,6 +99,16 @@ Result<> JobDirectory::set_environment(const Assignment& assignment, const Path&
   environment_.set("TF_INPUT", "0");
   environment_.set("TFC_RUN_ID", job.offer.run);
   environment_.set("TFC_WORKSPACE_NAME", job.workspace);
+  return {};
+}
+
+Result<> JobDirectory::trust_also(const Path& authority, const Path& bundle) {
+  const std::string trusted = net::system_authorities(environment_).ca_file;
+  const Result<std::string> others = trusted.empty() ? "" : read_file(working_directory_ / trusted);
+  if (!others)
+    return fail(Code::kInvalid, others.error().message, "Correct SSL_CERT_FILE, of the workspace or of the agent.");
+  TRY(write_file(bundle, *others + '\n' + TRY(read_file(authority)), {.durable = false}));
+  environment_.set("SSL_CERT_FILE", bundle);
   return {};
 }
 

@@ -29,6 +29,8 @@ class JobDirectory {
   Result<> replace_backend(const api::Job& job) const;
   Result<> add_variables(std::string_view name, const std::vector<api::Variable>& variables);
   Result<> set_environment(const Assignment& assignment, const Path& seen_as, std::string_view api_url);
+  // Adds `authority` to those that the job would otherwise trust, in the new file `bundle`.
+  Result<> trust_also(const Path& authority, const Path& bundle);
 
   Path root_;
   Path working_directory_;

@@ -26,7 +26,9 @@ Result<std::vector<Path>> files_of(const Path& engine, const Environment& enviro
     files = {first_present({home / ".tofurc", home / ".terraformrc", xdg / "tofurc"})};
     folder = first_present({folder, xdg});
   }
-  for (const Path& file : TRY(list_directory(folder))) {
+  // A service may not be allowed into $HOME. The engine then goes on without these.
+  if (!path_exists(files.front())) files.clear();
+  for (const Path& file : path_exists(folder) ? TRY(list_directory(folder)) : std::vector<Path>()) {
     if (file.string().ends_with(".tfrc") || file.string().ends_with(".tfrc.json")) files.push_back(file);
   }
   return files;

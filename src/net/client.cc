@@ -18,6 +18,17 @@ Result<Response> Transport::retry(bool is_conditional_write, const std::function
   }
 }
 
+// libcurl's built-in path leads into the folder that it was installed in.
+Tls system_authorities(const Environment& environment) {
+  Tls tls{.ca_file = environment.get("SSL_CERT_FILE").value_or(""),
+          .ca_folder = environment.get("SSL_CERT_DIR").value_or("")};
+  for (const char* bundle :
+       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"}) {
+    if (tls.ca_file.empty() && is_file(bundle)) tls.ca_file = bundle;
+  }
+  return tls;
+}
+
 Code code_of_status(int status) {
   if (status == 429) return Code::kUnavailable;
   return status >= 500 && status != 501 ? Code::kOutcomeUnknown : Code::kFailed;

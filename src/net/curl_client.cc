@@ -1,4 +1,6 @@
 #include <curl/curl.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
 
 #include <array>
 #include <chrono>
@@ -32,6 +34,7 @@ using HeaderList = Handle<curl_slist, curl_slist_free_all>;
 
 constexpr long kConnectSeconds = 5;
 constexpr long kStallSeconds = 20;
+constexpr long kAuthorityCacheSeconds = 2;
 
 std::size_t append_to(char* data, std::size_t /*one*/, std::size_t size, void* body) {
   std::string& text = *static_cast<std::string*>(body);
@@ -53,15 +56,23 @@ int ask_to_give_up(void* call, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_o
 
 const char* or_null(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
 
-// libcurl's built-in path leads into the folder that it was installed in.
-Tls system_authorities(const Environment& environment) {
-  Tls tls{.ca_file = environment.get("SSL_CERT_FILE").value_or(""),
-          .ca_folder = environment.get("SSL_CERT_DIR").value_or("")};
-  for (const char* bundle :
-       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"}) {
-    if (tls.ca_file.empty() && is_file(bundle)) tls.ca_file = bundle;
-  }
-  return tls;
+// Set while this thread's request runs, if TLS has failed in a way that another try would too. libcurl has no code
+// for that: it reports a refused client certificate as it does a lost connection.
+thread_local bool met_tls_refusal = false;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+
+void note_tls_event(const SSL* /*connection*/, int event, int level_and_kind) {
+  const bool is_fatal_alert = event == SSL_CB_READ_ALERT && level_and_kind / 256 == SSL3_AL_FATAL;
+  if (is_fatal_alert && level_and_kind % 256 != SSL_AD_INTERNAL_ERROR) met_tls_refusal = true;
+  // These come of a server that speaks no TLS, or none that we do.
+  const int reason = event == SSL_CB_CONNECT_EXIT ? ERR_GET_REASON(ERR_peek_error()) : 0;
+  if (reason == SSL_R_WRONG_VERSION_NUMBER || reason == SSL_R_PACKET_LENGTH_TOO_LONG ||
+      reason == SSL_R_UNSUPPORTED_PROTOCOL)
+    met_tls_refusal = true;
+}
+
+CURLcode watch_tls(CURL* /*easy*/, void* context, void* /*unused*/) {
+  SSL_CTX_set_info_callback(static_cast<SSL_CTX*>(context), note_tls_event);
+  return CURLE_OK;
 }
 
 Result<HeaderList> header_list(const Headers& headers) {
@@ -94,7 +105,7 @@ std::unexpected<Error> failure(CURL* easy, CURLcode code, const Call& call, std:
   const std::string origin = call.url.substr(0, call.url.find('/', call.url.find("//") + 2));
   const std::string message = std::format("{}: {}", origin, detail.empty() ? curl_easy_strerror(code) : detail);
   if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE || code == CURLE_SSL_CERTPROBLEM ||
-      detail.contains("alert") || detail.contains("wrong version number")) {
+      met_tls_refusal) {
     return fail(Code::kFailed, message, "Check that it speaks TLS, and the CA and client certificates that you give.");
   }
   if (code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL) {
@@ -173,6 +184,9 @@ class CurlClient final : public Client {
         call.tls.ca_file.empty() && call.tls.ca_folder.empty() ? system_authorities(environment_) : call.tls;
     curl_easy_setopt(easy, CURLOPT_CAINFO, or_null(trusted.ca_file));
     curl_easy_setopt(easy, CURLOPT_CAPATH, or_null(trusted.ca_folder));
+    // A private authority's file changes while we run, when the authority is rotated.
+    if (!call.tls.ca_file.empty()) curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, kAuthorityCacheSeconds);
+    curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, watch_tls);
     curl_easy_setopt(easy, CURLOPT_SSLCERT, or_null(call.tls.certificate_file));
     curl_easy_setopt(easy, CURLOPT_SSLKEY, or_null(call.tls.key_file));
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, call.tls.trusts_anyone ? 0L : 1L);
@@ -190,6 +204,7 @@ class CurlClient final : public Client {
     Response response;
     std::array<char, CURL_ERROR_SIZE> detail{};
     const HeaderList headers = TRY(header_list(call.headers));
+    met_tls_refusal = false;
     configure(easy, call);
     const HeaderList detour = apply_detour(easy, call);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers.get());

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness.backend import state_bytes
+from harness.certificates import Authority
 from harness.gate import apply_to_gate, open_gate
 from harness.key_services import kms_actions, running_vault
 from harness.keyrings import key_statuses, stored_head
@@ -166,6 +167,43 @@ def test_a_vault_token_needs_only_encrypt_and_decrypt(stack, vault, vault_proxy,
     round_trip(stack, key, VAULT_TOKEN=vault.new_token(vault.new_policy(key)))
     stranger = vault.new_token("default")
     assert stranger not in stack.refuses("export", saying=["permission denied"], VAULT_TOKEN=stranger).err
+
+
+def redirecting_to(address):
+    return lambda request: Reply(307, headers={"location": address + request.path})
+
+
+def test_a_standby_is_followed_to_the_active_vault(stack, vault, vault_proxy):
+    vault_proxy.hook = redirecting_to(vault.url)
+    round_trip(stack, vault.new_key())
+    stack.refuses("export", saying=["VAULT_DISABLE_REDIRECTS"], VAULT_DISABLE_REDIRECTS="true")
+
+
+def test_a_redirect_never_takes_the_token_out_of_tls(stack, vault, vault_proxy):
+    key = vault.new_key()
+    stack.seed(STATE, TFKEEP_KEYS=key)
+    vault_proxy.requests.clear()
+    authority = Authority(stack.machine.root / "tls")
+    with Proxy("", redirecting_to(vault_proxy.url), tls=authority.issue("standby")) as standby:
+        stack.refuses("export", saying=["without TLS"], VAULT_ADDR=standby.url, VAULT_CACERT=authority.file)
+        assert standby.requests
+    assert vault_proxy.requests == []
+
+
+def test_a_closed_home_folder_hides_nothing_that_was_named_outright(machine, stack, aws, vault, team_key):
+    """systemd's ProtectHome closes $HOME. A loop of links does that to root too."""
+    machine.env |= aws.env | vault.env
+    closed = machine.root / "closed"
+    closed.symlink_to(closed)
+    home = {"HOME": closed / "me", "XDG_CONFIG_HOME": None, "TF_CLI_CONFIG_FILE": None}
+    recipient = stack.call("age-keygen", "-y", team_key["TFKEEP_AGE_KEY_FILE"]).out.strip()
+    for number, key in enumerate((recipient, aws.new_key()["alias"], vault.new_key())):
+        other = machine.stack(f"app-{number}")
+        other.seed(STATE, TFKEEP_KEYS=key)
+        assert other.export(**home) == STATE
+    other.run("init", **home)
+    other.run("workspace", "new", "dev", **home)
+    other.run("plan", **home)
 
 
 def test_a_vault_mount_may_have_a_path(stack, vault, vault_proxy):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from harness.agents import RemoteWorkspace, gated
 from harness.backend import state_bytes
+from harness.certificates import Authority
 from harness.console import Visitor
 from harness.machine import APPLY, SIMPLE
 from harness.processes import wait_until
@@ -142,3 +143,20 @@ def test_removing_a_user_cancels_their_runs_but_lets_an_apply_finish(new_server)
     assert {run["id"]: run["is_applying"] for run in listed} == {job["offer"]["run"]: True, queued: False}
     remote.finish(job)
     assert [remote.status(run) for run in (job["offer"]["run"], queued)] == ["applied", "canceled"]
+
+
+@pytest.mark.parametrize("of", ["agent", "workspace"])
+def test_a_job_trusts_the_servers_authority_beside_those_it_was_given(team, tmp_path, of):
+    company = Path(Authority(tmp_path / "company").file)
+    ours = team.server.data / "ca.pem"
+    if of == "workspace":
+        team.server.admin("variable", "set", team.name, "SSL_CERT_FILE", company, "--env")
+    team.agent("--ca-file", ours, SSL_CERT_FILE=company if of == "agent" else None)
+    run = team.submit(
+        f"""resource "terraform_data" "copy" {{
+          provisioner "local-exec" {{ command = "cp $SSL_CERT_FILE {tmp_path}/trusted" }}
+        }}""",
+        auto_apply=True,
+    )
+    assert team.wait(run) == "applied"
+    assert all(file.read_text() in (tmp_path / "trusted").read_text() for file in (company, ours))

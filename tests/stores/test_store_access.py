@@ -133,7 +133,7 @@ def test_each_end_of_a_tls_connection_must_be_certified(request, machine, stack,
     stranger = Authority(machine.root / "stranger")
     assert_refused(stack, "certificate", **{trusted: stranger.file})
     assert_refused(stack, "certificate", **{trusted: None})
-    assert_refused(stack, "certificate", **{certificate: None, key: None})
+    assert_refused(stack, "the CA and client certificates", **{certificate: None, key: None})
     assert_refused(stack, "certificate", **dict(zip((certificate, key), stranger.issue("client"), strict=True)))
     other_name = machine.env["TFKEEP_STORE"].replace("127.0.0.1", "localhost")
     assert_refused(stack, "certificate", TFKEEP_STORE=other_name)

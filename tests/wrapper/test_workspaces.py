@@ -22,6 +22,8 @@ def test_each_workspace_has_its_own_state_and_its_true_name(engine, machine):
     before = (stack / BACKEND_FILE).read_text()
     assert 'switched to workspace "dev"' in stack.run("workspace", "new", "dev").out
     assert stack.run("workspace", "list").out == "  default\n* dev\n\n"
+    listed = {"format_version": "1.0", "workspaces": [{"name": "default"}, {"name": "dev", "is_current": True}]}
+    assert stack.run("workspace", "list", "-json").json() == listed | {"diagnostics": []}
     assert stack.run("workspace", "show").out == "dev\n"
     stack.run("init")
     stack.run("plan", "-out=dev.plan")

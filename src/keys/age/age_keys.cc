@@ -31,17 +31,20 @@ class AgeKey final : public Key {
   Result<Secret> unwrap(std::string_view wrapped, std::string_view /*state_name*/) override {
     std::vector<Identity> identities = TRY(identities_in_environment(environment_));
     std::string looked_in = "TFKEEP_AGE_KEY, TFKEEP_AGE_KEY_FILE";
+    // A default key that cannot be read matters only if no key that was named outright serves.
+    Result<> default_key;
     if (const Result<Path> path = default_key_path(environment_); path && !environment_.in_ci()) {
       looked_in += ", " + path->string();
-      if (Result<std::string> file = read_text_file(*path, kMaxKeyFileSize); !failed_with(file, Code::kNotFound)) {
-        TRY(add_identities(identities, Secret(TRY(std::move(file))), path->string()));
-      }
+      default_key = read_text_file(*path, kMaxKeyFileSize).and_then([&](std::string text) {
+        return add_identities(identities, Secret(std::move(text)), path->string());
+      });
     }
     if (recipient_) {
       std::erase_if(identities, [&](const Identity& one) { return one.recipient().bytes() != recipient_->bytes(); });
     }
     Result<std::string> identity = crypto::decrypt(wrapped, identities);
     if (failed_with(identity, Code::kWrongKey)) {
+      if (!failed_with(default_key, Code::kNotFound)) TRY(default_key);
       return fail(Code::kWrongKey, std::format("no {}identity in {}", identities.empty() ? "" : "matching ", looked_in),
                   "Set TFKEEP_AGE_KEY_FILE to a key of this state, or restore the key from your backup.");
     }

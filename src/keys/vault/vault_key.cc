@@ -54,9 +54,8 @@ class VaultKey final : public Key {
       return Secret(TRY(post(std::format("auth/{}/login", mount), login, "/auth/client_token")));
     }
     // With no token at all, a Vault agent or proxy may still supply its own.
-    Result<std::string> text = read_text_file(Path(environment_.get("HOME").value_or("/")) / ".vault-token");
-    if (failed_with(text, Code::kNotFound)) return Secret();
-    const Secret file(TRY(std::move(text)));
+    const Path path = Path(environment_.get("HOME").value_or("/")) / ".vault-token";
+    const Secret file(path_exists(path) ? TRY(read_text_file(path)) : "");
     return Secret::copy_of(trim(file.expose()));
   }
 
@@ -80,6 +79,7 @@ class VaultKey final : public Key {
 
     const Secret reply(TRY(transport_.retry(false, [&]() -> Result<net::Response> {
                          net::Response response = TRY(transport_.client->send(call));
+                         if (response.status == 307) response = TRY(follow_redirect(call, response));
                          if (response.status == 200) return response;
                          return refusal(path, response);
                        })).body);
@@ -88,9 +88,27 @@ class VaultKey final : public Key {
     });
   }
 
+  // A standby that does not forward requests names the active server. Vault's own clients go there once.
+  Result<net::Response> follow_redirect(net::Call call, const net::Response& redirect) const {
+    const std::string target(net::header(redirect.headers, "location"));
+    const auto is_local = [](const std::string& url) { return net::is_loopback(net::host_and_port(url).host); };
+    const bool was_exposed = call.url.starts_with("http://") && (is_local(target) || !is_local(call.url));
+    if (!target.starts_with("https://") && !(target.starts_with("http://") && was_exposed)) {
+      return fail(Code::kFailed, "Vault redirects to an address without TLS, where the token would be in the clear",
+                  "Set VAULT_ADDR to the active server, or correct api_addr in Vault's configuration.");
+    }
+    if (const std::string off = to_lower(environment_.get("VAULT_DISABLE_REDIRECTS").value_or(""));
+        off == "true" || off == "1")
+      return fail(Code::kFailed, "Vault redirects, and VAULT_DISABLE_REDIRECTS is set",
+                  "Set VAULT_ADDR to the active server.");
+    call.url = target;
+    return transport_.client->send(call);
+  }
+
   static std::unexpected<Error> refusal(const std::string& path, const net::Response& response) {
     Code code = net::code_of_status(response.status);
-    if (response.status == 412) code = Code::kUnavailable;  // A replica has not caught up.
+    // A replica has not caught up, or the servers do not yet agree on which one is active.
+    if (response.status == 412 || response.status == 307) code = Code::kUnavailable;
     if (response.status == 400 && path.contains("/decrypt/")) code = Code::kWrongKey;
     return fail(code, std::format("Vault at {}: {} {}", path, response.status, errors_in(response)),
                 "Check VAULT_TOKEN (or VAULT_ROLE_ID and VAULT_SECRET_ID), VAULT_NAMESPACE, and that the policy allows "

@@ -100,6 +100,11 @@ class ConsulRecords final : public Records {
       if (response.status == 404 && method == "GET" && response.headers.contains("x-consul-index")) {
         return net::Response{.body = "[]"};
       }
+      if (response.body.contains("invalid key name")) {  // It comes with status 500, but nothing was done.
+        return fail(
+            Code::kInvalid, std::format("Consul at {} does not allow the key {}{}", endpoint_, prefix_, key),
+            "Consul 1.21.5 refuses a % in a key, and tfkeep writes a / in a state's name as %2F. Upgrade Consul.");
+      }
       return fail(net::code_of_status(response.status),
                   std::format("Consul at {}: {} {}", endpoint_, response.status, net::excerpt(response.body)),
                   std::format("Check the address, and that CONSUL_HTTP_TOKEN may write keys under \"{}\".", prefix_));

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "engine/folder.h"
+#include "json/message.h"
 #include "tfstate/document.h"
 #include "wrapper/project/guards.h"
 #include "wrapper/project/workspaces.h"
@@ -20,9 +21,20 @@ using engine::kDefaultWorkspace;
 // Scripts read these lines, so they are the engines' own.
 Result<> print(std::string_view text) { return write_all(STDOUT_FILENO, text, "standard output"); }
 
-Result<> list(Project& project) {
+// As Terraform 1.16 prints it.
+std::string listing_as_json(const std::vector<std::string>& names, const std::string& current) {
+  Message workspaces = Message::array();
+  for (const std::string& name : names) {
+    workspaces.push_back(name == current ? Message{{"name", name}, {"is_current", true}} : Message{{"name", name}});
+  }
+  return json::to_indented_text(
+      {{"format_version", "1.0"}, {"workspaces", workspaces}, {"diagnostics", Message::array()}});
+}
+
+Result<> list(Project& project, bool as_json) {
   std::vector<std::string> names = {std::string(kDefaultWorkspace)};
   if (project.backend_file()) names.append_range(TRY(list_workspaces(TRY(project.open_base()))));
+  if (as_json) return print(listing_as_json(names, project.workspace()));
   std::string text;
   for (const std::string& name : names) text += std::format("{} {}\n", name == project.workspace() ? '*' : ' ', name);
   return print(text + '\n');
@@ -95,7 +107,7 @@ Result<> run_workspace_command(Project& project, const CommandLine& command_line
   const std::vector<std::string> operands = command_line.operands();
   TRY(check_state_is_nowhere_else(project, command_line));
   project.set_backend_purpose(Purpose::kRunEngine);
-  if (action == "list") return list(project);
+  if (action == "list") return list(project, command_line.is_on("json"));
   if (operands.size() != 2 || (action != "new" && action != "select" && action != "delete")) {
     return fail(Code::kInvalid, "that is not `workspace list`, or `new`, `select` or `delete` with one name",
                 "See: tfkeep workspace -help");
