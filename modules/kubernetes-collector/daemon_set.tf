@@ -3,7 +3,11 @@ locals {
   host_paths = setunion(["/etc", "/proc", "/usr/lib/systemd", "/var/lib/kubelet"], var.extra_host_paths)
 
   # Other pods' Secrets and volumes, and the storage drivers' sockets. An empty folder is mounted over each.
-  hidden_paths = ["/var/lib/kubelet/plugins", "/var/lib/kubelet/pods"]
+  hidden_paths = concat(
+    ["/var/lib/kubelet/plugins", "/var/lib/kubelet/pods"],
+    # GKE mounts the kubelet's folder a second time in here.
+    contains(var.extra_host_paths, "/home/kubernetes") ? ["/home/kubernetes/containerized_mounter"] : [],
+  )
 
   # In the order of their paths, so that a folder is mounted before those in it. A name does not depend on the others.
   host_volumes = { for path in setunion(local.host_paths, local.hidden_paths) : path => "host-${substr(sha256(path), 0, 8)}" }
@@ -85,8 +89,12 @@ resource "kubernetes_daemon_set_v1" "node" {
 
         security_context {
           # Owning root's files is enough to read them, so no capability is needed.
-          run_as_user  = 0
-          run_as_group = 0
+          run_as_user         = 0
+          supplemental_groups = [0]
+
+          # A group that no other pod should have. Through the host's /proc, a process can read the files and variables
+          # of any other that has the same user and group, and no more capabilities.
+          run_as_group = 64917
 
           seccomp_profile {
             type = "RuntimeDefault"
@@ -143,6 +151,10 @@ resource "kubernetes_daemon_set_v1" "node" {
               name       = volume_mount.value
               mount_path = "${local.host_root}${volume_mount.key}"
               read_only  = true
+
+              # A private mount would keep all that was mounted below it at the start, even under a cover. A storage
+              # driver could then not release another pod's volume. What the node mounts later stays under the cover.
+              mount_propagation = contains(local.hidden_paths, volume_mount.key) ? "None" : "HostToContainer"
             }
           }
         }

@@ -182,8 +182,8 @@ variable "extra_host_paths" {
   }
 
   validation {
-    condition     = !anytrue([for path in var.extra_host_paths : can(regex("^/var/lib/kubelet/(pods|plugins)(/|$)", path))])
-    error_message = "The kubelet's pods and plugins folders hold other pods' Secrets and volumes, and stay hidden."
+    condition     = !anytrue([for path in var.extra_host_paths : can(regex("^(/var/lib/kubelet/(pods|plugins)|/home/kubernetes/containerized_mounter)(/|$)", path))])
+    error_message = "The kubelet's pods and plugins folders, and GKE's containerized_mounter, hold other pods' Secrets and volumes, and stay hidden."
   }
 }
 

@@ -18,7 +18,8 @@ from harness import needs
 from harness.kubernetes import ControlPlane, Host, TlsProxy, label, manifest, path_of, shared_cluster
 from harness.machine import APPLY, Machine, Stack
 from harness.modules import copy_modules, outputs_of, refusal_of
-from harness.processes import PATIENCE, end_group, wait_until
+from harness.mounts import Mounts, sources_mounted_for
+from harness.processes import COMMON_VARIABLES, PATIENCE, end_group, wait_until
 from harness.scanner import found_in, leaks
 from harness.server import Server
 
@@ -26,6 +27,7 @@ pytestmark = shared_cluster
 
 MODULE = "kubernetes-collector"
 NAMESPACE = "collector"
+WIDE = "wide"  # The namespace of a node collector with more host paths.
 IMAGE = "registry.invalid/tfkeep:1"
 REASON = 'it says "yes" \\ <no>\nand ünïcode 🔑'
 
@@ -74,18 +76,18 @@ class Installed:
     server: Server
     stack: Stack
 
-    def pods(self, part):
-        pods = self.cluster.items("Pod", NAMESPACE)
+    def pods(self, part, namespace=NAMESPACE):
+        pods = self.cluster.items("Pod", namespace)
         return [pod for pod in pods if pod["metadata"]["labels"]["app.kubernetes.io/component"] == part]
 
-    def pod(self, part):
-        wait_until(lambda: self.pods(part), f"a {part} pod")
-        return self.pods(part)[0]
+    def pod(self, part, namespace=NAMESPACE):
+        wait_until(lambda: self.pods(part, namespace), f"a {part} pod")
+        return self.pods(part, namespace)[0]
 
 
 @pytest.fixture(scope="module")
 def installed(kubernetes, shared_server, cli_config, tmp_path_factory):
-    """With tofu, a server and otherwise the defaults."""
+    """With tofu, a server and otherwise the defaults. A second instance, in WIDE, has no server."""
     for name, (architecture, system, taint) in NODES.items():
         labels = {"kubernetes.io/arch": architecture, "kubernetes.io/os": system}
         kubernetes.create(None, manifest("Node", name, {"labels": labels}))
@@ -101,19 +103,21 @@ def installed(kubernetes, shared_server, cli_config, tmp_path_factory):
         "token": "${var.token}",
         "exemptions": [{"check": "host.extra-root", "object": "Node/*", "subject": "rescue", "reason": REASON}],
     }
-    return Installed(kubernetes, shared_server, install(machine, main=inputs))
+    wide = {"namespace": WIDE, "cluster_collector": False, "extra_host_paths": ["/home/kubernetes", "/var/lib"]}
+    return Installed(kubernetes, shared_server, install(machine, main=inputs, wide=wide))
 
 
 class Container:
     """Does a kubelet's part for `pod`, which is as the API server holds it.
 
     The process has the pod's user, arguments, variables and mounts, no capability, and a read-only root that holds
-    only tfkeep and its libraries. It shares the test's network, and has no seccomp profile.
+    only tfkeep and its libraries. It shares the test's network, and has no seccomp profile. `node` has the mounts of
+    `host`, if those matter.
     """
 
-    def __init__(self, cluster, pod, folder, host=None):
+    def __init__(self, cluster, pod, folder, host=None, node=None):
         needs.namespaces()
-        self.cluster, self.pod, self.folder, self.host = cluster, pod, folder, host
+        self.cluster, self.pod, self.folder, self.host, self.node = cluster, pod, folder, host, node
         (self.spec,) = pod["spec"]["containers"]
         self.log = folder / "log"
         self.root = folder / "root"
@@ -144,19 +148,24 @@ class Container:
     def _enter(self, mounts):
         libc = ctypes.CDLL(None, use_errno=True)
         bind, recursive, remount_read_only, drop_capability, no_new_privileges = 0x1000, 0x4000, 0x21, 24, 38
+        propagations = {None: 1 << 18, "None": 1 << 18, "HostToContainer": 1 << 19}  # Private, or a slave.
 
         def mount(source, target, flags):
             assert libc.mount(bytes(source), bytes(target), None, ctypes.c_ulong(flags), None) == 0
 
+        if self.node:
+            self.node.join()
         user, outside = self.pod["spec"]["securityContext"], (os.getuid(), os.getgid())
         os.unshare(os.CLONE_NEWUSER | os.CLONE_NEWNS)
         Path("/proc/self/setgroups").write_text("deny")
         Path("/proc/self/uid_map").write_text(f"{user['runAsUser']} {outside[0]} 1")
         Path("/proc/self/gid_map").write_text(f"{user['runAsGroup']} {outside[1]} 1")
         mount(self.root, self.root, bind)
-        for source, target, read_only in mounts:
-            mount(source, target, bind | recursive)
-            if read_only:
+        for source, target, options in mounts:
+            if target != self.root:
+                mount(source, target, bind | recursive)
+                mount(source, target, propagations[options.get("mountPropagation")] | recursive)
+            if options.get("readOnly"):
                 locked = os.statvfs(target).f_flag & (os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC)
                 mount(source, target, bind | remount_read_only | locked)
         os.chroot(self.root)
@@ -166,15 +175,15 @@ class Container:
         libc.prctl(no_new_privileges, 1, 0, 0, 0)
 
     @contextlib.contextmanager
-    def running(self, node=None):
+    def running(self, node_name=None):
         preloading = os.environ | {"LD_PRELOAD": "libcurl.so.4", "LD_TRACE_LOADED_OBJECTS": "1"}  # It is loaded late.
         libraries = re.findall(r"(/\S+) \(0x", subprocess.check_output([self.program], env=preloading, text=True))
-        mounts = [(self.root, "/", True)]
-        mounts += [(Path(path), path, False) for path in (self.program, *libraries, "/proc", "/dev/null")]
+        mounts = [(self.root, "/", {"readOnly": True})]
+        mounts += [(Path(path), path, {}) for path in (self.program, *libraries, "/proc", "/dev/null")]
         volumes = {volume["name"]: volume for volume in self.pod["spec"]["volumes"]}
         for one in self.spec["volumeMounts"]:
-            mounts.append((self._source(volumes[one["name"]]), one["mountPath"], one.get("readOnly")))
-        mounts = [(source, self.root / path.lstrip("/"), read_only) for source, path, read_only in mounts]
+            mounts.append((self._source(volumes[one["name"]]), one["mountPath"], one))
+        mounts = [(source, self.root / path.lstrip("/"), options) for source, path, options in mounts]
         for source, target, _ in mounts:
             target.parent.mkdir(parents=True, exist_ok=True)
             if source.is_dir() or source == self.root:
@@ -184,7 +193,7 @@ class Container:
 
         env = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(self.cluster.port), "HOME": "/"}
         for variable in self.spec.get("env", []):
-            env[variable["name"]] = {"spec.nodeName": node}[variable["valueFrom"]["fieldRef"]["fieldPath"]]
+            env[variable["name"]] = {"spec.nodeName": node_name}[variable["valueFrom"]["fieldRef"]["fieldPath"]]
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
                 [self.program, *self.spec["args"]],
@@ -229,6 +238,7 @@ class Container:
         ),
         ({"address": "https://tfkeep.example.test", "token": "a", "token_secret_name": "b"}, ["either token or"]),
         ({"extra_host_paths": ["/var/lib/kubelet/pods/x"]}, ["stay hidden"]),
+        ({"extra_host_paths": ["/home/kubernetes/containerized_mounter/rootfs"]}, ["stay hidden"]),
         ({"address": "http://tfkeep.example.test", "token": "a"}, ["https://HOST"]),
     ],
 )
@@ -295,7 +305,8 @@ def test_the_role_allows_exactly_what_the_collector_asks_for(installed, stack):
         stack.run("collect", "cluster", "--kubeconfig", cluster.kubeconfig(stack / "config", user, server=proxy.url))
     rules = cluster.get("ClusterRole", None, f"tfkeep-collector:{NAMESPACE}:tfkeep")["rules"]
     assert all(rule["verbs"] == ["list"] for rule in rules)
-    assert {(request.method, request.path.partition("?")[0]) for request in proxy.requests} == {
+    asked = {(request.method, request.path.partition("?")[0]) for request in proxy.requests}
+    assert asked - {("GET", "/version")} == {  # Every account may read the version.
         ("GET", f"/apis/{group}/v1/{resource}" if group else f"/api/v1/{resource}")
         for rule in rules
         for group in rule["apiGroups"]
@@ -331,6 +342,74 @@ def test_the_node_pod_reports_and_cannot_see_other_pods_secrets(installed, tmp_p
         assert list((kubelet / "pods").iterdir()) == []
     found = {(finding["check"], finding["subject"], finding["exemption"]) for finding in reported()}
     assert found == {("host.extra-root", "toor", ""), ("host.extra-root", "rescue", REASON)}
+
+
+# Where a node mounts something while the collector runs, and whether the collector may see into it.
+MOUNTED_ON_A_NODE = {
+    "/var/lib/kubelet/pods/1/volumes/secret": False,
+    "/var/lib/kubelet/plugins/csi/volume": False,
+    "/var/lib/kubelet/other": True,
+    "/etc/other": True,
+    "/proc/other": True,
+    "/usr/lib/systemd/other": True,
+}
+
+
+@pytest.mark.parametrize("namespace_name", [NAMESPACE, WIDE])
+def test_the_node_pod_keeps_nothing_mounted_and_sees_no_volume_old_or_new(installed, tmp_path, namespace_name):
+    def mount_all(age):
+        for number, (path, is_seen) in enumerate(places.items()):
+            node.mount(f"{age}-{number}", f"{path}/{age}", "seen" if is_seen else "secret")
+        return {f"{age}-{number}" for number in range(len(places))}
+
+    places = MOUNTED_ON_A_NODE | (
+        {"/home/kubernetes/other": True, "/var/lib/other": True} if namespace_name == WIDE else {}
+    )
+    host = Host(tmp_path / "host")
+    with Mounts(host.root) as node:
+        node.mirror("/var/lib/kubelet", "/home/kubernetes/containerized_mounter/rootfs/var/lib/kubelet")  # As on GKE.
+        sources = mount_all("old")
+        container = Container(installed.cluster, installed.pod("node", namespace_name), tmp_path, host, node)
+        with container.running("infra"):
+            pid = container.process.pid
+            container.wait_until(container.log.read_text, "its first round")
+            assert sources <= sources_mounted_for(pid)
+            for path in places:
+                node.unmount(f"{path}/old")
+            assert sources & sources_mounted_for(pid) == set()
+
+            sources = mount_all("new")
+            files = [name for _, _, names in os.walk(f"/proc/{pid}/root/host") for name in names]
+            assert (files.count("seen"), files.count("secret")) == (sum(places.values()), 0)
+            for path in places:
+                node.unmount(f"{path}/new")
+            assert sources & sources_mounted_for(pid) == set()
+
+
+def test_the_node_pods_user_cannot_look_into_another_root_pod_through_proc(installed):
+    """The kernel lets a process look into any other that has its user and group, and no more capabilities."""
+    needs.root()
+
+    def powerless(user, group, groups, *command):
+        ids = [
+            f"--reuid={user}",
+            f"--regid={group}",
+            f"--groups={','.join(map(str, groups))}" if groups else "--clear-groups",
+        ]
+        return ["setpriv", *ids, "--bounding-set=-all", "--inh-caps=-all", *command]
+
+    def readable(*ids):
+        files = ("cmdline", "stat", "environ", "root/etc/passwd")
+        commands = {file: powerless(*ids, "cat", f"/proc/{other.pid}/{file}") for file in files}
+        return {file for file in files if subprocess.run(commands[file], capture_output=True).returncode == 0}
+
+    context = installed.pod("node")["spec"]["securityContext"]
+    command = powerless(0, 0, [], "sh", "-c", "echo ready; read line")
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=COMMON_VARIABLES) as other:
+        assert other.stdout.readline() == b"ready\n"
+        assert readable(0, 0, []) == {"cmdline", "stat", "environ", "root/etc/passwd"}
+        ids = context["runAsUser"], context["runAsGroup"], context.get("supplementalGroups")
+        assert readable(*ids) == {"cmdline", "stat"}
 
 
 @pytest.mark.parametrize("engine", ["terraform"])
