@@ -215,6 +215,18 @@ def test_a_new_image_in_the_workspace_reaches_a_running_host(running):
     wait_until(lambda: host.docker.images() == {"web": "web:2"}, "the new image")
 
 
+def test_each_role_allows_what_its_hosts_have_asked_of_aws(running):
+    def actions_of(name):
+        return running.aws.actions_of(running.platform.role_of(running.platform.hosts[name])["RoleName"])
+
+    if not actions_of("web-1"):  # This test runs alone.
+        boot(running, "web-1")
+        check_configured(running, "web-1")
+    running.aws.assert_all_allowed()
+    assert actions_of("web-1") == {"sts:GetCallerIdentity"}
+    assert {"s3:GetObject", "s3:PutObject", "kms:Decrypt"} <= actions_of("tfkeep-1") & actions_of("etcd-1")
+
+
 def test_the_stacks_state_moves_into_the_store_that_it_made(platform, new_machine):
     """The guide's commands. A colleague then needs the checkout and AWS, and not the first machine's key."""
     stack, state = platform.stack, platform.stack.export()

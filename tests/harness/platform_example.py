@@ -12,6 +12,7 @@ import boto3
 
 from harness.certificates import Authority
 from harness.downloads import Downloads, archive_of
+from harness.iam_account import take_bucket_policies
 from harness.machine import Machine
 from harness.mock_aws import REGION, mock_aws_for
 from harness.modules import MODULES, copy_modules
@@ -106,10 +107,9 @@ class Platform:
         self.outputs = {name: each["value"] for name, each in stack.state()["outputs"].items()}
 
     def apply_quickly(self):
-        """Both of the guide's steps at once. Then removes the buckets' policies, which forbid moto's plain HTTP."""
+        """Both of the guide's steps at once. Then takes `bucket_policies` out of moto."""
         self.apply(self.checkout("applied", SECOND_INPUTS, QUICK))
-        for bucket in self.client("s3").list_buckets()["Buckets"]:
-            self.client("s3").delete_bucket_policy(Bucket=bucket["Name"])
+        self.bucket_policies = take_bucket_policies(self.client("s3"))
 
     @functools.cached_property
     def security_groups(self):

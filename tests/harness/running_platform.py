@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 
 from harness.booted import Booted
 from harness.docker import Docker
+from harness.iam_account import Account
+from harness.iam_recorder import Recorder
 from harness.machine import APPLY, Machine
 from harness.platform_example import ETCD_NAME, EXAMPLE, SERVER_NAME
 from harness.processes import wait_until
@@ -17,10 +19,14 @@ SERVER_DATA = "/var/lib/tfkeep-server"
 
 
 class RunningPlatform:
-    """`operator` is a folder on a machine that has only a token, the CA, and a port forwarded through the bastion."""
+    """`operator` is a folder on a machine that has only a token, the CA, and a port forwarded through the bastion.
+
+    The hosts reach moto through `aws`, which checks their calls against their roles.
+    """
 
     def __init__(self, platform, vpc, folder, ending):
         self.platform = platform
+        self.aws = ending.enter_context(Recorder(Account(platform.address, platform.bucket_policies)))
         self.vpc = vpc
         self.hosts = {}
         self.app = {}
@@ -32,10 +38,10 @@ class RunningPlatform:
     def host(self, name):
         """Has its files, its instance's credentials, and moto on its loopback."""
         if name not in self.hosts:
-            host, moto = self.platform.hosts[name], ("127.0.0.1", urlsplit(self.platform.address).port)
+            host, moto = self.platform.hosts[name], ("127.0.0.1", urlsplit(self.aws.url).port)
             self.vpc.relay(self.vpc.listen(name, moto[1], moto[0]), lambda: socket.create_connection(moto))
             docker = Docker(self._folder / f"{name}-programs")
-            env = {"AWS_ENDPOINT_URL": self.platform.address, "AWS_EC2_METADATA_DISABLED": "true"}
+            env = {"AWS_ENDPOINT_URL": self.aws.url, "AWS_EC2_METADATA_DISABLED": "true"}
             env |= {"HOME": str(self._folder / name / "nonexistent")} | docker.env | self.platform.credentials_of(host)
             self.hosts[name] = Booted(self.vpc, host, self._folder / name, env)
             self.hosts[name].docker = docker
@@ -43,7 +49,7 @@ class RunningPlatform:
         return self.hosts[name]
 
     def start_server(self, name):
-        self.host(name).start("tfkeep-server", "--sts-endpoint", self.platform.address)
+        self.host(name).start("tfkeep-server", "--sts-endpoint", self.aws.url)
 
     def wait_for_server(self, name):
         wait_until(lambda: self.vpc.reaches("balancer", name, self._port), name)
