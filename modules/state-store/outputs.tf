@@ -24,8 +24,18 @@ output "keys" {
 }
 
 output "policy_arn" {
-  description = "The IAM policy for every state in the store."
+  description = "The IAM policy for every state in the store, and for a server."
   value       = aws_iam_policy.this[var.name].arn
+}
+
+output "read_only_policy_arn" {
+  description = "The IAM policy that reads every state and writes nothing, for plans with -lock=false."
+  value       = aws_iam_policy.read_only.arn
+}
+
+output "backup_policy_arn" {
+  description = "The IAM policy that, together with policy_arn, keeps a server's backup in this store."
+  value       = aws_iam_policy.backup.arn
 }
 
 output "limited_policy_arns" {

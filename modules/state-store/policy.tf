@@ -14,6 +14,23 @@ locals {
       for name in names : replace(replace(replace(urlencode(name), "+", "%20"), "/^\\./", "%2E"), "%2A", "*")
     ]
   }
+
+  # A server's documents and files. They belong to no one state, so no limited policy has them.
+  for_a_server = [
+    {
+      Sid      = "ServerBlobs"
+      Effect   = "Allow"
+      Action   = ["s3:GetObject", "s3:PutObject", "s3:DeleteObject"]
+      Resource = ["${local.objects}/artifacts/*"]
+    },
+    {
+      Sid       = "ServerRecords"
+      Effect    = "Allow"
+      Action    = ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:DeleteItem", "dynamodb:Query"]
+      Resource  = [aws_dynamodb_table.this.arn]
+      Condition = { "ForAllValues:StringLike" = { "dynamodb:LeadingKeys" = ["${local.partitions}/server/*"] } }
+    },
+  ]
 }
 
 resource "aws_iam_policy" "this" {
@@ -25,7 +42,7 @@ resource "aws_iam_policy" "this" {
 
   policy = jsonencode({
     Version = "2012-10-17"
-    Statement = [
+    Statement = concat([
       {
         # Without s3:DeleteObjectVersion, whatever is replaced or deleted can be brought back.
         Sid    = "Blobs"
@@ -45,7 +62,7 @@ resource "aws_iam_policy" "this" {
         Resource = [aws_s3_bucket.this.arn]
       },
       {
-        # All heads share one partition, and IAM has no condition on a sort key. tfkeep never deletes a head.
+        # All heads share one partition, and IAM has no condition on a sort key. Only a backup deletes a head.
         Sid       = "Heads"
         Effect    = "Allow"
         Action    = ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query"]
@@ -81,6 +98,6 @@ resource "aws_iam_policy" "this" {
         Resource  = [aws_kms_key.this.arn]
         Condition = { StringLike = { "kms:EncryptionContext:tfkeep:state" = each.value } }
       },
-    ]
+    ], [for statement in local.for_a_server : statement if each.key == var.name])
   })
 }

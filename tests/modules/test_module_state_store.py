@@ -1,16 +1,20 @@
-"""modules/state-store: the inputs that it refuses, and what it creates."""
+"""modules/state-store: the inputs that it refuses, what it creates, and tfkeep at work under its policies."""
 
 import json
 import re
 import socket
 import tomllib
-from fnmatch import fnmatchcase
-from urllib.parse import unquote, urlsplit
+from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
-from botocore.handlers import json_decode_policies
-from harness.machine import APPLY
-from harness.modules import RecordingAws, body_of, copy_modules, outputs_of, refusal_of
+from harness.backend import state_bytes
+from harness.iam_account import Account, take_bucket_policies
+from harness.iam_calls import call_in, key_call
+from harness.iam_recorder import Recorder
+from harness.machine import APPLY, SIMPLE, Machine, Stack
+from harness.mock_aws import REGION, mock_aws_for
+from harness.modules import copy_modules, outputs_of, refusal_of
 
 
 @pytest.mark.parametrize(
@@ -39,24 +43,71 @@ def test_a_bad_input_is_refused(machine, variable, value, saying):
 
 BUCKET = "team-states"
 STATE = ".envs/café app+1"  # Takes every rule of the encoding.
-STATE_STORE = """
-provider "aws" {
-  s3_use_path_style = true
-  http_proxy        = "%(moto)s" # The bucket's tags are read from ACCOUNT.HOST, which does not resolve.
-  max_retries       = 5
+LIMITED = {
+    "exact": [STATE],
+    "workspaces": [STATE, f"{STATE}@*"],
+    "family": [".envs/*"],
+    "other": [".envs/café", "prod/*"],
+    "read-only": ["a label that the read-only policy's name must not clash with"],
 }
-module "this" {
-  source           = "./modules/state-store"
-  name             = "%(bucket)s"
-  prefix           = "org/tf"
-  age_recipients   = ["%(recipient)s"]
-  limited_policies = { exact = ["%(state)s"], family = [".envs/*"], other = [".envs/café", "prod/*"] }
-}
-output "all" { value = module.this }
-"""
+SERVER_STORES = ("served", "backup", "restored", "moved")
+applying = pytest.mark.xdist_group("state_store")
 
 
-def check_bucket(s3, arn):
+@dataclass
+class Applied:
+    """`outputs` are by store. There is a role for each limited policy, and `all`, `reader` and `server`."""
+
+    stack: Stack
+    outputs: dict
+    bucket_policies: dict
+    aws: Recorder
+    offline_key: Path
+
+    def variables(self, role):
+        return {"AWS_ENDPOINT_URL": self.aws.url, "AWS_REGION": REGION} | self.aws.account.credentials(role)
+
+    def project(self, machine, role, name, folder="app", main=SIMPLE):
+        """A folder for the state `name` in the team's store, on a machine that has `role`."""
+        machine.env |= self.variables(role)
+        stack = machine.stack(folder, main)
+        stack.write("tfkeep.toml", f'name = "{name}"\n{self.outputs["team"]["tfkeep_toml"]}')
+        return stack
+
+
+@pytest.fixture(scope="module")
+def applied(tmp_path_factory, cli_config):
+    machine = Machine(tmp_path_factory.mktemp("state-store"), cli_config, "tofu")
+    offline_key, recipient = machine.new_age_key("offline.txt")
+    modules = {name: {"name": name} for name in SERVER_STORES}
+    modules["team"] = {"name": BUCKET, "prefix": "org/tf", "age_recipients": [recipient], "limited_policies": LIMITED}
+    with mock_aws_for(machine) as address:
+        configuration = {
+            # A bucket's tags are read from ACCOUNT.HOST, which does not resolve without the proxy.
+            "provider": {"aws": {"s3_use_path_style": True, "http_proxy": address, "max_retries": 5}},
+            "module": {name: {"source": "./modules/state-store", **inputs} for name, inputs in modules.items()},
+            "output": {name: {"value": f"${{module.{name}}}"} for name in modules},
+        }
+        stack = machine.stack("store", main=None)
+        stack.write("main.tf.json", json.dumps(configuration))
+        copy_modules(stack)
+        stack.bare("init")
+        stack.bare(*APPLY, "-parallelism=30")
+        outputs = outputs_of(stack)
+
+        policies = take_bucket_policies(Account(address).client("s3"))
+        account = Account(address, policies)
+        account.new_role("all", outputs["team"]["policy_arn"])
+        account.new_role("reader", outputs["team"]["read_only_policy_arn"])
+        whole = [outputs[name]["policy_arn"] for name in SERVER_STORES]
+        account.new_role("server", *whole, outputs["backup"]["backup_policy_arn"])
+        for label, arn in outputs["team"]["limited_policy_arns"].items():
+            account.new_role(label, arn)
+        with Recorder(account) as aws:
+            yield Applied(stack, outputs, policies, aws, offline_key)
+
+
+def check_bucket(s3, arn, policy):
     bucket = {"Bucket": BUCKET}
     assert s3.get_bucket_versioning(**bucket)["Status"] == "Enabled"
     [rule] = s3.get_bucket_lifecycle_configuration(**bucket)["Rules"]
@@ -69,7 +120,7 @@ def check_bucket(s3, arn):
     assert ownership["Rules"] == [{"ObjectOwnership": "BucketOwnerEnforced"}]
     [encryption] = s3.get_bucket_encryption(**bucket)["ServerSideEncryptionConfiguration"]["Rules"]
     assert encryption["ApplyServerSideEncryptionByDefault"]["SSEAlgorithm"] == "AES256"
-    [tls] = json.loads(s3.get_bucket_policy(**bucket)["Policy"])["Statement"]
+    [tls] = policy["Statement"]
     assert (tls["Effect"], tls["Principal"], tls["Action"]) == ("Deny", "*", "s3:*")
     assert set(tls["Resource"]) == {arn, f"{arn}/*"}
     assert tls["Condition"] == {"Bool": {"aws:SecureTransport": "false"}}
@@ -95,111 +146,197 @@ def check_key(kms, arn):
     }
 
 
-def statements_of(iam, arn):
-    # AWS percent-encodes a document and moto does not, so boto3's decoding would undo the names' own encoding.
-    iam.meta.events.unregister("after-call.iam", json_decode_policies)
-    version = iam.get_policy(PolicyArn=arn)["Policy"]["DefaultVersionId"]
-    document = iam.get_policy_version(PolicyArn=arn, VersionId=version)["PolicyVersion"]["Document"]
-    return json.loads(document)["Statement"]
-
-
-def as_iam_sees(request, outputs, object_keys):
-    """A request that moto recorded, as its action, its resource and the (key, value) that a condition can test."""
-    headers = {name.lower(): value for name, value in request["headers"].items()}
-    if "x-amz-target" not in headers:
-        path = unquote(urlsplit(request["url"]).path).strip("/")
-        if path == BUCKET:
-            return "s3:ListBucket", outputs["bucket_arn"], None
-        # The recorder decodes a path once too often, so the key is looked up among those that were stored.
-        [key] = [key for key in object_keys if f"{BUCKET}/{unquote(key)}" == path]
-        return f"s3:{request['method'].title()}Object", f"{outputs['bucket_arn']}/{key}", None
-    service, action = headers["x-amz-target"].split(".")
-    body = body_of(request)
-    if service == "TrentService":
-        [(key, value)] = body["EncryptionContext"].items()
-        return f"kms:{action}", body.get("KeyId", outputs["key_arn"]), (f"kms:EncryptionContext:{key}", value)
-    item = body.get("Key") or body.get("Item")
-    [partition] = body["ExpressionAttributeValues"].values() if action == "Query" else [item["pk"]]
-    table = f"{outputs['table_arn'].rpartition('/')[0]}/{body['TableName']}"
-    return f"dynamodb:{action}", table, ("dynamodb:LeadingKeys", partition["S"])
-
-
-def allows(statements, action, resource, context):
-    """Models the part of IAM that the policies use: Allow statements, with StringLike on one value."""
-
-    def matches(value, patterns):
-        return any(fnmatchcase(value, pattern) for pattern in patterns)
-
-    def holds(operator, tests):
-        assert operator in ("StringLike", "ForAllValues:StringLike")
-        return all(context and context[0] == key and matches(context[1], patterns) for key, patterns in tests.items())
-
-    assert {each["Effect"] for each in statements} == {"Allow"}
-    return any(
-        matches(action, each["Action"])
-        and matches(resource, each["Resource"])
-        and all(holds(*condition) for condition in each.get("Condition", {}).items())
-        for each in statements
-    )
-
-
-def check_policies(iam, outputs, requests):
-    """`requests` are those of tfkeep at work on STATE."""
-    arns = outputs["limited_policy_arns"] | {"all": outputs["policy_arn"]}
-    policies = {label: statements_of(iam, arn) for label, arn in arns.items()}
-    refused = {label: {each for each in requests if not allows(policy, *each)} for label, policy in policies.items()}
-    its_own = {each for each in requests if re.search(r"/tf/(states|versions)/|'kms:", str(each))}
-    assert {action.split(":")[0] for action, _, _ in its_own} == {"s3", "dynamodb", "kms"}
-    assert refused == {"all": set(), "exact": set(), "family": set(), "other": its_own}
-
-    heads = ("dynamodb:LeadingKeys", f"{BUCKET}/org/tf/heads/")
-    removed_keys = ("dynamodb:LeadingKeys", f"{BUCKET}/org/tf/removed-keys/")
-    for label, policy in policies.items():
-        assert allows(policy, "dynamodb:PutItem", outputs["table_arn"], removed_keys) == (label == "all")
-        assert {action for each in policy for action in each["Action"]} == {action for action, _, _ in requests}
-        assert not allows(policy, "dynamodb:DeleteItem", outputs["table_arn"], heads)
-        assert not allows(policy, "s3:GetObject", f"{outputs['bucket_arn']}/elsewhere", None)
-
-
-def test_it_creates_a_store_that_tfkeep_can_use(request, machine):
-    aws = RecordingAws(request, machine)
-    offline_key, recipient = machine.new_age_key("offline.txt")
-    settings = {"moto": aws.address, "bucket": BUCKET, "state": STATE, "recipient": recipient}
-    store = machine.stack("store", STATE_STORE % settings)
-    copy_modules(store)
-    store.bare("init")
-    store.bare(*APPLY)
-    outputs = outputs_of(store)["all"]
+@applying
+def test_it_creates_a_guarded_bucket_table_and_key(applied):
+    outputs, client = applied.outputs["team"], applied.aws.account.client
     assert tomllib.loads(outputs["tfkeep_toml"]) == {"store": outputs["store"], "keys": outputs["keys"]}
+    check_bucket(client("s3"), outputs["bucket_arn"], applied.bucket_policies[BUCKET])
+    check_table(client("dynamodb"))
+    check_key(client("kms"), outputs["key_arn"])
 
-    s3, dynamodb, kms, iam = map(aws.client, ("s3", "dynamodb", "kms", "iam"))
-    check_bucket(s3, outputs["bucket_arn"])
-    check_table(dynamodb)
-    check_key(kms, outputs["key_arn"])
-
-    refusal = store.bare("plan", "-destroy", "-refresh=false", "-no-color", code=1).err
+    refusal = applied.stack.bare("plan", "-destroy", "-refresh=false", "-no-color", "-target=module.team", code=1).err
     for kind in ("aws_s3_bucket", "aws_dynamodb_table", "aws_kms_key"):
-        assert re.search(rf"module\.this\.{kind}\.this\s+has\s+(lifecycle\.)?prevent_destroy", refusal)
+        assert re.search(rf"module\.team\.{kind}\.this\s+has\s+(lifecycle\.)?prevent_destroy", refusal)
 
-    s3.delete_bucket_policy(Bucket=BUCKET)  # It forbids plain HTTP, which is how moto is reached.
-    with aws.recording() as recorded:
-        app = machine.stack()
-        app.write("tfkeep.toml", f'name = "{STATE}"\n{outputs["tfkeep_toml"]}')
-        app.apply()
-        app.apply(TF_VAR_value="second-value")
-        app.assert_no_changes(TF_VAR_value="second-value")
-        app.run("prune", "--keep", "1")
-        app.run("doctor")
-        assert app.state()["outputs"]["value"]["value"] == "second-value"
 
-    object_keys = {version["Key"] for version in s3.list_object_versions(Bucket=BUCKET)["Versions"]}
-    (view,) = (key for key in object_keys if key.endswith("/view.json"))
-    object_keys.add(view.replace("view.json", "marker"))  # A first run asks for it, and finds none.
-    check_policies(iam, outputs, {as_iam_sees(each, outputs, object_keys) for each in recorded})
+def work_on(app):
+    """The wrapper's commands for one state."""
+    app.apply()
+    app.run("plan", "-out=saved", TF_VAR_value="second-value")
+    app.run("apply", "saved")
+    app.run("rollback", "1")
+    for command in ("history", "view", "diff 1 2", "secrets", "locks", "keys list", "keys sync", "keys rotate"):
+        app.run(*command.split())
+    app.run("prune", "--keep", "1", "--orphans")
+    app.run("doctor")
+    assert app.state()["outputs"]["value"]["value"] == "first-value"
+
+
+def work_in_a_workspace(app):
+    app.run("workspace", "new", "blue")
+    app.apply()
+    app.run("workspace", "select", "default")
+    assert "blue" in app.run("workspace", "list").out
+    app.run("keys", "rotate")
+    app.run("doctor")
+    app.run("workspace", "delete", "-force", "blue")
+
+
+@applying
+def test_a_limited_policy_allows_the_work_on_its_states_and_no_other(applied, machine):
+    aws = applied.aws
+    app = applied.project(machine, "exact", STATE)
+    work_on(app)
+    with aws.refusing() as refused:
+        assert app.run("workspace", "new", "blue", code=None).code != 0
+    assert refused
+    aws.calls["exact"] -= refused
+
+    machine.env |= applied.variables("workspaces")
+    work_in_a_workspace(app)
+    aws.assert_all_allowed()
+
+    calls = aws.calls["exact"] | aws.calls["workspaces"]
+    its_own = {call for call in calls if re.search(r"/tf/(states|versions)/|^kms:", str(call))}
+    its_own = {call for call in its_own if call.action != "s3:ListBucket"}
+    assert {call.action.partition(":")[0] for call in its_own} == {"s3", "dynamodb", "kms"}
+    for role, expected in {"all": set(), "family": set(), "other": its_own}.items():
+        assert {call for call in calls if aws.account.refusal(role, call)} == expected
+    assert aws.unused_by("exact", "workspaces") == set()
 
     # Nothing but the wrap depends on the KMS key, so the offline key opens the state with KMS out of reach.
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         machine.env["AWS_ENDPOINT_URL_KMS"] = f"http://127.0.0.1:{closed.getsockname()[1]}"
         app.refuses("export", saying=["awskms://"])
-        assert app.resources(TFKEEP_AGE_KEY_FILE=offline_key) == {"thing"}
+        assert app.resources(TFKEEP_AGE_KEY_FILE=applied.offline_key) == {"thing"}
+
+
+def check_maintenance(applied, machine):
+    """A state moves in, the whole store is looked after, and a state leaves."""
+    app = machine.stack("arriving")
+    app.seed(state_bytes(1), state_bytes(2))
+    applied.project(machine, "all", "arriving", "arriving")
+    app.run("migrate", "--from", "default")
+    app.run("keys", "rotate")
+    _, other = machine.new_age_key("other.txt")
+    for change in ("add", "remove", "add"):
+        app.run("keys", change, other, "--all")
+    app.run("keys", "rotate", "--all")
+    app.run("prune", "--keep", "1")
+    app.run("doctor", "--all")
+    app.run("eject")
+    assert json.loads((app / "terraform.tfstate").read_text())["serial"] == 2
+
+
+def check_server(applied, new_server, new_team):
+    """It runs an apply on an agent, and is backed up, restored, rid of a key and moved."""
+    stores = {name: applied.outputs[name]["store"] for name in SERVER_STORES}
+    env = applied.variables("server") | {"TFKEEP_KEYS": ",".join(applied.outputs["served"]["keys"])}
+    server = new_server(**env, TFKEEP_STORE=stores["served"])
+    team = new_team(server)
+    team.agent()
+    assert team.wait(team.submit(SIMPLE, auto_apply=True)) == "applied"
+    state = server.read(team.name)
+    server.call("DELETE", f"/api/v2/workspaces/{server.create_workspace('short-lived')}")
+    team.end()
+
+    shell, restored = server.shell, {"TFKEEP_STORE": stores["restored"]}
+    place = (stores["backup"], "--data", server.data)
+    shell.run("server", "backup", *place)
+    server.write("later", state_bytes())
+    server.stop()
+    shell.run("server", "restore", *place, **restored)
+    shell.run("server", "backup", *place)
+    _, other = server.machine.new_age_key("other.txt")
+    for change in ("add", "remove"):
+        shell.run("keys", change, other, "--all", **restored)
+    shell.run("server", "backup", *place, **restored)  # Takes "later" out of the backup again.
+    shell.run("doctor", "--all", **restored)
+    shell.run("migrate", "--to", stores["moved"], **restored)
+    server.machine.env["TFKEEP_STORE"] = stores["moved"]
+    assert server.start().read(team.name) == state
+    server.stop()
+
+
+@applying
+def test_the_whole_policy_allows_maintenance_and_a_server(applied, new_machine, new_server, new_team):
+    check_maintenance(applied, new_machine())
+    check_server(applied, new_server, new_team)
+    applied.aws.assert_all_allowed()
+    assert applied.aws.unused_by("all", "server") == set()
+
+
+READER = """
+data "terraform_remote_state" "network" {
+  backend = "http"
+  config  = { username = "outputs/network" }
+}
+resource "terraform_data" "reader" { input = data.terraform_remote_state.network.outputs.value }
+"""
+
+
+@applying
+def test_the_read_only_policy_allows_plans_without_a_lock_and_no_write(applied, machine, new_machine):
+    aws = applied.aws
+    applied.project(machine, "all", "network", "network").seed(state_bytes(value="from-the-network"))
+    written = applied.project(machine, "all", "planned", main=SIMPLE + READER)
+    written.apply()
+    written.commit()
+
+    app = written.clone(new_machine())
+    app.machine.env |= applied.variables("reader") | {"TF_VAR_value": "second-value"}
+    app.run("init")
+    app.run("plan", "-lock=false", "-detailed-exitcode", "-out=saved", code=2)
+    assert "terraform_data.thing" in app.run("review", "saved").out
+    assert "terraform_data.thing" in app.run("review", TF_CLI_ARGS_plan="-lock=false").out
+    assert app.run("output", "-raw", "value").out == "first-value"
+    for command in ("show", "state list", "workspace list", "history", "view", "secrets", "locks", "export"):
+        app.run(*command.split())
+    aws.assert_all_allowed()
+    assert aws.unused_by("reader") == set()
+
+    written.apply(TF_VAR_value="third-value")
+    before = written.export()
+    for command in ("plan", "apply -auto-approve", "rollback 1", "prune --keep 1", "keys rotate", "workspace new blue"):
+        with aws.refusing() as refused:
+            assert "AccessDenied" in app.run(*command.split(), code=1).err
+        assert refused
+    assert (written.export(), written.versions()) == (before, [1, 2])
+
+
+@applying
+def test_no_policy_reaches_further_than_it_says(applied):
+    outputs = applied.outputs["team"]
+
+    def record(action, folder):
+        partition = ("dynamodb:LeadingKeys", f"{BUCKET}/org/{folder}")
+        return call_in(REGION, f"dynamodb:{action}", outputs["table_arn"], partition)
+
+    def blob(action, key):
+        return call_in(REGION, f"s3:{action}", f"{outputs['bucket_arn']}/org/{key}")
+
+    def key(action, state):
+        return key_call(REGION, action, outputs["key_arn"], {"tfkeep:state": state})
+
+    allowed_to = {
+        record("PutItem", "tf/heads/"): {"all", "family"},
+        record("DeleteItem", "tf/heads/"): set(),
+        record("PutItem", "tf/removed-keys/"): {"all"},
+        record("GetItem", "tf/server/tokens/"): {"all"},
+        record("GetItem", "tf/backup/"): set(),
+        record("GetItem", "elsewhere/heads/"): set(),
+        blob("GetObject", "tf/states/prod/view.json"): {"all", "reader"},
+        blob("DeleteObject", "tf/states/prod/view.json"): {"all"},
+        blob("DeleteObjectVersion", "tf/states/prod/view.json"): set(),
+        blob("GetObject", "tf/artifacts/folder/plan"): {"all"},
+        blob("GetObject", "tf/backup/staged/value"): set(),
+        blob("GetObject", "elsewhere"): set(),
+        key("Decrypt", "prod"): {"all", "reader"},
+        key("Encrypt", "prod"): {"all"},
+        key("Decrypt", "tfkeep-server"): {"all"},
+        key_call(REGION, "Decrypt", outputs["key_arn"], {}): set(),
+    }
+    refusal = applied.aws.account.refusal
+    found = {call: {role for role in ("all", "family", "reader") if not refusal(role, call)} for call in allowed_to}
+    assert found == allowed_to
