@@ -21,7 +21,7 @@ resource "aws_kms_key" "this" {
         Resource  = "*"
       },
       {
-        # CloudWatch Logs uses the key as itself, and not as whoever writes or reads.
+        # CloudWatch Logs uses the key as itself too, besides on behalf of whoever writes or reads.
         Sid       = "Logs"
         Effect    = "Allow"
         Principal = { Service = "logs.${local.region}.amazonaws.com" }

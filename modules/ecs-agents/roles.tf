@@ -8,6 +8,10 @@ locals {
       Condition = { StringEquals = { "aws:SourceAccount" = local.account } }
     }]
   })
+
+  # A log group that is given may be under any key.
+  log_key_arn  = var.create_cloudwatch_log_group ? local.key_arn : "arn:${local.partition}:kms:${local.region}:*:key/*"
+  through_logs = { "kms:ViaService" = "logs.${local.region}.amazonaws.com" }
 }
 
 # ECS starts the container with this role. Jobs do not get it.
@@ -49,6 +53,25 @@ resource "aws_iam_role_policy" "start" {
         Action    = ["kms:Decrypt"]
         Resource  = [local.key_arn]
         Condition = { StringEquals = { "kms:EncryptionContext:PARAMETER_ARN" = aws_ssm_parameter.token.arn } }
+      },
+      {
+        # CloudWatch Logs uses a group's key on behalf of whoever writes to the group.
+        Sid      = "LogKey"
+        Effect   = "Allow"
+        Action   = ["kms:GenerateDataKey", "kms:Decrypt"]
+        Resource = [local.log_key_arn]
+        Condition = {
+          StringEquals = local.through_logs
+          ArnEquals    = { "kms:EncryptionContext:aws:logs:arn" = local.log_group_arn }
+        }
+      },
+      {
+        # This call has no encryption context.
+        Sid       = "DescribeLogKey"
+        Effect    = "Allow"
+        Action    = ["kms:DescribeKey"]
+        Resource  = [local.log_key_arn]
+        Condition = { StringEquals = local.through_logs }
       },
     ]
   })

@@ -5,7 +5,9 @@ import zipfile
 
 import pytest
 from harness.agents import Agent, Team
-from harness.ecs import container_of, definition_of, launch_of
+from harness.ecs import calls_to_start, container_of, definition_of, launch_of
+from harness.iam_account import Account
+from harness.iam_calls import call_in, key_call
 from harness.machine import APPLY
 from harness.modules import MODULES, RecordingAws, body_of, copy_modules, outputs_of, refusal_of
 
@@ -107,7 +109,8 @@ class Deployment:
         self.subnet = ec2.create_subnet(VpcId=vpc, CidrBlock="10.0.0.0/24")["Subnet"]["SubnetId"]
         self.cluster = aws.client("ecs").create_cluster(clusterName="shared")["cluster"]["clusterArn"]
         self.key = aws.client("kms").create_key()["KeyMetadata"]["Arn"]
-        aws.client("logs").create_log_group(logGroupName="/shared")
+        self.log_key = aws.client("kms").create_key()["KeyMetadata"]["Arn"]
+        aws.client("logs").create_log_group(logGroupName="/shared", kmsKeyId=self.log_key)
         document = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "s3:*", "Resource": "*"}]}
         policy = aws.client("iam").create_policy(PolicyName="runs", PolicyDocument=json.dumps(document))
         self.policy = policy["Policy"]["Arn"]
@@ -264,18 +267,25 @@ def grants_of(iam, role_arn):
     return grants, [each["PolicyArn"] for each in iam.list_attached_role_policies(**role)["AttachedPolicies"]]
 
 
-def check_execution_role(aws, outputs, log_group):
-    definition = definition_of(aws, outputs["ecs_task_arn"])
-    [secret] = definition["containerDefinitions"][0]["secrets"]
-    streams = f"arn:aws:logs:us-east-1:123456789012:log-group:{log_group}:*"
-    pull = ("GetAuthorizationToken", "BatchCheckLayerAvailability", "BatchGetImage", "GetDownloadUrlForLayer")
-    grants = {f"ecr:{action}": ["*"] for action in pull} | {
-        "logs:CreateLogStream": [streams],
-        "logs:PutLogEvents": [streams],
-        "ssm:GetParameters": [secret["valueFrom"]],
-        "kms:Decrypt": [outputs["kms_key_arn"]],
-    }
-    assert grants_of(aws.client("iam"), definition["executionRoleArn"]) == (grants, [])
+def check_execution_role(aws, outputs):
+    """It may do all that starts the task, and has no other action. It uses a key only for its own token and logs."""
+    arn = definition_of(aws, outputs["ecs_task_arn"])["executionRoleArn"]
+    account, role, calls = Account(aws.address), arn.rpartition("/")[2], calls_to_start(aws, outputs["ecs_task_arn"])
+    assert [str(call) for call in calls if account.refusal(role, call)] == []
+    grants, attached = grants_of(aws.client("iam"), arn)
+    assert (set(grants), attached) == ({call.action for call in calls}, [])
+
+    [logging] = (call for call in calls if call.action == "kms:GenerateDataKey")
+    group = dict(logging.keys)["kms:EncryptionContext:aws:logs:arn"]
+    parameter = grants["ssm:GetParameters"][0] + "-other"
+    for call in (
+        key_call(aws.region, "Decrypt", logging.resource, {"aws:logs:arn": group}),
+        key_call(aws.region, "Decrypt", logging.resource, {"aws:logs:arn": f"{group}-other"}, "logs"),
+        key_call(aws.region, "Decrypt", outputs["kms_key_arn"], {"PARAMETER_ARN": parameter}, "ssm"),
+        call_in(aws.region, "ssm:GetParameters", parameter),
+        call_in(aws.region, "logs:PutLogEvents", f"{group}-other:log-stream:any"),
+    ):
+        assert account.refusal(role, call), call
 
 
 def check_created_key(kms, key, log_group):
@@ -307,12 +317,16 @@ def check_ours(deployment, requests, port):
     check_service(deployment, requests, "ours", cluster["clusterArn"], "FARGATE", 1)
     check_task(aws, outputs, TFKEEP["agent_image"], log_group)
     check_group(aws, outputs, {443, 7146, port}, "0.0.0.0/0")
-    check_execution_role(aws, outputs, log_group)
+    check_execution_role(aws, outputs)
     tasks = ["arn:aws:ecs:us-east-1:123456789012:task/ours/*"]
     protection = {"ecs:GetTaskProtection": tasks, "ecs:UpdateTaskProtection": tasks}
     assert grants_of(aws.client("iam"), outputs["task_role_arn"]) == (protection, [deployment.policy])
+    protecting = call_in(
+        aws.region, "ecs:UpdateTaskProtection", cluster["clusterArn"].replace(":cluster/", ":task/") + "/0123"
+    )
+    assert Account(aws.address).refusal(outputs["task_role_name"], protecting) is None
     check_created_key(aws.client("kms"), key, log_group)
-    assert log_groups(aws) == {"/shared": (None, None), log_group: (365, key)}
+    assert log_groups(aws) == {"/shared": (None, deployment.log_key), log_group: (365, key)}
 
 
 def check_theirs(deployment, requests):
@@ -321,7 +335,7 @@ def check_theirs(deployment, requests):
     check_service(deployment, requests, "theirs", deployment.cluster, "FARGATE_SPOT", 3)
     check_task(aws, outputs, "hashicorp/tfc-agent:latest", "/shared")
     check_group(aws, outputs, {443, 7146}, "10.0.0.0/8")
-    check_execution_role(aws, outputs, "/shared")
+    check_execution_role(aws, outputs)
     assert grants_of(aws.client("iam"), outputs["task_role_arn"]) == ({}, [])
 
 
