@@ -70,3 +70,8 @@ output "key_arn" {
   description = "The main KMS key."
   value       = aws_kms_key.main.arn
 }
+
+output "etcd" {
+  description = "The url and sha256 of the members' archive of etcd, for another host of their architecture."
+  value       = local.etcd
+}

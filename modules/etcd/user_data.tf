@@ -34,7 +34,7 @@ module "cloud_init" {
 
   archives = {
     tfkeep = merge(var.tfkeep, { programs = ["bin/tfkeep"] })
-    etcd   = merge(var.etcd, { programs = ["etcd", "etcdctl"] })
+    etcd   = merge(local.etcd, { programs = ["etcd", "etcdctl"] })
   }
 
   files = { (local.config_file) = local.cluster_toml }

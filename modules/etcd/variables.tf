@@ -33,9 +33,9 @@ variable "tfkeep" {
 }
 
 variable "etcd" {
-  description = "A release of etcd, a .tar.gz whose one top folder holds etcd and etcdctl, and its SHA-256."
+  description = "A release of etcd, a .tar.gz whose one top folder holds etcd and etcdctl, and its SHA-256. By default, an official 3.5 release for the image's architecture."
   type        = object({ url = string, sha256 = string })
-  nullable    = false
+  default     = null
 }
 
 variable "size" {
