@@ -37,7 +37,12 @@ module "cloud_init" {
     etcd   = merge(local.etcd, { programs = ["etcd", "etcdctl"] })
   }
 
-  files = { (local.config_file) = local.cluster_toml }
+  files = {
+    (local.config_file) = local.cluster_toml
+
+    # An operator's `sudo tfkeep cluster` commands need the region too, and do not get the service's variables.
+    "/root/.aws/config" = "[default]\nregion = ${local.region}\n"
+  }
 
   services = {
     (local.service) = {
