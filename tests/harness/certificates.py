@@ -19,10 +19,11 @@ class Authority:
         self.folder = folder
         self.file, self._key = _certify(folder, "ca", "/CN=test authority", "-addext", "basicConstraints=CA:TRUE")
 
-    def issue(self, name):
-        """Gives the files of a certificate and its key, good for either end of a connection on 127.0.0.1.
+    def issue(self, name, *hostnames):
+        """Gives the files of a certificate and its key, good for either end of a connection.
 
-        It has no common name, which etcd's gateway refuses once users are enabled.
+        It names 127.0.0.1 and `hostnames`. It has no common name, which etcd's gateway refuses once users are enabled.
         """
-        extensions = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "extendedKeyUsage=serverAuth,clientAuth"]
+        names = ",".join(["IP:127.0.0.1", *(f"DNS:{each}" for each in hostnames)])
+        extensions = ["-addext", f"subjectAltName={names}", "-addext", "extendedKeyUsage=serverAuth,clientAuth"]
         return _certify(self.folder, name, f"/O={name}", "-CA", self.file, "-CAkey", self._key, *extensions)

@@ -19,6 +19,15 @@ def archive_of(*paths):
     return packed.getvalue()
 
 
+def archive_with(files):
+    """A .tar.gz with those files in its one top folder."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1, dereference=True) as archive:
+        for file in files:
+            archive.add(file, f"release-1.0/{file.name}")
+    return packed.getvalue()
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         body = self.server.files.get(self.path)

@@ -51,3 +51,12 @@ def tracing():
 def root():
     if os.geteuid() != 0:
         pytest.skip("it needs root")
+
+
+def containers():
+    """Ones that boot systemd, each in a control group of its own."""
+    root()
+    private_networks()
+    program("systemd-nspawn")
+    _can("find control groups of version 2", "findmnt", "--types=cgroup2", "--options=rw")
+    _can("mount an overlay", "grep", "--word-regexp", "overlay", "/proc/filesystems")

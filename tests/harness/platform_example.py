@@ -121,10 +121,15 @@ class Platform:
         groups = self.client("autoscaling").describe_auto_scaling_groups()["AutoScalingGroups"]
         return {each["AutoScalingGroupName"].removeprefix("platform-"): each for each in groups}
 
+    def forget(self):
+        """Makes `groups` and `security_groups` ask moto again."""
+        for name in ("groups", "security_groups"):
+            vars(self).pop(name, None)
+
     def _instance(self, instance_id):
         return self.client("ec2").describe_instances(InstanceIds=[instance_id])["Reservations"][0]["Instances"][0]
 
-    def _launched(self):
+    def launched(self):
         """moto's instances lack their template's security groups and profile."""
         for name, group in self.groups.items():
             used = group["LaunchTemplate"]
@@ -150,7 +155,7 @@ class Platform:
         [vpc] = ec2.describe_vpcs(VpcIds=[bastion["VpcId"]])["Vpcs"]
         unused = ipaddress.ip_network(vpc["CidrBlock"])
         hosts = [
-            *self._launched(),
+            *self.launched(),
             Host("bastion", bastion["PrivateIpAddress"], [each["GroupId"] for each in bastion["SecurityGroups"]]),
             Host("agent", str(unused[-2]), service["networkConfiguration"]["awsvpcConfiguration"]["securityGroups"]),
             Host("balancer", str(unused[-3]), [tagged["platform-tfkeep-balancer"]]),

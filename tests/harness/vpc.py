@@ -18,6 +18,10 @@ def _inside(process):
     return ["nsenter", f"--target={process.pid}", "--user", "--mount", "--net", "--preserve-credentials"]
 
 
+def _ip(holder, *lines):
+    subprocess.run([*_inside(holder), "ip", "-batch", "-"], input="\n".join(lines), text=True, check=True)
+
+
 def _copy(source, target):
     with contextlib.suppress(OSError):
         while data := source.recv(1 << 16):
@@ -49,8 +53,8 @@ class Vpc:
     def __init__(self, folder, hosts, names=None):
         needs.private_networks()
         self.hosts = {host.name: host for host in hosts}
-        self._names_file = folder / "hosts"
-        self._names_file.write_text("".join(f"{address} {name}\n" for name, address in (names or {}).items()))
+        self.names_file = folder / "hosts"
+        self.names_file.write_text("".join(f"{address} {name}\n" for name, address in (names or {}).items()))
         self._holders = {}
         self._lock = threading.Lock()
 
@@ -75,31 +79,44 @@ class Vpc:
         return holder
 
     def _build(self):
-        def ip(holder, *lines):
-            subprocess.run([*_inside(holder), "ip", "-batch", "-"], input="\n".join(lines), text=True, check=True)
-
-        hub = self._hold("unshare", "--user", "--map-root-user", "--mount", "--net")
-        subprocess.run([*_inside(hub), "mount", "--bind", self._names_file, "/etc/hosts"], check=True)
-        ip(hub, "link add name hub up type bridge")
-        for number, host in enumerate(self.hosts.values()):
-            holder = self._holders[host.name] = self._hold(*_inside(hub), "unshare", "--net")
-            ip(hub, f"link add name port{number} up master hub type veth peer name eth0 netns {holder.pid}")
-            up = ("link set lo up", "link set eth0 up")
-            ip(holder, f"address add {host.address}/32 dev eth0", *up, "route add default dev eth0")
+        self._hub = self._hold("unshare", "--user", "--map-root-user", "--mount", "--net")
+        subprocess.run([*_inside(self._hub), "mount", "--bind", self.names_file, "/etc/hosts"], check=True)
+        _ip(self._hub, "link add name hub up type bridge")
+        for host in list(self.hosts.values()):
+            self.add(host)
         self._maker, theirs = socket.socketpair()
         self._ending.enter_context(self._maker)
         with theirs:
-            self._start([*_inside(hub), sys.executable, SOCKET_MAKER], stdin=theirs)
+            self._start([*_inside(self._hub), sys.executable, SOCKET_MAKER], stdin=theirs)
+
+    def add(self, host):
+        """Nothing guards it until the next `enforce`."""
+        self.hosts[host.name] = host
+        holder = self._holders[host.name] = self._hold(*_inside(self._hub), "unshare", "--net")
+        _ip(self._hub, f"link add name port{len(self._holders)} up master hub type veth peer eth0 netns {holder.pid}")
+        up = ("link set lo up", "link set eth0 up")
+        _ip(holder, f"address add {host.address}/32 dev eth0", *up, "route add default dev eth0")
+
+    def unplug(self, name):
+        """From now on, what is sent to that host gets no answer, not even a refusal."""
+        _ip(self._holders[name], "link set eth0 down")
+
+    def add_loopback_address(self, name, address):
+        _ip(self._holders[name], f"address add {address}/32 dev lo")
+
+    def network_of(self, name):
+        """The path of that host's network namespace."""
+        return f"/proc/{self._holders[name].pid}/ns/net"
 
     def enter(self, name):
         """A command that follows this runs on that host."""
         return _inside(self._holders[name])
 
     def enforce(self, groups):
-        """Takes the descriptions of the security groups, by id."""
+        """Takes the descriptions of the security groups, by id. They replace any that were in force."""
         guarded = [host for host in self.hosts.values() if host.groups is not None]
         for host in guarded:
-            table = table_for(host, guarded, groups)
+            table = "flush ruleset\n" + table_for(host, guarded, groups)
             subprocess.run([*self.enter(host.name), "nft", "-f", "-"], input=table, text=True, check=True)
 
     def _socket(self, name):
