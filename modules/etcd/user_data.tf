@@ -34,10 +34,15 @@ module "cloud_init" {
 
   archives = {
     tfkeep = merge(var.tfkeep, { programs = ["bin/tfkeep"] })
-    etcd   = merge(var.etcd, { programs = ["etcd", "etcdctl"] })
+    etcd   = merge(local.etcd, { programs = ["etcd", "etcdctl"] })
   }
 
-  files = { (local.config_file) = local.cluster_toml }
+  files = {
+    (local.config_file) = local.cluster_toml
+
+    # An operator's `sudo tfkeep cluster` commands need the region too, and do not get the service's variables.
+    "/root/.aws/config" = "[default]\nregion = ${local.region}\n"
+  }
 
   services = {
     (local.service) = {
