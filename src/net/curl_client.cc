@@ -104,8 +104,10 @@ HeaderList apply_detour(CURL* easy, const Call& call) {
 std::unexpected<Error> failure(CURL* easy, CURLcode code, const Call& call, std::string_view detail) {
   const std::string origin = call.url.substr(0, call.url.find('/', call.url.find("//") + 2));
   const std::string message = std::format("{}: {}", origin, detail.empty() ? curl_easy_strerror(code) : detail);
-  if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE || code == CURLE_SSL_CERTPROBLEM ||
-      met_tls_refusal) {
+  if (code == CURLE_SSL_CACERT_BADFILE || code == CURLE_SSL_CERTPROBLEM) {
+    return fail(Code::kFailed, message, "Check that the certificate and key files that you name exist, and hold PEM.");
+  }
+  if (code == CURLE_PEER_FAILED_VERIFICATION || met_tls_refusal) {
     return fail(Code::kFailed, message, "Check that it speaks TLS, and the CA and client certificates that you give.");
   }
   if (code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL) {

@@ -93,7 +93,7 @@ Result<bool> Caller::is_on(const std::string& name) const {
 Result<std::string> Caller::region() const {
   if (region_ && net::is_made_of(*region_, "-")) return *region_;
   return fail(Code::kInvalid, region_ ? std::format("\"{}\" is not an AWS region", *region_) : "no AWS region is set",
-              "Add ?region=NAME to the address, or set AWS_REGION.");
+              "Set AWS_REGION. The address of a store or a key also takes ?region=NAME.");
 }
 
 std::optional<std::string> Caller::custom_endpoint(std::string_view service) const {
