@@ -15,6 +15,7 @@ from harness.key_services import running_moto
 from harness.kubernetes import ControlPlane
 from harness.machine import Machine
 from harness.mock_aws import mock_aws_for
+from harness.old_bucket import OldBucket
 from harness.proxy import Proxy
 from harness.server import Server
 from harness.stores import SERVERS
@@ -136,6 +137,12 @@ def proxy(store, machine):
     with Proxy(store.server.url) as proxy:
         machine.env |= store.settings(proxy.url)
         yield proxy
+
+
+@pytest.fixture
+def bucket(servers, machine, shared_store):
+    """Where stacks keep their states before they move to `shared_store`."""
+    return OldBucket(servers("s3"), machine)
 
 
 @pytest.fixture(scope="module")

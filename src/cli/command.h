@@ -45,6 +45,7 @@ std::string about_kept_orphans(std::uint64_t count);
 
 // One function for each file of commands.
 std::vector<Command> inspecting_commands();
+std::vector<Command> listing_commands();
 std::vector<Command> maintaining_commands();
 std::vector<Command> moving_commands();
 std::vector<Command> key_commands();

@@ -30,11 +30,13 @@ const std::vector<Task>& tasks() {
            {"secrets", "--json"},
            {"export", "--version 3 > old.tfstate"},
            {"locks", "--json"},
+           {"states"},
        }},
       {"Move a state in or out",
        {
-           {"migrate", "--backend-config prod.hcl"},
-           {"eject"},
+           {"migrate", "--all --fence --history"},
+           {"fence", "--outputs all"},
+           {"eject", "--to-backend"},
            {"exec", "-- ./deploy.sh"},
        }},
       {"Put things right",
@@ -170,11 +172,13 @@ const Example* example_of(const Command& command) {
 
 }  // namespace
 
+std::string own_version() { return "tfkeep " TFKEEP_VERSION; }
+
 std::string general_help(const std::vector<Command>& commands) {
   std::vector<Command> shown = commands;
   std::erase_if(shown, [](const Command& command) { return command.name.starts_with("admin "); });
   shown.push_back({"admin ...", "Manage a server's workspaces, runs and access (tfkeep admin --help)"});
-  return "tfkeep " TFKEEP_VERSION
+  return own_version() +
          ": Terraform and OpenTofu, with state that is encrypted and still readable.\n\n"
          "Usage: tfkeep [-chdir=FOLDER] COMMAND [ARGUMENT...]\n\n"
          "Type tfkeep where you typed terraform or tofu: tfkeep init, tfkeep plan, tfkeep apply.\n"

@@ -8,6 +8,8 @@
 
 namespace tfkeep::cli {
 
+std::string own_version();
+
 // What `tfkeep --help` prints. The `admin` commands share one line there.
 std::string general_help(const std::vector<Command>& commands);
 

@@ -1,4 +1,4 @@
-// The commands that show a state, its history and its locks.
+// The commands that show a state and its history.
 #include <unistd.h>
 
 #include <format>
@@ -11,10 +11,12 @@
 #include "tfstate/diff.h"
 #include "tfstate/inventory.h"
 #include "wrapper/recovery/doctor.h"
-#include "wrapper/run/session.h"
+#include "wrapper/remote/server_workspace.h"
 
 namespace tfkeep::cli {
 namespace {
+
+using wrapper::ServerWorkspace;
 
 std::unexpected<Error> fail_empty(std::string_view name) {
   return fail(Code::kNotFound, std::format("state \"{}\" has no version yet", name), "The first apply writes one.");
@@ -53,12 +55,24 @@ Result<int> set_view(Project& project, const std::string& text) {
   return 0;
 }
 
+// Anyone who can write to the store can write a view.
+Result<int> print_view(std::string_view text) {
+  if (::isatty(STDOUT_FILENO) == 0) return print(text);
+  std::string escaped;
+  for (const std::string_view line : split(trim(text), '\n')) escaped += printable(line) + '\n';
+  return print(escaped);
+}
+
 struct View : Invocation {
   std::optional<std::string> new_mode = text({"--set", "change what it shows: outline, redacted or none", "MODE"});
 };
 
 Result<int> view(const View& given) {
   Project project = TRY(given.project());
+  if (const auto server = TRY(ServerWorkspace::of(project))) {
+    if (!given.new_mode) return print_view(TRY(server->view()));
+    return fail(Code::kInvalid, "a workspace on a server has no view mode to set", "Roles decide who sees what there.");
+  }
   if (given.new_mode) return set_view(project, *given.new_mode);
 
   const store::Store store = TRY(project.store());
@@ -82,18 +96,16 @@ Result<int> view(const View& given) {
                                         shown.version, head.version()),
                             head.lock ? "A run holds the lock, and will store a new view when it ends." : refresh);
   }
-  if (::isatty(STDOUT_FILENO) == 0) return print(*text);
-
-  std::string escaped;  // Anyone who can write to the store can write a view.
-  for (const std::string_view line : split(trim(*text), '\n')) escaped += printable(line) + '\n';
-  return print(escaped);
+  return print_view(*text);
 }
 
 Result<int> history(const WithJson<>& given) {
   Project project = TRY(given.project());
   Message list = Message::array();
   std::vector<Row> rows = {{"VERSION", "CREATED", "SERIAL", "BYTES", "OPERATION", "WHO"}};
-  for (const state::Version& version : TRY(TRY(open_to_read(project)).history())) {
+  const auto server = TRY(ServerWorkspace::of(project));
+  for (const state::Version& version :
+       TRY(server ? server->history() : open_to_read(project).and_then(&State::history))) {
     list.push_back({{"version", version.number},
                     {"created", format_time(version.created)},
                     {"serial", version.serial ? Message(*version.serial) : Message()},
@@ -149,12 +161,17 @@ struct Diff : Invocation {
   bool as_json = json_flag();
 };
 
-Result<int> diff(const Diff& given) {
+Result<std::vector<tfstate::ObjectChange>> changes_asked_for(const Diff& given) {
   Project project = TRY(given.project());
+  if (const auto server = TRY(ServerWorkspace::of(project))) return server->diff(given.first, given.second);
   State state = TRY(open_to_read(project));
   const state::Snapshot before = TRY(read_version(state, given.first));
   const state::Snapshot after = TRY(read_version(state, given.second));
-  const std::vector<tfstate::ObjectChange> changes = TRY(tfstate::diff_states(before.bytes, after.bytes));
+  return tfstate::diff_states(before.bytes, after.bytes);
+}
+
+Result<int> diff(const Diff& given) {
+  const std::vector<tfstate::ObjectChange> changes = TRY(changes_asked_for(given));
   return print(given.as_json ? diff_as_json(changes) : diff_as_text(changes));
 }
 
@@ -169,6 +186,10 @@ struct Export : OfVersion {
 
 Result<int> export_version(const Export& given) {
   Project project = TRY(given.project());
+  if (const auto server = TRY(ServerWorkspace::of(project))) {
+    if (!given.orphan) return print(TRY(server->read(given.version)));
+    return fail(Code::kInvalid, "a server does not hand out orphans", "See: tfkeep admin workspace set-aside --help");
+  }
   State state = TRY(open_to_read(project));
   if (given.orphan) {
     if (given.version) return fail(Code::kInvalid, "give --version or --orphan, not both");
@@ -177,58 +198,22 @@ Result<int> export_version(const Export& given) {
   return print(TRY(read_version(state, given.version)).bytes);
 }
 
-Result<int> secrets(const WithJson<OfVersion>& given) {
+Result<std::vector<tfstate::SecretLocation>> secrets_asked_for(const OfVersion& given) {
   Project project = TRY(given.project());
+  if (const auto server = TRY(ServerWorkspace::of(project))) return server->secrets(given.version);
   State state = TRY(open_to_read(project));
-  const state::Snapshot snapshot = TRY(read_version(state, given.version));
+  return tfstate::list_secrets(TRY(read_version(state, given.version)).bytes);
+}
+
+Result<int> secrets(const WithJson<OfVersion>& given) {
   Message list = Message::array();
   std::vector<Row> rows = {{"ADDRESS", "PATH", "WHY"}};
-  for (const tfstate::SecretLocation& secret : TRY(tfstate::list_secrets(snapshot.bytes))) {
+  for (const tfstate::SecretLocation& secret : TRY(secrets_asked_for(given))) {
     list.push_back({{"address", secret.address}, {"path", secret.path}, {"reason", secret.reason}});
     rows.push_back({secret.address, secret.path.empty() ? "-" : secret.path, secret.reason});
   }
   if (given.as_json) return print(json::to_indented_text(list));
   return print(list.empty() ? "No secret was found.\n" : table(rows));
-}
-
-// Also for a state that has no folder here, such as a server's own.
-Result<int> break_lock(const store::Store& store, const std::string& id, Console& console) {
-  bool is_found = false;
-  for (const state::Head& head : TRY(state::list_heads(store))) {
-    if (!head.lock || head.lock->id != id) continue;
-    TRY(state::change_lock(store, head.name, [&](std::optional<state::Lock>& lock) -> Result<bool> {
-      return lock && lock->id == id && std::exchange(lock, std::nullopt);
-    }));
-    console.notice(std::format("broke the lock on state \"{}\"", head.name));
-    if (head.has_left()) wrapper::warn_of_stale_copy(console, head);
-    is_found = true;
-  }
-  if (is_found) return 0;
-  return fail(Code::kNotFound, std::format("no state has the lock {}", id), "See those that are held: tfkeep locks");
-}
-
-struct Locks : WithJson<> {
-  std::optional<std::string> lock_to_break =
-      text({"--break", "instead, break this lock, whichever state has it", "ID"});
-};
-
-Result<int> locks(const Locks& given) {
-  const store::Store store = TRY(TRY(given.project()).store());
-  if (given.lock_to_break) return break_lock(store, *given.lock_to_break, given.console());
-  Message list = Message::array();
-  std::vector<Row> rows = {{"STATE", "ID", "OPERATION", "WHO", "SINCE"}};
-  for (const state::Head& head : TRY(state::list_heads(store))) {
-    if (!head.lock) continue;
-    const state::Lock& lock = *head.lock;
-    list.push_back({{"state", head.name},
-                    {"id", lock.id},
-                    {"operation", lock.short_operation()},
-                    {"who", lock.who},
-                    {"created", lock.created}});
-    rows.push_back({head.name, lock.id, lock.short_operation(), lock.who, lock.created});
-  }
-  if (given.as_json) return print(json::to_indented_text(list));
-  return print(list.empty() ? "Nothing is locked.\n" : table(rows));
 }
 
 struct Doctor : Invocation {
@@ -265,7 +250,6 @@ std::vector<Command> inspecting_commands() {
       command("diff", "Compare two versions, with secrets masked", diff),
       command("export", "Print the state's exact bytes, secrets included", export_version),
       command("secrets", "List where the secrets are and why each counts as one", secrets),
-      command("locks", "List the locks held in the store; needs no key", locks),
       command("doctor", "Check the store, the keys and every version, and say how to mend them", doctor),
   };
 }

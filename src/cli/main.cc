@@ -19,10 +19,11 @@ namespace {
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
   for (const auto group :
-       {inspecting_commands, review_commands,  maintaining_commands, moving_commands, key_commands,
-        key_change_commands, serving_commands, agent_commands,       node_commands,   cluster_commands,
-        collect_commands,    access_commands,  user_commands,        audit_commands,  workspace_commands,
-        run_commands,        pool_commands,    webhook_commands,     role_commands,   finding_commands}) {
+       {inspecting_commands, listing_commands,    review_commands,  maintaining_commands, moving_commands,
+        key_commands,        key_change_commands, serving_commands, agent_commands,       node_commands,
+        cluster_commands,    collect_commands,    access_commands,  user_commands,        audit_commands,
+        workspace_commands,  run_commands,        pool_commands,    webhook_commands,     role_commands,
+        finding_commands}) {
     commands.append_range(group());
   }
   return commands;
@@ -55,6 +56,9 @@ Result<int> run(std::vector<std::string> words, const wrapper::Host& host) {
   if (words.empty() || (words.size() == 1 && (words[0] == "help" || words[0] == "--help" || words[0] == "-h"))) {
     return print(general_help(commands));
   }
+
+  // Standard output is the engine's, because tools parse it.
+  if (words.size() == 1 && words[0] == "--version") host.console->write(own_version() + '\n');
 
   const engine::CommandLine command_line(words);
   auto folder = TRY(working_directory(command_line));
@@ -97,10 +101,13 @@ int main(int argc, char** argv) try {
   terminal_console().hint_for = cli::hint_for;
   const Environment environment = Environment::of_this_process();
   crypto::start_openssl(environment.get("OPENSSL_CONF").has_value());
-  const wrapper::Host host{.environment = environment,
-                           .console = &terminal_console(),
-                           .clock = &system_clock(),
-                           .http = net::make_client(environment)};
+  const std::string called = argc > 0 ? Path(argv[0]).filename() : "";
+  const wrapper::Host host{
+      .environment = environment,
+      .console = &terminal_console(),
+      .clock = &system_clock(),
+      .http = net::make_client(environment),
+      .default_engine = called == "terraform" || called == "tofu" ? std::optional(called) : std::nullopt};
   const Result<int> code = cli::run({argv + 1, argv + argc}, host);
   if (!code) host.console->error(code.error());
   return code.value_or(1);

@@ -4,8 +4,10 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cluster/registry.h"
+#include "wrapper/fence/fence.h"
 #include "wrapper/project/guards.h"
 #include "wrapper/recovery/recover.h"
+#include "wrapper/remote/server_workspace.h"
 
 namespace tfkeep::cli {
 namespace {
@@ -14,8 +16,20 @@ struct Rollback : Invocation {
   std::optional<std::uint64_t> version = number({"N", "the version", "", Count::kRequired});
 };
 
+void report_rollback(const Rollback& given, std::uint64_t current, bool is_written) {
+  const std::uint64_t wanted = given.version.value();
+  if (!is_written) return given.console().notice(nothing_to_roll_back(current, wanted));
+  given.console().notice(std::format("the state is at version {}, with the contents of version {}", current, wanted),
+                         "No infrastructure was changed. To see how it differs: tfkeep plan");
+}
+
 Result<int> rollback(const Rollback& given) {
   Project project = TRY(given.project());
+  if (const auto server = TRY(wrapper::ServerWorkspace::of(project))) {
+    const auto [current, is_written] = TRY(server->roll_back(given.version.value()));
+    report_rollback(given, current, is_written);
+    return 0;
+  }
   State state = TRY(project.open());
   if (state.name() == cluster::Registry::kName) {
     return fail(Code::kInvalid, std::format("\"{}\" is a cluster record, which must never go back", state.name()),
@@ -28,13 +42,9 @@ Result<int> rollback(const Rollback& given) {
 
   const state::Version now = TRY(state.commit(
       wanted.bytes, {.operation = std::format("rollback to {}", number), .who = user_at_host(), .base = before}));
-  if (now.id().is(before)) {
-    given.console().notice(nothing_to_roll_back(now.number, number));
-    return 0;
-  }
-  given.console().notice(std::format("the state is at version {}, with the contents of version {}", now.number, number),
-                         "No infrastructure was changed. To see how it differs: tfkeep plan");
-  TRY(state.publish_view(wanted.bytes, now.number));
+  report_rollback(given, now.number, !now.id().is(before));
+  if (!now.id().is(before)) TRY(state.publish_view(wanted.bytes, now.number));
+  TRY(wrapper::send_outputs(project, state));
   return 0;
 }
 
@@ -115,6 +125,7 @@ Result<int> recover(const Recover& given) {
   Project project = TRY(given.project());
   State state = TRY(project.open());
   TRY(wrapper::recover(project, state, recovery, given.file));
+  TRY(wrapper::send_outputs(project, state));
   return 0;
 }
 

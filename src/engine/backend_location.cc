@@ -52,7 +52,7 @@ bool is_among(const std::string& name, const std::vector<std::string>& settings)
 }
 
 // A URL or a PostgreSQL connection string may say who is asking, as well as where to.
-std::string without_credentials(std::string text) {
+std::string address_alone(std::string text) {
   static const RE2 user_in_url(R"(://[^/?\s]*@)");
   static const RE2 named(
       R"((?i)(^|[?&\s]+)[\w.-]*(user|pass|pwd|token|secret|sig|auth|credential|api.?key|access.?key)[\w.-]*\s*=\s*)"
@@ -62,7 +62,37 @@ std::string without_credentials(std::string text) {
   return text;
 }
 
+bool is_credential(const std::string& name) {
+  static const RE2 kNames(
+      R"((access|secret|private|customer|encryption|client)_key(_pem)?|(.*_)?(token|password|secret|credentials))"
+      R"(|username|http_auth|headers|client_certificate(_pem)?)");
+  return RE2::FullMatch(name, kNames);
+}
+
+bool is_address(const std::string& name, const std::string& value) {
+  return name == "conn_str" || value.contains("://");
+}
+
 }  // namespace
+
+Message without_credentials(const Message& settings) {
+  Message kept = Message::object();
+  for (const auto& [name, value] : settings.items()) {
+    if (value.is_null() || is_credential(name)) continue;
+    kept[name] = value.is_object() ? without_credentials(value) : value;
+    if (value.is_string() && is_address(name, value)) kept[name] = address_alone(value);
+  }
+  return kept;
+}
+
+void restore_credentials(Message& settings, const hcl::Attributes& block) {
+  for (const auto& [name, value] : block) {
+    if (!value) continue;
+    if (name.starts_with("headers.")) settings["headers"][name.substr(name.find('.') + 1)] = *value;
+    const bool is_same_address = settings.contains(name) && settings[name] == address_alone(*value);
+    if (!name.contains('.') && (is_credential(name) || is_same_address)) settings[name] = *value;
+  }
+}
 
 Location location_in(std::string_view type, const hcl::Attributes& settings, const Path& folder) {
   const std::vector<std::string> wanted = comma_separated(kind_of_backend(type).settings);
@@ -72,8 +102,8 @@ Location location_in(std::string_view type, const hcl::Attributes& settings, con
     std::string text = value.value_or("");
     if (type == "local") {
       text = Path(text).is_absolute() ? Path(text).lexically_relative(folder) : Path(text).lexically_normal();
-    } else if (name == "conn_str" || text.contains("://")) {
-      text = without_credentials(std::move(text));
+    } else if (is_address(name, text)) {
+      text = address_alone(std::move(text));
     }
     location[name] = value ? crypto::sha256_hex(text).substr(0, 16) : "";
   }

@@ -21,6 +21,12 @@ Location location_in(std::string_view type, const hcl::Attributes& settings, con
 // The settings that a backend of `type` takes from variables.
 hcl::Attributes settings_in(std::string_view type, const Environment& environment);
 
+// `settings` is a JSON object of a backend's settings. This gives them without those that are null, and without
+// whatever says who is asking.
+Message without_credentials(const Message& settings);
+// Gives such settings the credentials that a backend block spells out.
+void restore_credentials(Message& settings, const hcl::Attributes& block);
+
 // What `init` makes of its -backend-config options. Each is NAME=VALUE, or a file's path from `working_directory`.
 Result<hcl::Attributes> read_backend_config(std::span<const std::string> options, const Path& working_directory);
 

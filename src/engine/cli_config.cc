@@ -4,6 +4,7 @@
 #include <format>
 
 #include "base/text.h"
+#include "hcl/attributes.h"
 #include "json/message.h"
 
 namespace tfkeep::engine {
@@ -60,6 +61,27 @@ Result<std::string> cli_config(const Path& engine, const Environment& environmen
     merged += message.is_object() ? as_hcl(message) : text + '\n';
   }
   return merged;
+}
+
+Result<Secret> token_for(const std::string& host, const Path& engine, const Environment& environment) {
+  for (const std::string& entry : environment.entries()) {
+    std::string_view rest = entry;
+    if (!take(rest, "TF_TOKEN_")) continue;
+    std::string named = to_lower(rest.substr(0, rest.find('=')));
+    for (std::size_t at = 0; (at = named.find("__", at)) != std::string::npos;) named.replace(at, 2, "-");
+    std::ranges::replace(named, '_', '.');
+    if (named == host) return Secret::copy_of(rest.substr(rest.find('=') + 1));
+  }
+  const Secret config(TRY(cli_config(engine, environment)));
+  hcl::Tokens tokens(config.expose());
+  std::string found;
+  while (const std::optional<std::string_view> word = tokens.next()) {
+    if (*word != "credentials" && *word != "\"credentials\"") continue;
+    const std::string label = to_lower(tokens.next().value_or(""));
+    if (label != "{" && (label != json::to_text(host) || tokens.next() != "{")) continue;
+    found = hcl::read_attributes(tokens)[label == "{" ? host + ".token" : "token"].value_or(found);
+  }
+  return Secret(std::move(found));
 }
 
 }  // namespace tfkeep::engine

@@ -1,5 +1,7 @@
 #include "engine/folder.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <format>
 
@@ -66,12 +68,6 @@ std::vector<Backend> backends_in_json(std::string_view text, const Path& file) {
   return found;
 }
 
-// The `backend` member of the file in which `init` records it; null if there is none.
-Message backend_record(const Path& data) {
-  const Message record = json::parse_message(read_file(data / kLocalStateFile).value_or(""));
-  return record.contains("backend") && record["backend"].is_object() ? record["backend"] : Message();
-}
-
 bool was_initialised_by_terraform(const Path& folder, const Environment& environment) {
   // Only tofu's http backend has the setting `headers`.
   if (Message backend = backend_record(data_directory(folder, environment)); backend["type"] == "http") {
@@ -128,6 +124,71 @@ Result<std::vector<Backend>> declared_backends(const Path& folder) {
     found.append_range(scan(without_byte_order_mark(text), file));
   }
   return found;
+}
+
+Result<std::map<std::string, hcl::Attributes>> remote_state_blocks(const Path& folder) {
+  constexpr const char* kType = "terraform_remote_state";
+  std::map<std::string, hcl::Attributes> found;
+  for (const Path& file : TRY(configuration_files(folder))) {
+    const std::string whole = TRY(read_file(file));
+    const std::string_view text = without_byte_order_mark(whole);
+    if (!text.contains(kType)) continue;
+    for (const Message& data : bodies(json::parse_message(text), "data")) {
+      for (const Message& blocks : bodies(data, kType)) {
+        for (const auto& [name, body] : blocks.items()) found[name] = hcl::attributes_in(body);
+      }
+    }
+    hcl::Tokens tokens(text);
+    while (const std::optional<std::string_view> token = tokens.next()) {
+      if (*token != "data" || unquoted(tokens.next().value_or("")) != kType) continue;
+      const std::string name = unquoted(tokens.next().value_or(""));
+      if (tokens.next() == "{") found[name] = hcl::read_attributes(tokens);
+    }
+  }
+  return found;
+}
+
+Result<bool> has_encryption(const Path& folder, const Environment& environment) {
+  if (environment.get("TF_ENCRYPTION")) return true;
+  for (const Path& file : TRY(configuration_files(folder))) {
+    const std::string text = TRY(read_file(file));
+    if (!text.contains("encryption")) continue;
+    for (const Message& terraform : bodies(json::parse_message(without_byte_order_mark(text)), "terraform")) {
+      if (terraform.contains("encryption")) return true;
+    }
+    hcl::Tokens tokens(without_byte_order_mark(text));
+    while (const std::optional<std::string_view> token = tokens.next()) {
+      if (*token != "terraform" || tokens.next() != "{") continue;
+      for (int depth = 1; depth > 0;) {
+        const std::string_view word = tokens.next().value_or("}");
+        if (depth == 1 && word == "encryption") return true;
+        depth += static_cast<int>(word == "{") - static_cast<int>(word == "}");
+      }
+    }
+  }
+  return false;
+}
+
+Message backend_record(const Path& data) {
+  const Message record = json::parse_message(read_file(data / kLocalStateFile).value_or(""));
+  return record.contains("backend") && record["backend"].is_object() ? record["backend"] : Message();
+}
+
+Result<> mirror_data_folder(const Path& real, const Path& ours, std::string_view type, const Message& settings) {
+  Message record = json::parse_message(read_file(real / kLocalStateFile).value_or(""));
+  if (!record.contains("backend") || !record["backend"].is_object()) {
+    return fail(Code::kInvalid, "this folder is not initialised", "Run: tfkeep init");
+  }
+  record["backend"]["type"] = type;
+  record["backend"]["config"] = settings;
+  TRY(write_file(ours / kLocalStateFile, json::to_text(record), {.durable = false}));
+  for (const Path& entry : TRY(list_directory(real))) {
+    const Path name = entry.filename();
+    if (name == ours.parent_path().filename() || name == kSelectionFile) continue;
+    if (::symlink(("../.." / name).c_str(), (ours / name).c_str()) != 0 && errno != EEXIST)
+      return fail_errno("link", ours / name);
+  }
+  return {};
 }
 
 Path data_directory(const Path& folder, const Environment& environment) {

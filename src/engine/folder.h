@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -36,6 +37,12 @@ bool is_override(const Path& file);
 // Every backend or cloud block in those files, in the same order.
 Result<std::vector<Backend>> declared_backends(const Path& folder);
 
+// Each `data "terraform_remote_state"` block in those files, by its name.
+Result<std::map<std::string, hcl::Attributes>> remote_state_blocks(const Path& folder);
+
+// Whether tofu has been told how to encrypt.
+Result<bool> has_encryption(const Path& folder, const Environment& environment);
+
 // Whether a file at or below `root` names `folder` as the source of a module or of a Terragrunt unit.
 bool is_called_as_module(const Path& folder, const Path& root);
 
@@ -43,6 +50,12 @@ bool is_called_as_module(const Path& folder, const Path& root);
 Path data_directory(const Path& folder, const Environment& environment);
 // The backend that `init` last set up.
 std::optional<Backend> initialised_backend(const Path& folder, const Environment& environment);
+// The `backend` member of the file in which `init` has recorded that, in the data folder `data`; null if there is none.
+Message backend_record(const Path& data);
+// Makes `ours`, which is two levels below the data folder `real`, a data folder with the same modules and providers.
+// The engine takes it to be initialised for the configuration's backend block, and yet uses a backend of `type` with
+// `settings`.
+Result<> mirror_data_folder(const Path& real, const Path& ours, std::string_view type, const Message& settings);
 // TF_WORKSPACE, or else what `select_workspace` recorded.
 std::string selected_workspace(const Path& folder, const Environment& environment);
 Result<> select_workspace(const Path& folder, const Environment& environment, std::string_view workspace);

@@ -60,7 +60,11 @@ std::size_t start_of_plan(std::string_view text) {
 
 }  // namespace
 
-bool is_saved_plan(std::string_view bytes) { return bytes.starts_with("PK\x03\x04"); }
+bool is_saved_plan(std::string_view bytes) {
+  constexpr std::size_t kLongestAddress = 1024;  // Of a remote run, which is all that its saved plan holds.
+  return bytes.starts_with("PK\x03\x04") ||
+         (bytes.size() < kLongestAddress && bytes.starts_with(R"({"remote_plan_format")"));
+}
 
 Result<Input> read_input(std::string bytes) {
   const std::string_view text = without_byte_order_mark(bytes);

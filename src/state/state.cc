@@ -92,7 +92,8 @@ Result<> State::accept_restored_head() {
   const Result<Head> authentic = head();
   context_.guard = guard;
   TRY(authentic);
-  best_effort(note_restore(context_.store, name_));  // A reader may not write.
+  best_effort(note_restore(context_.store, name_));                        // A reader may not write.
+  best_effort(context_.store.blobs->remove(naming::sent_outputs(name_)));  // A fence has not gone back with the store.
   TRY(guard.forget(keyring_.fingerprint()));
   TRY(head());
   return {};

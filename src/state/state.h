@@ -37,7 +37,12 @@ struct Write {
   std::string who;
   std::optional<VersionId> base;  // If set, kConflict unless this is still the current version.
   bool revives = false;           // The state may be a deleted one, and is then no longer.
+  std::optional<Time> created;    // For a version that was first written elsewhere.
 };
+
+// The operation of a version that a migration has brought along from before the one that it moves. While the current
+// version is such a one, the migration is unfinished.
+inline constexpr std::string_view kEarlier = "history";
 
 // A version stays if either rule keeps it, and the current one always does. With no rule, all stay.
 struct Retention {
@@ -119,6 +124,9 @@ class State {
   Result<std::optional<Snapshot>> eject(const std::string& place);
   // Makes `copy` the current version, and ends an ejection. Unless `force`, kConflict if that could bury a write.
   Result<Version> take_in(const Outside& copy, bool force);
+
+  // Removes the state for good, with its history. kConflict unless it is empty or has been ejected. May be repeated.
+  Result<> remove();
 
   // Stores the view of a version that was just committed. A view is never read back, so a failure loses nothing.
   // `censor`, if given, gets the text of the view and takes more out of it.

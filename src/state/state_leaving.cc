@@ -1,16 +1,19 @@
-// State: leaving the store for a plain file, and coming in from one.
+// State: leaving the store, for another place or for good, and coming in from outside.
 #include <format>
 
 #include "crypto/digest.h"
 #include "os/environment.h"
+#include "state/format/naming.h"
 #include "state/format/trouble.h"
 #include "state/state.h"
 #include "tfstate/document.h"
+#include "tfstate/fence.h"
 
 namespace tfkeep::state {
 namespace {
 
 constexpr std::string_view kMigrate = "migrate";
+constexpr std::string_view kRemoving = "states --remove";
 
 std::string ejection_id(std::string_view place) { return "ejected-" + crypto::sha256_hex(place).substr(0, 16); }
 
@@ -57,11 +60,15 @@ Result<std::optional<Snapshot>> State::eject(const std::string& place) {
 }
 
 Result<Version> State::take_in(const Outside& copy, bool force) {
+  if (tfstate::is_fence(copy.bytes)) {
+    return fail(Code::kInvalid, std::format("{} holds a fence, and not the state", copy.description),
+                "The state has moved to tfkeep. Update your checkout.");
+  }
   context_.sees_departed = true;
   const Head before = TRY(head());
   const std::string lock_id = before.lock && before.lock->operation == kEjected ? before.lock->id : "";
   TRY(check_lock(before, lock_id));
-  if (before.current && !force) {
+  if (before.current && before.current->operation != kEarlier && !force) {
     const Snapshot current = TRY(read_body(*before.current));
     if (current.bytes != copy.bytes) TRY(check_buries_nothing(before, current, copy));
   }
@@ -73,6 +80,32 @@ Result<Version> State::take_in(const Outside& copy, bool force) {
   }
   if (!lock_id.empty()) TRY(unlock(lock_id));
   return version;
+}
+
+// The lock keeps writers out, and tells a repeated removal that the checks have been made. The head goes last.
+Result<> State::remove() {
+  context_.sees_departed = true;
+  TRY(update([&](Head& head) -> Result<bool> {
+    if (head.lock && head.lock->operation == kRemoving) return false;
+    const bool was_ejected = head.lock && head.lock->operation == kEjected;
+    if (!was_ejected) TRY(check_lock(head, ""));
+    if (!was_ejected && head.current && !tfstate::is_empty(TRY(read_body(*head.current)).bytes)) {
+      return fail(Code::kConflict, std::format("state \"{}\" still has resources or outputs", name_),
+                  "Destroy them or eject the state first.");
+    }
+    if (const Orphans found = TRY(orphans()); found.may_be_lost_writes && !found.names.empty()) {
+      return fail(Code::kConflict, std::format("state \"{}\" may have writes that a restore has lost", name_),
+                  "See them with `tfkeep doctor --all`. To give them up: tfkeep prune --orphans");
+    }
+    head.lock = Lock::ours(kRemoving, context_.clock->now());
+    return true;
+  }));
+  const store::Store& store = context_.store;
+  store.blobs->sweep(naming::folder(name_));
+  for (const std::string& key : TRY(store.blobs->list(naming::folder(name_)))) TRY(store.blobs->remove(key));
+  for (const std::string& key : TRY(store.records->keys(naming::versions(name_)))) TRY(store.records->remove(key));
+  TRY(store.records->remove(naming::head(name_)));
+  return context_.guard.forget(keyring_.fingerprint());
 }
 
 }  // namespace tfkeep::state

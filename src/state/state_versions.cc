@@ -117,7 +117,7 @@ Result<Version> State::commit(std::string_view bytes, const Write& write) {
   if (bytes.size() > tfstate::kMaxStateSize)
     return fail(Code::kInvalid, "the state is larger than the limit of 1 GiB", "Split the configuration.");
   Version version{.size = bytes.size(),
-                  .created = context_.clock->now(),
+                  .created = write.created.value_or(context_.clock->now()),
                   .who = json::as_stored(write.who),
                   .operation = json::as_stored(write.operation),
                   .lock_id = json::as_stored(write.lock_id),

@@ -112,6 +112,17 @@ Result<std::size_t> count_managed(std::string_view state) {
   return static_cast<std::size_t>(std::ranges::count_if(contents_of(document).objects, is_managed));
 }
 
+bool is_empty(std::string_view state) {
+  const Result<json::Document> document = parse_state(state);
+  return document && std::ranges::all_of(contents_of(*document).objects, &Object::is_data_source);
+}
+
+bool is_encrypted(std::string_view state) {
+  if (!state.contains("encrypted_data")) return false;
+  const Result<json::Document> document = json::Document::parse(state);
+  return document && is_encrypted_envelope(document->root());
+}
+
 bool takes_side(std::string_view state, std::string_view side, std::string_view other, std::string_view base) {
   const Result<Objects> own = objects_in(state);
   const Result<Objects> ours = objects_in(side);

@@ -17,6 +17,8 @@ inline constexpr std::size_t kMaxStateSize = std::size_t{1} << 30;
 struct Stamp {
   std::optional<std::uint64_t> serial;
   std::optional<std::string> lineage;
+
+  bool operator==(const Stamp&) const = default;
 };
 // Reads only the start of a state that an engine wrote, so it is cheap enough for the commit path.
 Stamp read_stamp(std::string_view state);
@@ -31,6 +33,12 @@ bool looks_like_state(std::string_view bytes);
 
 // How many instances of managed resources it has. kInvalid if it cannot be interpreted.
 Result<std::size_t> count_managed(std::string_view state);
+
+// Whether it certainly has no output and no instance of a managed resource.
+bool is_empty(std::string_view state);
+
+// Whether tofu has encrypted it.
+bool is_encrypted(std::string_view state);
 
 // Whether `state` seems to have been made from `side` and not from `other`, which were both made from `base`. It judges
 // by the resource instances and outputs that each has made and removed. `base` may be empty. False if any of the other

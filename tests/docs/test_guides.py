@@ -20,7 +20,7 @@ NEED_ONLY_AN_ENGINE = [
     "troubleshooting",
     "terragrunt",
 ]
-NEED_AWS = ("sharing", "moving")
+NEED_AWS = ("sharing", "moving", "estate")
 HAVE_A_TEST_EACH = ("ci", "platform/etcd", "platform/nodes", "platform/collector")
 
 

@@ -127,6 +127,12 @@ ROUTES = {
     f"POST {WORKSPACE}/state-versions": Route(
         "write", lambda _: attributes(md5=hashlib.md5(STATE).hexdigest()), first=Scene.lock
     ),
+    "GET /api/v2/state-versions": Route(
+        "read",
+        path=lambda scene: scene.fill(
+            "/api/v2/state-versions?filter[organization][name]={org}&filter[workspace][name]={name}"
+        ),
+    ),
     f"GET {VERSION}": Route("outputs", path=lambda scene: f"/api/v2/state-versions/sv-{scene.id}-1"),
     f"GET {VERSION}/download/{{ticket}}": Route("outputs", path=Scene.download_url),
     # The engines send these no token: the URL is the credential.
@@ -221,6 +227,16 @@ ROUTES = {
     f"GET {OUR_ORG}/audit": Route("admin", path=lambda _: f"{OURS}/organizations/default/audit?since=9999"),
     f"GET {OUR_ORG}/workspaces/{{name}}/versions": Route("read"),
     f"GET {OUR_ORG}/workspaces/{{name}}/versions/{{version}}": Route("read"),
+    f"GET {OUR_ORG}/workspaces/{{name}}/versions/{{version}}/view": Route("read"),
+    f"GET {OUR_ORG}/workspaces/{{name}}/versions/{{version}}/secrets": Route("read"),
+    f"GET {OUR_ORG}/workspaces/{{name}}/versions/{{version}}/diff/{{other}}": Route(
+        "read", path=lambda scene: scene.fill(f"{OUR_ORG}/workspaces/{{name}}/versions/1/diff/1")
+    ),
+    f"POST {OUR_ORG}/workspaces/{{name}}/versions": Route(
+        "admin",
+        lambda _: STATE,
+        lambda scene: scene.fill(f"{OUR_ORG}/workspaces/{{name}}/versions?after=1&created=2020-01-02T03:04:05Z"),
+    ),
     f"POST {OUR_ORG}/workspaces/{{name}}/rollback": Route("write", lambda _: {"version": 1}),
     f"POST {OUR_ORG}/workspaces/{{name}}/prune": Route("admin", lambda _: {"keep": 1}),
     f"GET {OUR_ORG}/workspaces/{{name}}/set-aside": Route("read"),

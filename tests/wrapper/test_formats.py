@@ -122,3 +122,15 @@ def test_stock_tools_recover_what_is_written_today_with_any_of_its_keys(machine,
     stack.apply()
     for file, _ in keys:
         assert recover_as_documented(stack, stack.store, "app", file) == stack.export()
+
+
+def test_a_stored_record_of_an_old_backend_still_says_where_outputs_go(machine):
+    frozen = FROZEN.with_name("old-copy-1")
+    shutil.copytree(frozen, machine.root / "work")
+    machine.env["TFKEEP_AGE_KEY_FILE"] = str(frozen / "key.txt")
+    stack = machine.stack(main=None)
+    stack.call("git", "init", "..")
+    stack.run("init")
+    assert "is fenced, and up to date" in stack.run("doctor").out
+    stack.apply(TF_VAR_value="next")
+    assert '"next"' in (stack / "../old.json").read_text()

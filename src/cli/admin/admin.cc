@@ -87,17 +87,6 @@ std::string Admin::tfe(std::string_view rest) const {
   return std::format("/api/v2/organizations/{}/{}", percent_encode(organization), rest);
 }
 
-Result<Message> Admin::all_pages(const std::string& path) const {
-  Message all = Message::array();
-  for (Message page = 1; page.is_number();) {
-    Message answer =
-        TRY(call("GET", path + '?' + net::to_text({{"page[number]", json::to_text(page)}, {"page[size]", "100"}})));
-    for (Message& one : answer["data"]) all.push_back(std::move(one));
-    page = answer["meta"]["pagination"]["next-page"];
-  }
-  return all;
-}
-
 Result<std::string> Admin::workspace_id(const std::string& name) const {
   return percent_encode(TRY(call("GET", tfe("workspaces/" + percent_encode(name)))).at("data").value("id", ""));
 }

@@ -27,8 +27,7 @@ struct Admin : Invocation {
   std::string ours(std::string_view rest) const;
   std::string tfe(std::string_view rest) const;
 
-  // The `data` of every page of a list in the TFE API.
-  Result<Message> all_pages(const std::string& path) const;
+  Result<Message> all_pages(const std::string& path) const { return server->all_pages(path); }
 
   // Ids, by name.
   Result<std::string> workspace_id(const std::string& name) const;

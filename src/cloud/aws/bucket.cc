@@ -1,6 +1,8 @@
 #include "cloud/aws/bucket.h"
 
+#include <algorithm>
 #include <format>
+#include <ranges>
 
 #include "base/text.h"
 #include "cloud/aws/xml.h"
@@ -52,8 +54,10 @@ std::unexpected<Error> Bucket::refused(std::string_view action, std::string_view
   return fail_refused(std::format("cannot {} s3://{}/{}{}", action, options_.name, options_.prefix, key), reply, hint);
 }
 
-Result<std::optional<Object>> Bucket::get(std::string_view key) const {
-  Reply reply = TRY(session_->send("s3", call("GET", key)));
+Result<std::optional<Object>> Bucket::get(std::string_view key, std::string_view version) const {
+  net::Call request = call("GET", key);
+  if (!version.empty()) request.url += "?versionId=" + percent_encode(version);
+  Reply reply = TRY(session_->send("s3", std::move(request)));
   if (reply.error == "NoSuchKey") return std::nullopt;
   if (!reply.error.empty()) return refused("read", key, reply);
   return Object{.bytes = std::move(reply.response.body),
@@ -97,6 +101,27 @@ Result<std::vector<std::string>> Bucket::list(std::string_view folder) const {
       return fail(Code::kFailed, "S3 cut a listing short with no way to go on");
     resume = std::format("continuation-token={}&", percent_encode(page.first("NextContinuationToken")));
   }
+}
+
+Result<std::vector<ObjectVersion>> Bucket::versions(std::string_view key) const {
+  const std::string whole = options_.prefix + std::string(key);
+  net::Form query = {{"prefix", whole}, {"versions", ""}};
+  std::vector<ObjectVersion> found;
+  for (;;) {
+    const Reply reply = TRY(session_->send("s3", {.url = std::format("{}/?{}", url_, net::to_text(query))}));
+    const Xml page(reply.response.body);
+    if (!page.has("ListVersionsResult")) return refused("list the versions of", key, reply);
+    const auto all = [&](const std::string& name) { return page.all("ListVersionsResult/Version/" + name); };
+    for (const auto& [name, id, time] : std::views::zip(all("Key"), all("VersionId"), all("LastModified"))) {
+      if (name == whole) found.push_back({id, parse_time(time).value_or(Time())});
+    }
+    // Longer keys with the same start come later, such as that of the lock file, which has a version for every run.
+    if (page.first("IsTruncated") != "true" || page.first("NextKeyMarker") != whole) break;
+    query["key-marker"] = whole;
+    query["version-id-marker"] = page.first("NextVersionIdMarker");
+  }
+  std::ranges::reverse(found);
+  return found;
 }
 
 }  // namespace tfkeep::aws

@@ -73,4 +73,16 @@ Result<Message> Client::call(std::string_view method, std::string_view path, con
               "Check the address.");
 }
 
+Result<Message> Client::all_pages(const std::string& path, net::Form query) const {
+  Message all = Message::array();
+  query["page[size]"] = "100";
+  for (Message page = 1; page.is_number();) {
+    query["page[number]"] = json::to_text(page);
+    Message answer = TRY(call("GET", path + '?' + net::to_text(query)));
+    for (Message& one : answer["data"]) all.push_back(std::move(one));
+    page = answer["meta"]["pagination"]["next-page"];
+  }
+  return all;
+}
+
 }  // namespace tfkeep::api

@@ -30,6 +30,8 @@ class Client {
                               std::function<bool()> gives_up) const;
   // Null for an empty answer.
   Result<Message> call(std::string_view method, std::string_view path, const Message& body = nullptr) const;
+  // The `data` of every page of a list in the TFE API.
+  Result<Message> all_pages(const std::string& path, net::Form query = {}) const;
 
  private:
   net::Call call_for(std::string_view method, std::string_view path, std::string_view body) const;

@@ -174,6 +174,10 @@ Result<> authorize(const Route& route, Call& call) {
     case Scope::kCollector: return enter_as_collector(call);
     case Scope::kWorkspace: break;
   }
+  if (route.rule.is_by_filter) {
+    call.parts["org"] = call.request.query("filter[organization][name]").value_or("");
+    call.parts["name"] = call.request.query("filter[workspace][name]").value_or("");
+  }
   const auto key = call.parts.contains("id") ? std::optional(split(call.part("id"), '-').front()) : std::nullopt;
   Result<> entered = enter_workspace(key, route.rule, call);
   // The tfe provider needs a 404 to forget a workspace. On the way to a state, that would mean an empty one.

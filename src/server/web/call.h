@@ -37,6 +37,8 @@ struct AccessRule {
   bool is_by_signed_url = false;
   // A page of the console. It takes a session's cookie and no token; every other route is deaf to cookies.
   bool is_by_session = false;
+  // The workspace is named by the TFE API's filters in the query, and not by the path.
+  bool is_by_filter = false;
 };
 
 inline constexpr AccessRule kAnyone{AccessRule::Scope::kAnyone};

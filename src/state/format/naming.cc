@@ -40,6 +40,8 @@ std::string keyring_copies(std::string_view name) { return folder(name) + "keyri
 std::string backend_file_copy(std::string_view name) { return folder(name) + "marker"; }
 std::string promised_keys(std::string_view name) { return folder(name) + "promised-keys"; }
 std::string restore_notice(std::string_view name) { return folder(name) + "restored"; }
+std::string old_copy(std::string_view name) { return folder(name) + "old-copy"; }
+std::string sent_outputs(std::string_view name) { return folder(name) + "sent-outputs"; }
 
 std::string new_body_name(std::uint64_t number, std::uint64_t generation, std::string_view fingerprint) {
   return std::format("{}-{}-{}{}.age", number, generation, fingerprint.substr(0, kFingerprintInBodyName),

@@ -32,6 +32,11 @@ std::string backend_file_copy(std::string_view name);
 std::string promised_keys(std::string_view name);
 // There once the state is known to have been restored, and so may have bodies that its history has lost.
 std::string restore_notice(std::string_view name);
+// What is known of the copy that a migration has left in the old backend, and which outputs have been sent there.
+std::string old_copy(std::string_view name);
+std::string sent_outputs(std::string_view name);
+// The start of the keys that lead from an old backend's frozen copy to its state.
+inline constexpr std::string_view kFrozenCopies = "probes/frozen-";
 
 // A body's name holds the generation of the head that its writer saw, which tells `prune` whether the writer can
 // still commit it. It also holds the start of the state's fingerprint: two stores may have been given one place for

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "engine/folder.h"
+#include "wrapper/fence/old_copy.h"
 #include "wrapper/project/workspaces.h"
 #include "wrapper/recovery/recover.h"
 #include "wrapper/run/run.h"
@@ -49,11 +50,16 @@ Result<> hand_over(const Project& project, std::span<Leaving> all) {
     if (!written)
       return fail(written.error().code, written.error().message, "Mend that, and run `tfkeep eject` again.");
   }
-  TRY(forget_initialised_backend(project, project.working_directory()));
-  TRY(remove_backend_files_below(project, project.folder() / kTerragruntCache));
-  TRY(remove_file(project.working_directory() / kBackendFileName));
-  TRY(remove_file(project.folder() / kBackendFileName));
-  return remove_file(project.backend_file_path());
+  return remove_backend_files(project);
+}
+
+// The old backend is the user's own again. Answers whether it has a fence.
+bool release_old_copy(const Project& project, const State& state) {
+  std::optional<OldCopy> old = OldCopy::of(state).value_or(std::nullopt);  // Nothing must stand in the way out.
+  if (!old) return false;
+  const bool is_fenced = std::exchange(old->status, OldCopy::Status::kReturned) == OldCopy::Status::kFenced;
+  note_frozen_copy(project, state, *old);
+  return is_fenced;
 }
 
 Result<> warn_of_other_backends(const Project& project) {
@@ -82,6 +88,14 @@ Path file_for(const Project& project, const State& state, const std::string& wor
 
 std::string place_of(const Path& file) { return std::format("{} on {}", resolve(".", file).string(), host_name()); }
 
+Result<> remove_backend_files(const Project& project) {
+  TRY(forget_initialised_backend(project, project.working_directory()));
+  TRY(remove_backend_files_below(project, project.folder() / kTerragruntCache));
+  TRY(remove_file(project.working_directory() / kBackendFileName));
+  TRY(remove_file(project.folder() / kBackendFileName));
+  return remove_file(project.backend_file_path());
+}
+
 Result<> eject(const Project& project, std::span<const State> bases) {
   if (project.under_terragrunt() && project.folder() == project.working_directory()) {
     return fail(Code::kInvalid, "the state would be left in Terragrunt's download folder",
@@ -91,10 +105,7 @@ Result<> eject(const Project& project, std::span<const State> bases) {
   std::vector<Leaving> all;
   std::vector<std::string> files;
   for (const State& base : bases) {
-    std::vector<std::string> workspaces = TRY(list_workspaces(base));
-    workspaces.emplace(workspaces.begin(), engine::kDefaultWorkspace);
-    for (const std::string& workspace : workspaces) {
-      State state = TRY(open_workspace(base, workspace));
+    for (auto& [workspace, state] : TRY(open_every_workspace(base))) {
       files.push_back(file_for(project, state, workspace));
       all.emplace_back(std::move(state), files.back());
     }
@@ -106,6 +117,11 @@ Result<> eject(const Project& project, std::span<const State> bases) {
       std::format("the state is now in {}, in the clear", join(files, ", ")),
       std::format("Commit the removal of {}, and run the engine's own `init`.\nThe history stays in {}.",
                   kBackendFileName, printable(bases.front().context().store.location)));
+  if (std::ranges::count_if(all, [&](const Leaving& one) { return release_old_copy(project, one.state); }) > 0) {
+    project.host().console->warning(
+        "the old backend still has its fence, whose outputs no longer change",
+        "To put the state in its place, give the file to the engine's `state push -force`.");
+  }
   if (bases.size() > 1) {
     project.host().console->warning("the engine does not find these files by itself, and would plan from nothing",
                                     "For each environment, run its `init`, and then `state push FILE`.");

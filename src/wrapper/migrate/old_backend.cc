@@ -4,7 +4,8 @@
 #include <format>
 
 #include "base/text.h"
-#include "tfstate/document.h"
+#include "os/memory_file.h"
+#include "tfstate/fence.h"
 #include "wrapper/project/guards.h"
 #include "wrapper/run/run.h"
 
@@ -21,57 +22,56 @@ bool needs_init(const Project& project, const engine::Backend& backend, const Mi
          !options.backend_config.empty();
 }
 
-Result<> initialise_old(const Project& project, const CommandLine& global, const engine::Backend& backend,
-                        const MigrateOptions& options) {
-  if (!needs_init(project, backend, options)) return {};
-  std::vector<std::string> init = {"init", "-input=false"};
+// Answers false if a fence has made it fail. The engine has recorded the backend by then.
+Result<bool> initialise_old(const Project& project, const CommandLine& global, const engine::Backend& backend,
+                            const MigrateOptions& options) {
+  if (!needs_init(project, backend, options)) return true;
   TRY(forget_initialised_backend(project, project.working_directory()));
-  TRY(ask_engine(project, global.with(std::move(init)), [&](os::Command& command) {
-    for (const std::string& setting : options.backend_config) command.arguments.push_back("-backend-config=" + setting);
-  }));
-  return {};
+  const os::MemoryFile errors = TRY(os::MemoryFile::create());
+  const Result<std::string> done =
+      ask_engine(project, global.with({"init", "-input=false", "-no-color"}), [&](os::Command& command) {
+        for (const std::string& setting : options.backend_config)
+          command.arguments.push_back("-backend-config=" + setting);
+        command.errors = errors.fd();
+      });
+  const std::string said = TRY(errors.read());
+  if (!done && said.contains(tfstate::kFenceProvider)) return false;
+  project.host().console->write(said);
+  TRY(done);
+  return true;
 }
 
 Result<std::vector<std::string>> workspaces_in(const Project& project, const CommandLine& global,
-                                               const engine::Backend& backend) {
-  if (backend.type == "http") return std::vector{std::string(kDefaultWorkspace)};  // It fails to list its only one.
-  const std::string listed = TRY(ask_engine(project, global.with({"workspace", "list", "-no-color"})));
-  std::vector<std::string> names;
-  for (const std::string_view line : split(listed, '\n')) {
-    const bool is_entry = (line.starts_with("* ") || line.starts_with("  ")) && !trim(line.substr(2)).contains(' ');
-    if (is_entry) names.emplace_back(trim(line.substr(2)));
-  }
-  return names;
+                                               const BackendSettings& backend) {
+  if (backend.has_only_default()) return std::vector{std::string(kDefaultWorkspace)};
+  return parse_workspace_list(TRY(ask_engine(project, global.with({"workspace", "list", "-no-color"}))));
 }
 
-Result<std::vector<OldState>> pull(const Project& project, const CommandLine& global, const engine::Backend& backend,
-                                   const MigrateOptions& options) {
-  TRY(initialise_old(project, global, backend, options));
-  const std::vector<std::string> names = TRY(workspaces_in(project, global, backend));
-  std::vector<OldState> states;
+// The engine runs in the folder if it can, because only there does tofu know how to decrypt.
+Result<OldStates> pull(const Project& project, const CommandLine& global, const engine::Backend& backend,
+                       const MigrateOptions& options) {
+  OldStates old{.origin = Origin::kBackend};
+  old.has_failed_init = !TRY(initialise_old(project, global, backend, options));
+  old.backend = TRY(BackendSettings::recorded_in(project));
+  std::optional<BackendClient> apart;
+  if (old.has_failed_init) {
+    TRY(forget_initialised_backend(project, project.working_directory()));
+    apart = TRY(BackendClient::open(project, *old.backend, backend.type == "cloud" ? "" : project.workspace()));
+  }
+  const std::vector<std::string> names =
+      TRY(apart ? apart->workspaces() : workspaces_in(project, global, *old.backend));
   for (const std::string& name : names) {
-    std::string bytes = TRY(ask_engine(project, global.with({"state", "pull"}),
-                                       [&](os::Command& command) { command.environment.set("TF_WORKSPACE", name); }));
-    if (trim(bytes).empty() || tfstate::read_stamp(bytes).lineage == "") bytes.clear();
-    std::string description = std::format("the {} backend", backend.type);
+    const auto select = [&](os::Command& command) { command.environment.set("TF_WORKSPACE", name); };
+    std::string bytes =
+        written_state(TRY(apart ? apart->pull(name) : ask_engine(project, global.with({"state", "pull"}), select)));
+    std::string description = old.backend->description();
     if (names.size() > 1) description += std::format("'s workspace {}", name);
-    states.push_back({.workspace = name, .bytes = std::move(bytes), .description = std::move(description)});
+    old.states.push_back(
+        {.workspace = name, .bytes = std::move(bytes), .description = std::move(description), .old_workspace = name});
   }
   // A `cloud` block that names its one workspace gives it to every clone. Only the default one does that here.
-  if (backend.type == "cloud" && states.size() == 1) states[0].workspace = kDefaultWorkspace;
-  return states;
-}
-
-// The engine sees the old backend only while there is no backend file. A crash in between leaves a folder that stops
-// every run.
-Result<std::vector<OldState>> pull_without_backend_file(const Project& project, const CommandLine& global,
-                                                        const engine::Backend& backend, const MigrateOptions& options) {
-  const Path backend_file = project.working_directory() / kBackendFileName;
-  const std::optional<std::string> text = TRY(read_file_if_present(backend_file));
-  TRY(remove_file(backend_file));
-  Result<std::vector<OldState>> pulled = pull(project, global, backend, options);
-  if (text) TRY(write_file(backend_file, *text, {.mode = 0644}));
-  return pulled;
+  if (backend.type == "cloud" && old.states.size() == 1) old.states[0].workspace = kDefaultWorkspace;
+  return old;
 }
 
 Result<OldState> read_from(const Path& file, std::string workspace) {
@@ -116,8 +116,12 @@ Result<OldStates> find(const Project& project, const CommandLine& global, const 
       backend && (!project.backend_file() || project.backend_file()->replaces != backend->type || local.empty());
   const BackendChoice choice = TRY(project.backend_choice());
   if (!options.file && uses_backend && (backend->type != "local" || backend->has_settings || choice.has_given())) {
-    auto pulled = TRY(pull_without_backend_file(project, global, *backend, options));
-    return OldStates{Origin::kBackend, std::move(pulled)};
+    OldStates old;
+    TRY(without_backend_file(project, [&]() -> Result<> {
+      old = TRY(pull(project, global, *backend, options));
+      return {};
+    }));
+    return old;
   }
   if (!local.empty()) {
     auto states = TRY(read_local(project, local));
@@ -152,7 +156,7 @@ Result<OldStates> read_old_states(const Project& project, const CommandLine& glo
   OldStates old = TRY(find(project, global, backend, options));
   const bool are_all_empty = std::ranges::all_of(old.states, &std::string::empty, &OldState::bytes);
   if (are_all_empty && old.origin == Origin::kBackend) {
-    return fail(Code::kInvalid, std::format("the {} backend has no state", backend->type),
+    return fail(Code::kNotFound, std::format("the {} backend has no state", backend->type),
                 std::format("Check its settings.\n{}If there is no state yet: tfkeep {}",
                             project.backend_file()
                                 ? "If they are a new name for a state that is in tfkeep, run `init` with them, "
@@ -166,6 +170,41 @@ Result<OldStates> read_old_states(const Project& project, const CommandLine& glo
                 "Nothing was changed. Check that the engine itself can read it.");
   }
   return old;
+}
+
+Result<> check_unchanged(const Project& project, const CommandLine& global,
+                         const std::optional<engine::Backend>& backend, const MigrateOptions& options,
+                         const OldStates& old) {
+  if (old.origin != Origin::kBackend) return {};
+  const MigrateOptions again = old.has_failed_init ? options : MigrateOptions();  // Otherwise that `init` still holds.
+  if (TRY(read_old_states(project, global, backend, again)).states == old.states) return {};
+  return fail(Code::kConflict, std::format("someone wrote to the {} backend during the migration", backend->type),
+              "Stop other runs, and run `tfkeep migrate` again.");
+}
+
+Result<BackendSettings> settings_of_own_backend(const Project& project, const CommandLine& global,
+                                                const engine::Backend& backend, const MigrateOptions& options) {
+  TRY(without_backend_file(project,
+                           [&] { return initialise_old(project, global, backend, options).transform([](bool) {}); }));
+  return BackendSettings::recorded_in(project);
+}
+
+Result<> without_backend_file(const Project& project, const std::function<Result<>()>& work) {
+  const Path backend_file = project.working_directory() / kBackendFileName;
+  const std::optional<std::string> text = TRY(read_file_if_present(backend_file));
+  TRY(remove_file(backend_file));
+  Result<> done = work();
+  if (text) TRY(write_file(backend_file, *text, {.mode = 0644}));
+  return done;
+}
+
+Result<> undoing_init_on_failure(const Project& project, const std::function<Result<>()>& work) {
+  const Path record =
+      engine::data_directory(project.working_directory(), project.host().environment) / engine::kLocalStateFile;
+  const std::optional<std::string> recorded = TRY(read_file_if_present(record));
+  Result<> done = work();
+  if (!done && recorded) best_effort(write_file(record, *recorded));
+  return done;
 }
 
 }  // namespace tfkeep::wrapper

@@ -13,12 +13,17 @@ bool holds_something(const Path& file) {
   return is_file(file) && std::filesystem::file_size(file, ignored) > 0;
 }
 
+// The last line of a hint.
+std::string offer_to_run_unmigrated(const Project& project) {
+  return project.backend_file() ? "" : "\nTo run it as it is until then, set `unmigrated = \"run\"` in tfkeep.toml.";
+}
+
 Result<> check_no_local_state(const Project& project) {
   const std::vector<Path> files = TRY(local_state_files(project));
   if (files.empty()) return {};
   return fail(Code::kInvalid, std::format("there is a local state in {}", files.front().string()),
-              std::format("Bring it in: {}\nIf it is out of date, move it out of the folder instead.",
-                          project.how_to_run("migrate")));
+              std::format("Bring it in: {}\nIf it is out of date, move it out of the folder instead.{}",
+                          project.how_to_run("migrate"), offer_to_run_unmigrated(project)));
 }
 
 Result<> check_backend_file_takes_effect(const Project& project) {
@@ -59,10 +64,11 @@ Result<> check_no_other_backend(const Project& project, const engine::CommandLin
   const std::string migrate = project.how_to_run("migrate");
   const auto backend = TRY(other_backend(project, command_line.flag("backend-config").has_value()));
   if (backend && (!backend_file || backend_file->replaces != backend->type)) {
-    return fail(
-        Code::kInvalid, std::format("{} keeps the state in the {} backend", backend->file.string(), backend->type),
-        backend_file ? "If the state is in tfkeep, remove that block. If it is there: " + migrate
-                     : std::format("Bring that state in: {}\nIf there is none yet: tfkeep {}", migrate, kTrustNew));
+    return fail(Code::kInvalid,
+                std::format("{} keeps the state in the {} backend", backend->file.string(), backend->type),
+                backend_file ? "If the state is in tfkeep, remove that block. If it is there: " + migrate
+                             : std::format("Bring that state in: {}{}\nIf there is none yet: tfkeep {}", migrate,
+                                           offer_to_run_unmigrated(project), kTrustNew));
   }
   const auto initialised = engine::initialised_backend(project.working_directory(), project.host().environment);
   if (!backend_file && initialised && !initialised->is_plain_http()) {
@@ -87,6 +93,33 @@ Result<std::vector<Path>> local_state_files(const Project& project) {
 
 Result<std::optional<engine::Backend>> other_backend(const Project& project, bool has_backend_config) {
   return declared_backend(project.working_directory(), project.host().environment, has_backend_config);
+}
+
+Result<std::optional<OwnBackend>> own_backend(const Project& project, std::span<const std::string> backend_config) {
+  const std::optional<engine::Backend> block = TRY(other_backend(project, !backend_config.empty()));
+  if (!block) return std::nullopt;
+  const Environment& environment = project.host().environment;
+  OwnBackend own{.type = block->type,
+                 .settings = TRY(engine::read_backend_config(backend_config, project.working_directory()))};
+  const auto initialised = engine::initialised_backend(project.working_directory(), environment);
+  if (backend_config.empty() && initialised && initialised->type == own.type) {
+    own.settings = initialised->settings;
+    engine::Location recorded = engine::location_in(own.type, own.settings, project.folder());
+    own.is_in_doubt =
+        std::ranges::any_of(engine::location_in(own.type, block->settings, project.folder()),
+                            [&](auto& one) { return !one.second.empty() && recorded[one.first] != one.second; });
+  }
+  own.settings.insert(block->settings.begin(), block->settings.end());
+  own.settings.merge(engine::settings_in(own.type, environment));
+  return own;
+}
+
+Result<bool> is_unmigrated(const Project& project, const engine::CommandLine& command_line) {
+  if (project.backend_file()) return false;
+  const auto initialised = engine::initialised_backend(project.working_directory(), project.host().environment);
+  return TRY(other_backend(project, command_line.flag("backend-config").has_value())) ||
+         (initialised && !initialised->is_plain_http()) || !TRY(local_state_files(project)).empty() ||
+         !check_names_no_file(project, command_line);
 }
 
 // These three use the file whatever the backend is.

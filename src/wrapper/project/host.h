@@ -18,6 +18,7 @@ struct Host {
   Console* console;
   Clock* clock;
   std::shared_ptr<net::Client> http;
+  std::optional<std::string> default_engine;  // The name that we were started under, if that is an engine's.
 
   net::Transport transport() const { return {.client = http, .clock = clock, .console = console}; }
 };

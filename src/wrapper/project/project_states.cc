@@ -235,6 +235,10 @@ Result<State> Project::trust(const std::string& replaces) {
     name = backend_file.fingerprints.begin()->first;
   State state = TRY(open_by_fingerprint(backend_file, TRY(name)));
   TRY(state.accept_restored_head());
+  if (TRY(state.head()).current.value_or(state::Version()).operation == state::kEarlier) {
+    return fail(Code::kConflict, std::format("state \"{}\" has only a part of its history so far", state.name()),
+                "Finish its migration: " + how_to_run("migrate --history"));
+  }
   for (const std::string& workspace : TRY(list_workspaces(state))) {
     State child = TRY(State::open(state.context(), state_name_of(state.name(), workspace)));
     if (state.keyring().vouches_for(child.keyring(), child.name())) TRY(child.accept_restored_head());

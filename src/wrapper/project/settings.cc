@@ -54,6 +54,12 @@ Result<> set_keys(Settings& settings, const Value& value) {
   return {};
 }
 
+Result<> set_unmigrated(Settings& settings, const Value& value) {
+  settings.runs_unmigrated = to_lower(value.text) == "run";
+  if (settings.runs_unmigrated || to_lower(value.text) == "refuse") return {};
+  return fail(Code::kInvalid, "not a way to treat a stack that has not moved", "Use run or refuse.");
+}
+
 Result<> set_port(Settings& settings, const Value& value) {
   settings.port = static_cast<std::uint16_t>(TRY(value.number(0, 65'535)));
   return {};
@@ -81,6 +87,7 @@ Result<Settings> load_settings(const Path& folder, const Environment& environmen
                                       {"store", by(set_store)},
                                       {"blobs", by(set_blobs)},
                                       {"keys", by(set_keys), Setting::Shape::kList},
+                                      {"unmigrated", by(set_unmigrated)},
                                       {"port", by(set_port)},
                                       {"save_timeout", by(set_save_timeout)},
                                       {"review"}};  // review::load_rules reads that.

@@ -21,6 +21,7 @@ struct Settings {
   std::optional<std::string> store;
   std::optional<std::string> blobs;
   std::vector<std::string> keys;
+  bool runs_unmigrated = false;
   std::uint16_t port = 0;
   Duration save_timeout = std::chrono::seconds(60);
 };

@@ -50,6 +50,14 @@ Result<State> open_workspace(const State& base, const std::string& workspace) {
                           shell_quote(workspace)));
 }
 
+Result<std::vector<Workspace>> open_every_workspace(const State& base) {
+  std::vector<std::string> names = TRY(list_workspaces(base));
+  names.emplace(names.begin(), engine::kDefaultWorkspace);
+  std::vector<Workspace> all;
+  for (const std::string& name : names) all.emplace_back(name, TRY(open_workspace(base, name)));
+  return all;
+}
+
 Result<State> create_workspace(State& base, const std::string& workspace) {
   TRY(check_workspace_name(workspace));
   const state::Head head = TRY(base.head());

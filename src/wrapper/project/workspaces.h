@@ -18,6 +18,12 @@ Result<std::vector<std::string>> list_workspaces(const State& base, Deleted dele
 
 // kNotFound unless it has been created: a mistyped name must not mean an empty state.
 Result<State> open_workspace(const State& base, const std::string& workspace);
+struct Workspace {
+  std::string name;
+  State state;
+};
+// The default one comes first.
+Result<std::vector<Workspace>> open_every_workspace(const State& base);
 // It has the keys and the view mode that `base` has. kConflict if it exists.
 Result<State> create_workspace(State& base, const std::string& workspace);
 

@@ -7,8 +7,10 @@
 #include "engine/folder.h"
 #include "state/format/naming.h"
 #include "state/key_change.h"
+#include "wrapper/fence/fence.h"
 #include "wrapper/project/git.h"
 #include "wrapper/project/guards.h"
+#include "wrapper/project/workspaces.h"
 #include "wrapper/recovery/recover.h"
 
 namespace tfkeep::wrapper {
@@ -49,11 +51,15 @@ class Examination {
     if (all) {
       for (const std::string& key : *heads) {
         const std::string name = percent_decode(key.substr(state::naming::kHeads.size())).value_or(key);
-        examine_state(name, project_.open_neighbour(name));
+        Result<State> state = project_.open_neighbour(name);
+        examine_state(name, state);
+        if (state) examine_old_backend(*state, /*is_in_folder=*/false);
       }
     } else if (project_.backend_file()) {
       examine_folder();
-      examine_state(project_.name().value_or("state"), project_.open());
+      Result<State> state = project_.open();
+      examine_state(project_.name().value_or("state"), state);
+      examine_old_backends();
     } else {
       report_({Health::kWarning, "folder", "it has no backend file, so no state was checked",
                "To check every state: tfkeep doctor --all"});
@@ -101,6 +107,21 @@ class Examination {
     }
   }
 
+  // A local backend's path starts at the state's own folder.
+  void examine_old_backend(State& state, bool is_in_folder) {
+    const Result<std::optional<OldCopy>> old = OldCopy::of(state);
+    if (!passed(state.name(), old) || !*old || (!is_in_folder && (*old)->backend.type == "local")) return;
+    const Result<std::optional<Finding>> finding = examine_old_copy(project_, state);
+    if (passed(state.name(), finding, Health::kWarning) && *finding) report_(**finding);
+  }
+
+  // Whatever keeps the states from opening has been reported.
+  void examine_old_backends() {
+    Result<std::vector<Workspace>> all = project_.open_base().and_then(open_every_workspace);
+    if (!all) return;
+    for (Workspace& one : *all) examine_old_backend(one.state, /*is_in_folder=*/true);
+  }
+
   void examine_orphans(State& state) {
     const Result<state::Orphans> orphans = state.orphans();
     if (!orphans || orphans->names.empty()) return;
@@ -117,7 +138,7 @@ class Examination {
              "To remove them all: tfkeep prune --orphans"});
   }
 
-  void examine_state(const std::string& name, Result<State> state) {
+  void examine_state(const std::string& name, Result<State>& state) {
     if (!passed(name, state)) return;
     const Result<state::Head> head = state->head();
     if (!passed(name, head)) return;

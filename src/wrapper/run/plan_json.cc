@@ -8,6 +8,7 @@
 #include "engine/folder.h"
 #include "json/message.h"
 #include "os/memory_file.h"
+#include "wrapper/remote/server_workspace.h"
 #include "wrapper/run/run.h"
 #include "wrapper/run/saved_plan.h"
 
@@ -49,16 +50,23 @@ Result<bool> plan_unless_remote(const Project& project, engine::CommandLine comm
 }
 
 // Makes a run that cannot be applied, and gives what the engine would have saved for one that can: its address.
-Result<std::string> plan_speculatively(const Project& project, const engine::CommandLine& command_line) {
+Result<Message> plan_speculatively(const Project& project, const engine::CommandLine& command_line) {
   static const RE2 kLinkToRun(R"(https://([^/\s]+)/app/\S+/runs/(run-[-\w]+))");
   const os::Captured planned = TRY(os::capture(TRY(engine_command(project, command_line))));
   std::string host;
   std::string run;
   if (has_planned(planned.exit_code) && RE2::PartialMatch(planned.output, kLinkToRun, &host, &run)) {
-    return json::to_text({{"remote_plan_format", 1}, {"run_id", run}, {"hostname", host}});
+    return Message{{"remote_plan_format", 1}, {"run_id", run}, {"hostname", host}};
   }
   project.host().console->write(planned.output);  // A remote run's errors are in its log.
   return fail_planning();
+}
+
+// Under `backend "remote"`, the engine can neither save a remote plan nor show one.
+Result<std::string> fetch_plan(const TfeHost& host, const std::string& run) {
+  Message described = TRY(host.call("GET", host.tfe("runs/" + run)));
+  const std::string plan = described["data"]["relationships"]["plan"]["data"].value("id", "");
+  return host.download(host.tfe(std::format("plans/{}/json-output", plan)));
 }
 
 }  // namespace
@@ -81,10 +89,16 @@ Result<std::string> plan_now(Project& project, const engine::CommandLine& global
   engine::CommandLine saving = command_line;
   saving.set_flag("out", plan.path().string());
   const auto backends = TRY(engine::declared_backends(project.working_directory()));
-  if (project.backend_file() || backends.empty() || backends.back().type != "cloud") {
+  const std::string type = project.backend_file() || backends.empty() ? "" : backends.back().type;
+  if (const std::optional<ServerWorkspace> server = type == "remote" ? TRY(ServerWorkspace::of(project)) : std::nullopt;
+      server && TRY(server->describe()).at("attributes").value("operations", false)) {
+    return fetch_plan(server->host(), TRY(plan_speculatively(project, command_line)).at("run_id"));
+  }
+  if (type != "cloud") {
     if (!has_planned(TRY(run_silently(project, saving)))) return fail_planning();
   } else if (!TRY(plan_unless_remote(project, saving))) {
-    return show(project, global, TRY(os::MemoryFile::create(TRY(plan_speculatively(project, command_line)))));
+    return show(project, global,
+                TRY(os::MemoryFile::create(json::to_text(TRY(plan_speculatively(project, command_line))))));
   }
   return show(project, global, plan);
 }

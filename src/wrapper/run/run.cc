@@ -7,9 +7,12 @@
 
 #include "engine/folder.h"
 #include "os/output_relay.h"
+#include "wrapper/fence/fence.h"
+#include "wrapper/fence/readers.h"
 #include "wrapper/project/guards.h"
 #include "wrapper/project/workspaces.h"
 #include "wrapper/recovery/recover.h"
+#include "wrapper/remote/server_workspace.h"
 #include "wrapper/run/command_kind.h"
 #include "wrapper/run/engine_run.h"
 #include "wrapper/run/saved_plan.h"
@@ -162,6 +165,15 @@ Result<int> initialise_without_state(const Project& project, CommandLine command
   return os::become(command);
 }
 
+// Follows a command that has ended with `code`. One that writes fails if its outputs cannot be sent on.
+Result<int> look_after_old_backends(const Project& project, State& state, bool writes_state, int code) {
+  best_effort(warn_of_frozen_reads(project, state));  // The engine has reported whatever is wrong with the folder.
+  const Result<> sent = send_outputs(project, state);
+  if (!sent && writes_state && code == 0) TRY(sent);
+  if (!sent) project.host().console->warning(sent.error().message, sent.error().hint);
+  return code;
+}
+
 Result<int> run_stateful(Project& project, CommandLine command_line, const CommandKind& kind) {
   const bool is_init = kind.verb == Verb::kInit;
   const bool had_backend_file = project.backend_file().has_value();
@@ -201,7 +213,34 @@ Result<int> run_stateful(Project& project, CommandLine command_line, const Comma
       !engine::initialised_backend(project.working_directory(), project.host().environment)) {
     project.host().console->notice("this folder is not initialised", "Run: " + project.how_to_run("init"));
   }
-  return code;
+  return code && kind.relies_on_state ? look_after_old_backends(project, state, kind.writes_state, *code) : code;
+}
+
+// A branch from before the move has no backend file, and would fork the state.
+Result<> check_has_not_been_moved(const Project& project, const std::optional<OwnBackend>& own) {
+  if (!own) return {};
+  const std::optional<std::string> owner = owner_of_frozen_copy(
+      project, engine::Place::of(own->type, own->settings, project.workspace(), project.working_directory()));
+  if (!owner) return {};
+  return fail(Code::kInvalid,
+              std::format("the {} backend has only a frozen copy of state \"{}\", which has moved to tfkeep", own->type,
+                          *owner),
+              std::format("Update your checkout, so that it has {}.", kBackendFileName));
+}
+
+// Whether the engine is to use the configuration's own backend, with no help from us.
+Result<bool> runs_on_own_backend(const Project& project, CommandLine command_line, const CommandKind& kind) {
+  if (project.backend_file()) return false;
+  if (!kind.reads_arguments) TRY(command_line.absorb(project.host().environment));
+  if (!TRY(is_unmigrated(project, command_line))) return false;
+  const std::vector<std::string> backend_config = command_line.flags("backend-config");
+  if (TRY(ServerWorkspace::of(project, backend_config))) return true;
+  if (!project.settings().runs_unmigrated) return false;
+  const std::optional<OwnBackend> own = TRY(own_backend(project, backend_config));
+  if (kind.relies_on_state) TRY(check_has_not_been_moved(project, own));
+  project.host().console->notice(
+      std::format("this stack has not moved to tfkeep, so it runs on its own {} backend", own ? own->type : "local"));
+  return true;
 }
 
 // Whether there is nothing here, or nothing in the command, that a state could matter to.
@@ -247,7 +286,8 @@ Result<int> run_engine(Project& project, CommandLine command_line) {
   const CommandLine as_typed = command_line;
   if (kind_of(command_line).reads_arguments) TRY(command_line.absorb(project.host().environment));
   const CommandKind kind = kind_of(command_line);
-  if (TRY(needs_no_state(project, command_line, kind))) return os::become(TRY(engine_command(project, as_typed)));
+  if (TRY(needs_no_state(project, command_line, kind)) || TRY(runs_on_own_backend(project, command_line, kind)))
+    return os::become(TRY(engine_command(project, as_typed)));
   if (kind.verb == Verb::kWorkspace) return run_workspace_command(project, command_line).transform([] { return 0; });
   return run_stateful(project, std::move(command_line), kind);
 }
@@ -268,7 +308,8 @@ Result<int> run_silently(Project& project, const CommandLine& command_line) {
     TRY(check_initialised_for_us(project));
     return opened;
   }));
-  return run.run(std::move(command), {.operation = kind.name});
+  const int code = TRY(run.run(std::move(command), {.operation = kind.name}));
+  return look_after_old_backends(project, run.state(), /*writes_state=*/false, code);
 }
 
 Result<int> run_program(Project& project, std::vector<std::string> words) {
@@ -279,10 +320,12 @@ Result<int> run_program(Project& project, std::vector<std::string> words) {
   if (!program) return fail(Code::kInvalid, std::format("cannot find the program {}", words[0]), "Check PATH.");
 
   const CommandKind like_init{.if_unnamed = IfUnnamed::kAddName, .relies_on_state = true, .reads_arguments = true};
+  const os::Command command{
+      .program = *program, .arguments = {words.begin() + 1, words.end()}, .environment = environment};
+  if (TRY(runs_on_own_backend(project, CommandLine({"init"}), like_init))) return os::become(command);
   EngineRun run = TRY(EngineRun::begin(project, [&] { return open_state(project, CommandLine({"init"}), like_init); }));
-  words.erase(words.begin());
-  return run.run({.program = *program, .arguments = std::move(words), .environment = environment},
-                 {.lock_to_break = ""});
+  const int code = TRY(run.run(command, {.lock_to_break = ""}));
+  return look_after_old_backends(project, run.state(), /*writes_state=*/true, code);
 }
 
 }  // namespace tfkeep::wrapper

@@ -13,6 +13,9 @@ namespace tfkeep::aws {
 // AWS CLI has cached, and otherwise asks for a code.
 Result<Credentials> assume_role(const Caller& caller, const std::string& profile,
                                 const std::function<Result<Credentials>()>& source);
+// For a role that no profile names.
+Result<Credentials> assume_named_role(const Caller& caller, const std::string& role,
+                                      const std::optional<std::string>& external_id, const Credentials& signer);
 Result<Credentials> web_identity_credentials(const Caller& caller, const Path& token_file,
                                              const std::optional<std::string>& role,
                                              const std::optional<std::string>& session);

@@ -84,6 +84,11 @@ Result<Credentials> assume_role(const Caller& caller, const std::string& profile
   return ask_sts(caller, "AssumeRole", std::move(form), &signer);
 }
 
+Result<Credentials> assume_named_role(const Caller& caller, const std::string& role,
+                                      const std::optional<std::string>& external_id, const Credentials& signer) {
+  return ask_sts(caller, "AssumeRole", {{"RoleArn", role}, {"ExternalId", external_id}}, &signer);
+}
+
 Result<Credentials> web_identity_credentials(const Caller& caller, const Path& token_file,
                                              const std::optional<std::string>& role,
                                              const std::optional<std::string>& session) {

@@ -4,6 +4,9 @@
 #include "base/text.h"
 #include "server/web/descriptions.h"
 #include "server/web/route.h"
+#include "tfstate/diff.h"
+#include "tfstate/inventory.h"
+#include "tfstate/mask.h"
 
 namespace tfkeep::server {
 namespace {
@@ -12,11 +15,78 @@ Result<Response> history(Call& call) {
   return json_response(TRY(describe_versions(call.services, TRY(TRY(call.state()).history()))));
 }
 
+Result<state::Version> numbered(GuardedState& state, std::string_view number) {
+  return state.describe(parse_unsigned(number).value_or(0));
+}
+
 Result<Response> export_version(Call& call) {
   GuardedState state = TRY(call.state());
-  const std::uint64_t number = parse_unsigned(call.part("version")).value_or(0);
-  GuardedState::Contents contents = TRY(state.read(TRY(state.describe(number))));
+  GuardedState::Contents contents = TRY(state.read(TRY(numbered(state, call.part("version")))));
   return Response{.body = std::move(contents.bytes), .kept_until_sent = std::move(contents.share)};
+}
+
+// The next three also hide the values of the workspace's sensitive variables, which only the server knows.
+
+Result<Response> view_version(Call& call) {
+  GuardedState state = TRY(call.state());
+  const state::Version version = TRY(numbered(state, call.part("version")));
+  const tfstate::ViewMode mode = TRY(state.head()).view;
+  const GuardedState::Bodies read = TRY(state.read_to_mask({version}, "view"));
+  const std::string text = tfstate::render_view(
+      read.bodies[0], mode == tfstate::ViewMode::kNone ? tfstate::ViewMode::kOutline : mode, version.number);
+  return Response{.body = TRY(call.services.variables.masker(call.access.workspace))->mask(text)};
+}
+
+Result<Response> secrets_in_version(Call& call) {
+  GuardedState state = TRY(call.state());
+  const state::Version version = TRY(numbered(state, call.part("version")));
+  const GuardedState::Bodies read = TRY(state.read_to_mask({version}, "secrets"));
+  const SharedMasker masker = TRY(call.services.variables.masker(call.access.workspace));
+  Message all = Message::array();
+  for (const tfstate::SecretLocation& one : TRY(tfstate::list_secrets(read.bodies[0])))
+    all.push_back({{"address", masker->mask(one.address)}, {"path", masker->mask(one.path)}, {"reason", one.reason}});
+  return json_response(all);
+}
+
+// A value is JSON in a string, so that a number stays exact.
+Result<Response> diff_versions(Call& call) {
+  GuardedState state = TRY(call.state());
+  const state::Version from = TRY(numbered(state, call.part("version")));
+  const state::Version to = TRY(numbered(state, call.part("other")));
+  const GuardedState::Bodies read = TRY(state.read_to_mask({from, to}, "diff"));
+  const SharedMasker masker = TRY(call.services.variables.masker(call.access.workspace));
+  const auto side = [&](const std::optional<std::string>& value) {
+    if (!value) return Message();
+    return Message(masker->mask(*value) == *value ? *value : json::to_text(tfstate::kHidden));
+  };
+  Message all = Message::array();
+  for (const tfstate::ObjectChange& object : TRY(tfstate::diff_states(read.bodies[0], read.bodies[1]))) {
+    Message changes = Message::array();
+    for (const tfstate::ValueChange& one : object.values) {
+      changes.push_back({{"kind", to_string(one.kind)},
+                         {"path", masker->mask(one.path)},
+                         {"before", side(one.before)},
+                         {"after", side(one.after)}});
+    }
+    all.push_back({{"kind", to_string(object.kind)}, {"address", masker->mask(object.address)}, {"changes", changes}});
+  }
+  return json_response(all);
+}
+
+// The version keeps its time, but its author is the caller: `origin` is only the caller's word.
+Result<Response> import_version(Call& call) {
+  constexpr std::size_t kLongestOrigin = 200;
+  const std::optional<Time> created = parse_time(call.request.query("created").value_or(""));
+  const std::optional<std::uint64_t> after = parse_unsigned(call.request.query("after").value_or(""));
+  const std::string origin = call.request.query("origin").value_or("").substr(0, kLongestOrigin);
+  if (!created || !after) {
+    return fail(Code::kInvalid, "an import needs `created` and `after`",
+                "Give a time in RFC 3339, and the number of the current version or 0.");
+  }
+  const state::Write write{.operation = origin.empty() ? "migrate" : "migrate from " + origin,
+                           .base = state::VersionId{.number = *after},
+                           .created = std::min(*created, call.services.clock.now())};
+  return json_response(server::describe(TRY(TRY(call.state()).write(call.request.body, write))), 201);
 }
 
 Result<Response> roll_back(Call& call) {
@@ -87,6 +157,17 @@ std::vector<Route> admin_routes() {
       {"GET", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/versions", with_role(kRead), history},
       {"GET", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/versions/{version}", with_role(kRead),
        export_version},
+      {"GET", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/versions/{version}/view", with_role(kRead),
+       view_version},
+      {"GET", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/versions/{version}/secrets", with_role(kRead),
+       secrets_in_version},
+      {"GET", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/versions/{version}/diff/{other}", with_role(kRead),
+       diff_versions},
+      {"POST",
+       "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/versions",
+       with_role(kAdmin),
+       import_version,
+       {.max_body = tfstate::kMaxStateSize}},
       {"POST", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/rollback", with_role(kWrite), roll_back},
       {"POST", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/prune", with_role(kAdmin), prune},
       {"GET", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/set-aside", with_role(kRead), list_set_aside},

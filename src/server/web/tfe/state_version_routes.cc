@@ -3,6 +3,7 @@
 #include "crypto/encoding.h"
 #include "json/field.h"
 #include "server/web/route.h"
+#include "server/web/tfe/paging.h"
 #include "tfstate/document.h"
 #include "tfstate/layout.h"
 
@@ -20,24 +21,39 @@ std::string id_of(const Call& call, std::uint64_t number) {
   return std::format("{}-{}", call.access.workspace.key, number);
 }
 
+Message version_resource(const Call& call, std::uint64_t number, Message attributes) {
+  return tfe::resource("state-versions", "sv-" + id_of(call, number), std::move(attributes),
+                       {{"workspace", tfe::link("workspaces", call.access.workspace.id())}});
+}
+
 Response answer(const Call& call, std::uint64_t number, Message attributes, int status = 200) {
-  Response response = tfe::document(tfe::resource("state-versions", "sv-" + id_of(call, number), std::move(attributes),
-                                                  {{"workspace", tfe::link("workspaces", call.access.workspace.id())}}),
-                                    status);
+  Response response = tfe::document(version_resource(call, number, std::move(attributes)), status);
   response.headers["x-terraform-snapshot-interval"] = "20";  // Or `cloud` would save nothing until an apply ends.
   return response;
 }
 
+Message version_attributes(const Call& call, const Version& version) {
+  return {
+      {"status", "finalized"},
+      {"serial", version.serial.value_or(0)},
+      {"size", version.size},
+      {"created-at", version.created},
+      {"resources-processed", true},
+      {"hosted-state-download-url", call.signed_url(kDownload, id_of(call, version.number), {{"mac", version.mac}})}};
+}
+
 Response answer(const Call& call, const Version& version, int status = 200) {
-  return answer(
-      call, version.number,
-      {{"status", "finalized"},
-       {"serial", version.serial.value_or(0)},
-       {"size", version.size},
-       {"created-at", version.created},
-       {"resources-processed", true},
-       {"hosted-state-download-url", call.signed_url(kDownload, id_of(call, version.number), {{"mac", version.mac}})}},
-      status);
+  return answer(call, version.number, version_attributes(call, version), status);
+}
+
+// Newest first.
+Result<Response> list_state_versions(Call& call) {
+  GuardedState state = TRY(call.state());
+  const state::Head head = TRY(state.head());
+  return page_of(call.request, head.version() + 1 - state.oldest(head), [&](std::size_t at) -> Result<Message> {
+    const Version version = TRY(state.describe(head.version() - at));
+    return version_resource(call, version.number, version_attributes(call, version));
+  });
 }
 
 std::uint64_t version_number(const Call& call) {
@@ -150,6 +166,7 @@ Result<Response> show_output(Call& call) {
 std::vector<Route> state_version_routes() {
   using enum Role;
   constexpr AccessRule kUploader{.scope = AccessRule::Scope::kWorkspace, .role = kWrite, .is_by_signed_url = true};
+  constexpr AccessRule kReaderByFilter{.scope = AccessRule::Scope::kWorkspace, .role = kRead, .is_by_filter = true};
   std::vector<Route> routes = {
       {"GET", "/api/v2/workspaces/ws-{id}/current-state-version", with_role(kOutputs), current},
       {"GET", "/api/v2/workspaces/ws-{id}/current-state-version-outputs", with_role(kOutputs), list_outputs},
@@ -158,6 +175,7 @@ std::vector<Route> state_version_routes() {
        with_role(kWrite),
        announce,
        {.max_body = tfstate::kMaxStateSize}},
+      {"GET", "/api/v2/state-versions", kReaderByFilter, list_state_versions},
       {"GET", "/api/v2/state-versions/sv-{id}", with_role(kOutputs), show_version},
       {"GET", kDownload, with_role(kOutputs), download},
       {"PUT", kStateUpload, kUploader, upload_state, {.max_body = tfstate::kMaxStateSize}},

@@ -203,6 +203,8 @@ Result<Message> describe_workspace(const Call& call, const Workspace& workspace)
                        {"can-update", role >= Role::kWrite},
                        {"can-force-unlock", role == Role::kAdmin},
                        {"can-force-delete", role == Role::kAdmin}}}});
+  if (head.current && role >= Role::kRead)
+    attributes.update({{"state-size", head.current->size}, {"state-changed-at", head.current->created}});
   if (head.lock) {
     attributes["lock"] = {
         {"owner", head.lock->owner}, {"operation", head.lock->short_operation()}, {"since", head.lock->created}};

@@ -1,0 +1,286 @@
+#include "wrapper/migrate/to_server.h"
+
+#include <re2/re2.h>
+
+#include <ranges>
+
+#include "base/text.h"
+#include "wrapper/fence/readers.h"
+#include "wrapper/migrate/earlier_versions.h"
+#include "wrapper/migrate/eject.h"
+#include "wrapper/migrate/left_behind.h"
+#include "wrapper/migrate/tofu_encryption.h"
+#include "wrapper/project/guards.h"
+#include "wrapper/project/workspaces.h"
+#include "wrapper/recovery/recover.h"
+#include "wrapper/remote/server_workspace.h"
+
+namespace tfkeep::wrapper {
+namespace {
+
+// `backend "remote"` cannot have a default workspace beside others, so there it gets this name.
+constexpr std::string_view kFormerDefault = "main";
+
+// The workspaces of one stack on the server: NAME alone, or else NAME.WORKSPACE for each.
+struct Destination {
+  TfeHost host;
+  std::string organization;
+  std::string name;
+  bool has_several = false;
+
+  static Result<Destination> at(const Project& project, const std::string& address) {
+    static const RE2 kAddress(R"((?i)(https://[^/]+)/([-\w.]+)/?)");
+    std::string origin;
+    std::string organization;
+    if (!RE2::FullMatch(address, kAddress, &origin, &organization)) {
+      return fail(Code::kInvalid, "a server is written as https://HOST/ORGANIZATION",
+                  "Its first organization is called default.");
+    }
+    Destination to{.host = TRY(TfeHost::reach(project, origin)), .organization = organization};
+    if (to.host.is_tfkeep()) return to;
+    return fail(Code::kInvalid, std::format("{} is not a tfkeep server, or is an older one", origin),
+                "Check the address.");
+  }
+
+  Destination of_stack(std::string state_name, bool with_several) const {
+    RE2::GlobalReplace(&state_name, R"([^-\w.])", "-");
+    return {host, organization, std::move(state_name), with_several};
+  }
+
+  ServerWorkspace workspace(const std::string& called) const {
+    const std::string_view suffix = called == engine::kDefaultWorkspace ? kFormerDefault : std::string_view(called);
+    return {host, organization, has_several ? std::format("{}.{}", name, suffix) : name};
+  }
+};
+
+bool was_imported(const state::Version& version) { return version.operation.starts_with("migrate"); }
+
+// How many of `versions` the workspace has had already. kConflict if it has a state from anywhere else.
+Result<std::size_t> count_sent(const ServerWorkspace& to, std::span<const state::Version> there,
+                               std::span<const EarlierVersion> versions) {
+  const auto imported = there | std::views::take_while(was_imported);
+  const auto count = static_cast<std::size_t>(std::ranges::distance(imported));
+  if (there.empty()) return 0;
+  if (count > 0) {
+    const std::string last = TRY(to.read(there[count - 1].number));
+    const tfstate::Stamp stamp = tfstate::read_stamp(last);
+    for (std::size_t sent = versions.size(); sent > 0; --sent) {
+      const std::string bytes = TRY(versions[sent - 1].read());
+      const bool is_same = bytes == last || (tfstate::is_encrypted(bytes) && tfstate::read_stamp(bytes) == stamp);
+      if (is_same && (sent == versions.size() || count == there.size())) return sent;
+    }
+    const tfstate::Stamp newest = tfstate::read_stamp(TRY(versions.back().read()));
+    if (count == there.size() && newest.lineage == stamp.lineage && newest.serial > stamp.serial)
+      return versions.size() - 1;
+  }
+  return fail(Code::kConflict, std::format("{} already has another state, or a later one", to.address()),
+              "If it is another stack's, give this one another name with TFKEEP_NAME, or use another organization.");
+}
+
+// The last of `versions` is the current one.
+Result<> upload(const ServerWorkspace& to, std::span<const EarlierVersion> versions) {
+  TRY(to.create());
+  if (versions.empty()) return {};
+  const std::vector<state::Version> there = TRY(to.history());
+  const std::span<const EarlierVersion> unsent = versions.subspan(TRY(count_sent(to, there, versions)));
+  std::uint64_t last = there.empty() ? 0 : there.back().number;
+  for (const EarlierVersion& version : unsent) {
+    const std::string bytes = TRY(version.read());
+    if (bytes.empty()) continue;
+    last = TRY(to.import(bytes, last, version.created, version.origin));
+    if (&version == &unsent.back() && TRY(to.read(last)) != bytes)
+      return fail(Code::kCorrupt, "the server did not give back what was written", "The old state is untouched.");
+  }
+  return {};
+}
+
+Result<> upload_history_of(State& state, const ServerWorkspace& to) {
+  std::vector<EarlierVersion> versions;
+  for (const state::Version& version : TRY(state.history())) {
+    versions.push_back(
+        {.created = version.created,
+         .origin = std::format("{} by {}", version.operation, version.who),
+         .read = [&state, version]() -> Result<std::string> { return TRY(state.read_body(version)).bytes; }});
+  }
+  return upload(to, versions);
+}
+
+Result<> check_may_leave_for(const Project& project, State& state, const ServerWorkspace& to) {
+  TRY(check_nothing_unsaved(project, state));
+  const std::optional<state::Lock> lock = TRY(state.head()).lock;
+  if (lock && !(lock->operation == state::kEjected && lock->info.ends_with(' ' + to.address())))
+    return state::fail_locked(state.name(), *lock);
+  const std::optional<OldCopy> old = TRY(OldCopy::of(state));
+  if (!old || old->status != OldCopy::Status::kFenced || old->sends == tfstate::Outputs::kNone) return {};
+  return fail(Code::kConflict,
+              std::format("state \"{}\" sends its outputs to {}, which a server would not do", state.name(),
+                          old->backend.description()),
+              "Once nothing reads them there, run in its folder: tfkeep fence --outputs none");
+}
+
+// Most of a history is sent while the state is still in use, and the rest once it has been ejected.
+Result<Destination> move_stored(const Project& project, const State& base, const Destination& server) {
+  std::vector<Workspace> workspaces = TRY(open_every_workspace(base));
+  Destination to = server.of_stack(base.name(), workspaces.size() > 1);
+  const auto has_place = [&](Workspace& one) -> Result<bool> {
+    return !to.has_several || one.name != engine::kDefaultWorkspace || TRY(one.state.head()).current;
+  };
+  for (Workspace& one : workspaces) TRY(check_may_leave_for(project, one.state, to.workspace(one.name)));
+  for (Workspace& one : workspaces) {
+    if (TRY(has_place(one))) TRY(upload_history_of(one.state, to.workspace(one.name)));
+  }
+  for (Workspace& one : workspaces) {
+    const ServerWorkspace there = to.workspace(one.name);
+    TRY(one.state.eject(there.address()));
+    if (!TRY(has_place(one))) continue;
+    TRY(upload_history_of(one.state, there));
+    project.host().console->notice(
+        std::format("moved state \"{}\" to {}, with its history", one.state.name(), there.address()));
+  }
+  return to;
+}
+
+// A server sends no outputs on, so this fence has none.
+Result<> fence_for_good(const Project& project, const BackendSettings& backend, const OldState& old) {
+  const tfstate::Stamp stamp = tfstate::read_stamp(old.bytes);
+  return TRY(BackendClient::open(project, backend, old.old_workspace))
+      .push(old.old_workspace, tfstate::make_fence("{}", stamp.serial.value_or(0) + 1, stamp.lineage.value_or("")));
+}
+
+Result<> upload_old_state(const Project& project, const engine::CommandLine& global, const OldStates& old,
+                          const OldState& one, const ServerWorkspace& there, bool with_history) {
+  if (tfstate::is_fence(one.bytes)) {
+    if (!there.history().value_or(std::vector<state::Version>()).empty()) return {};
+    return fail(Code::kConflict, std::format("{} holds a fence: the state has already moved", one.description),
+                "Update your checkout.");
+  }
+  std::vector<EarlierVersion> versions;
+  if (with_history && !one.bytes.empty()) versions = TRY(earlier_versions(project, *old.backend, one));
+  if (!one.bytes.empty()) {
+    const std::string bytes = TRY(as_the_engine_stores_it(project, global, old, one.bytes));
+    versions.push_back({.created = project.host().clock->now(), .read = [bytes] { return bytes; }});
+  }
+  for (EarlierVersion& version : versions) version.origin = one.description;
+  TRY(upload(there, versions));
+  project.host().console->notice(std::format("copied the state from {} to {}", one.description, there.address()));
+  return {};
+}
+
+Result<Destination> move_from_backend(const Project& project, const engine::CommandLine& global,
+                                      const Destination& server, const MigrateOptions& options) {
+  const std::optional<engine::Backend> backend = TRY(other_backend(project, !options.backend_config.empty()));
+  const OldStates old = TRY(read_old_states(project, global, backend, options));
+  if (options.history) TRY(check_keeps_history(old));
+  if (options.fence && TRY(engine::has_encryption(project.working_directory(), project.host().environment)))
+    return fail(Code::kInvalid, "tofu encrypts this state, so tfkeep cannot fence it", "Leave out --fence.");
+  const bool has_several = old.states.size() > 1 || old.states[0].workspace != engine::kDefaultWorkspace;
+  const std::string old_name =
+      old.backend ? engine::setting_or(old.backend->attributes(), "workspaces.name").value_or("") : "";
+  Destination to =
+      server.of_stack(old_name.empty() || project.settings().name ? TRY(project.name()) : old_name, has_several);
+  for (const OldState& one : old.states) {
+    if (one.bytes.empty() && one.workspace == engine::kDefaultWorkspace) continue;
+    TRY(upload_old_state(project, global, old, one, to.workspace(one.workspace), options.history));
+  }
+  TRY(check_unchanged(project, global, backend, options, old));
+  for (const OldState& one : old.states) {
+    if (!old.backend || one.bytes.empty()) continue;
+    if (options.fence && !tfstate::is_fence(one.bytes)) TRY(fence_for_good(project, *old.backend, one));
+    const OldCopy left{.backend = *old.backend,
+                       .workspace = one.old_workspace,
+                       .status = options.fence ? OldCopy::Status::kFenced : OldCopy::Status::kFrozen,
+                       .sends = tfstate::Outputs::kNone};
+    TRY(warn_of_readers(project, left, one.bytes));
+  }
+  if (old.origin != OldStates::Origin::kFile) TRY(set_local_states_aside(project));
+  TRY(list_plaintext(project, old, options.fence));
+  list_variables_left_behind(project, old);
+  return to;
+}
+
+Result<> point_folder_at(const Project& project, const Destination& to) {
+  const std::string text =
+      std::format(R"(# This stack's state is on a tfkeep server. This file overrides any other backend block.
+terraform {{
+  backend "remote" {{
+    hostname     = {}
+    organization = {}
+    workspaces {{
+      {} = "{}{}"
+    }}
+  }}
+}}
+)",
+                  json::to_text(to.host.name()), json::to_text(to.organization), to.has_several ? "prefix" : "name",
+                  to.name, to.has_several ? "." : "");
+  TRY(write_file(project.folder() / kServerFileName, text, {.mode = 0644}));
+  TRY(remove_backend_files(project));
+  Console& console = *project.host().console;
+  console.notice(
+      std::format("wrote {}, which points this stack at the server", kServerFileName),
+      std::format("Commit it{}, and run: {}", project.backend_file() ? ", with the removal of the backend file" : "",
+                  project.how_to_run("init")));
+  if (to.has_several) {
+    console.warning(
+        std::format(R"(on the server, a stack with several workspaces has no "default"; that is now "{}")",
+                    kFormerDefault),
+        "Select a workspace with TF_WORKSPACE. If the configuration uses `terraform.workspace`, check the plan.");
+  }
+  if (project.under_terragrunt() || project.is_bare_unit())
+    console.warning("if the unit's `remote_state` block has no `generate`, remove the block, or `init` will fail");
+  return {};
+}
+
+}  // namespace
+
+Result<> migrate_to_server(Project& project, const engine::CommandLine& global, const std::string& address,
+                           const MigrateOptions& options) {
+  const Destination server = TRY(Destination::at(project, address));
+  if (!project.backend_file()) {
+    if (const auto there = TRY(ServerWorkspace::of(project, options.backend_config));
+        there && there->address().starts_with(std::format("https://{}/{}/", server.host.name(), server.organization))) {
+      project.host().console->notice(std::format("this stack is already in {}", address));
+      return {};
+    }
+    return point_folder_at(project, TRY(move_from_backend(project, global, server, options)));
+  }
+  if (options.file || options.fence || !options.backend_config.empty()) {
+    return fail(Code::kInvalid, "this folder's state is in tfkeep, so FILE, --fence and --backend-config do not apply",
+                "Leave them out.");
+  }
+  project.see_departed();
+  const std::vector<State> bases = TRY(project.open_every_base());
+  if (bases.size() == 1) return point_folder_at(project, TRY(move_stored(project, bases[0], server)));
+  for (const State& base : bases) TRY(move_stored(project, base, server));
+  project.host().console->warning(
+      "this folder has several states, so only you can say how a run is to choose among them",
+      std::format("Write a backend block for those workspaces, and remove {}.", kBackendFileName));
+  return {};
+}
+
+Result<> migrate_store_to_server(const Project& project, const store::Store& from, const std::string& address) {
+  const Host& host = project.host();
+  const Destination server = TRY(Destination::at(project, address));
+  keys::Keychain keychain(host.environment, *host.console, host.transport());
+  const state::Context context{.store = from, .keychain = &keychain, .clock = host.clock, .sees_departed = true};
+  const std::vector<state::Head> heads = TRY(state::list_heads(from));
+  std::size_t failures = 0;
+  for (const state::Head& head : heads) {
+    const auto is_its_base = [&](const state::Head& other) { return head.name.starts_with(other.name + '@'); };
+    if (std::ranges::any_of(heads, is_its_base)) continue;
+    const Result<Destination> moved =
+        State::open(context, head.name).and_then([&](const State& base) { return move_stored(project, base, server); });
+    if (!moved) host.console->error(fail(head.name, moved.error()).error());
+    if (!moved) ++failures;
+  }
+  if (failures > 0) {
+    return fail(Code::kFailed, std::format("{} not moved", counted(failures, "state")),
+                "Mend that, and run the same command again.");
+  }
+  host.console->notice(
+      std::format("every state is now in {}, and its copy in {} is locked", address, from.location),
+      "To point the stacks at the server, run above them: tfkeep migrate --all --to " + shell_quote(address));
+  return {};
+}
+
+}  // namespace tfkeep::wrapper
