@@ -17,10 +17,11 @@ struct MemberReport {
   bool is_well = false;  // The cluster, as far as it could see.
   // The id of the authorities that it has wholly taken up, or "changing". The first release leaves it empty.
   std::string authorities;
+  bool is_closed = false;  // It serves a certificate that clients do not trust, as it must until the cluster opens.
 
   bool operator==(const MemberReport&) const = default;
 };
-TFKEEP_FIELDS(MemberReport, doing, since, certificate_until, is_well, authorities)
+TFKEEP_FIELDS(MemberReport, doing, since, certificate_until, is_well, authorities, is_closed)
 
 inline std::string report_key(const std::string& host) { return "hosts/" + host + ".json"; }
 

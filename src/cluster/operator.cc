@@ -27,7 +27,9 @@ Result<Peers> survey(const Settings& settings, const Registry& registry, const H
 
 bool Status::is_healthy(const Policy& policy) const {
   const auto is_well = [&](const Member& member) {
-    return !member.is_learner && peers.answering.contains(member.host);
+    const auto report = reports.find(member.host);
+    const bool is_closed = report != reports.end() && report->second && report->second->is_closed;
+    return !member.is_learner && peers.answering.contains(member.host) && !is_closed;
   };
   return record.is_open() && peers.view && std::ranges::all_of(peers.view->members, is_well) &&
          peers.view->voters() >= policy.size && !is_snapshot_overdue;

@@ -21,7 +21,7 @@ struct Status {
   std::optional<Snapshot> last_snapshot;
   bool is_snapshot_overdue = false;
 
-  // Open, with every member a voter that answers, as many as were asked for, and no snapshot overdue.
+  // Open, with every member a voter that serves clients, as many as were asked for, and no snapshot overdue.
   bool is_healthy(const Policy& policy) const;
 };
 

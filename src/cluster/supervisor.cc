@@ -216,8 +216,12 @@ class Supervisor : Parts {
   Result<> report(const Action& action, bool leads) {
     std::vector<std::string> news = {doing_, failures_["acting"], ending_};
     std::erase(news, "");
-    MemberReport next{tfkeep::join(news, "; "), reported_.since, certificates.until(), action.kind == kRest,
-                      authorities_in_use(action, leads)};
+    MemberReport next{tfkeep::join(news, "; "),
+                      reported_.since,
+                      certificates.until(),
+                      action.kind == kRest,
+                      authorities_in_use(action, leads),
+                      !certificates.is_for_clients()};
     if (next.doing != reported_.doing) next.since = clock.now();
     if (next == reported_) return {};
     TRY(anchor.registry()->store().blobs->put(report_key(self), json::to_text(next)));

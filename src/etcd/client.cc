@@ -29,6 +29,8 @@ std::unexpected<Error> refusal(const std::string& endpoint, const net::Response&
       text.contains("rpc not supported for learner")) {
     return fail(Code::kUnavailable, message);
   }
+  if (text.contains("too many learner members"))
+    return fail(net::code_of_status(response.status), message, "Another host is joining. This one will follow it.");
   if (text.contains("authentication is not enabled")) return fail(Code::kNotFound, message);
   if (is(kUnavailable) || is(kDeadlineExceeded))
     return fail(Code::kOutcomeUnknown, message, "Check the cluster's health.");

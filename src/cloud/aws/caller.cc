@@ -57,7 +57,8 @@ Result<Caller> Caller::create(Environment environment, net::Transport transport,
   const std::optional<std::string> named = overrides.profile ? overrides.profile : TRY(profile_in(environment));
   if (named && !caller.profiles_.has(*named)) {
     return fail(Code::kInvalid, std::format("there is no AWS profile \"{}\"", *named),
-                "Check AWS_PROFILE and ~/.aws/config.");
+                std::format("Check {}. In ~/.aws/config, its section must be headed [profile {}].",
+                            overrides.profile ? "the name" : "AWS_PROFILE", shell_quote(*named)));
   }
   caller.profile_ = named.value_or("default");
   caller.profile_is_overridden_ = overrides.profile.has_value();

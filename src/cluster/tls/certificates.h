@@ -27,6 +27,7 @@ class MemberCertificates {
   Time until() const { return until_; }
   // The id of the authorities as they were when these were issued.
   const std::string& issued_under() const { return issued_under_; }
+  bool is_for_clients() const { return was_open_; }
 
   // Issues new ones if a third of their life has passed, or the authorities or `is_open` have changed. Clients trust
   // the serving certificate only if `is_open`.

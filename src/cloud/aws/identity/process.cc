@@ -33,12 +33,14 @@ Result<Credentials> process_credentials(const Caller& caller, const std::string&
     return fail(Code::kFailed, std::format("its credential_process ended with code {}", ran.exit_code),
                 "Anything that the program said is above. Run it by hand to see more.");
   }
-  return json::decode(output.expose(), "the output of its credential_process",
-                      [](const Message& document) -> Result<Credentials> {
-                        if (document.at("Version") != 1)
-                          return fail(Code::kFailed, "its credential_process gives another Version than 1");
-                        return credentials_in(document);
-                      });
+  Result<Credentials> read = json::decode(
+      output.expose(), "the output of its credential_process", [](const Message& document) -> Result<Credentials> {
+        if (document.at("Version") != 1)
+          return fail(Code::kFailed, "its credential_process gives another Version than 1");
+        return credentials_in(document);
+      });
+  if (!read) read.error().hint = R"(It must print {"Version": 1, "AccessKeyId": "…", "SecretAccessKey": "…"}.)";
+  return read;
 }
 
 }  // namespace tfkeep::aws
