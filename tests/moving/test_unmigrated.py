@@ -63,8 +63,13 @@ def test_terragrunt_units_depend_on_each_other_in_both_directions_in_a_fresh_clo
             text += f'inputs = {{ value = "${{dependency.up.outputs.value}}-{name}" }}\n'
         tree.write(f"{name}/terragrunt.hcl", text)
     tree.call("terragrunt", "run", "--all", "apply")
+    tree.commit()
+    earlier = tree.clone(machine, "earlier")
+    earlier.call("terragrunt", "run", "--all", "init")
     tree.call("terragrunt", "run", "--working-dir", "b", "--no-auto-init", "--", "migrate", "--fence")
     tree.commit()
+    earlier.git("pull")
+    earlier.call("terragrunt", "run", "--working-dir", "c", "--", "plan", "-detailed-exitcode")
 
     colleague = new_machine()
     colleague.env |= {key: value for key, value in machine.env.items() if key.startswith(("AWS", "TG", "TFKEEP"))}

@@ -57,10 +57,14 @@ struct Said {
 
   // The first error is the cause of the others.
   std::string reason() const {
-    static const RE2 kError(R"((?:tfkeep: error: |Error: |ERROR +)([^\n\x1b]+))");
+    static const RE2 kColour(R"(\x1b\[[0-9;]*m)");
+    static const RE2 kError(R"((?:tfkeep: error|Error): (.+))");
+    static const RE2 kErrorOfTerragrunt(R"(ERROR +(?:error occurred:\s+\* )?(.+))");
+    std::string text = errors;
+    RE2::GlobalReplace(&text, kColour, "");
     std::string first;
-    return RE2::PartialMatch(errors, kError, &first) ? first
-                                                     : std::format("it failed with code {}", captured.exit_code);
+    if (RE2::PartialMatch(text, kError, &first) || RE2::PartialMatch(text, kErrorOfTerragrunt, &first)) return first;
+    return std::format("it failed with code {}", captured.exit_code);
   }
 };
 

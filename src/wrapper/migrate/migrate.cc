@@ -246,8 +246,10 @@ Result<> migrate(Project& project, const CommandLine& global, MigrateOptions opt
   TRY(mend_selection(project, copy.old));
 
   // A Terragrunt unit's own folder has nothing for the engine to initialise.
+  const auto is_the_users = [](const Path& file) { return file.filename() != kBackendFileName; };
   const bool is_checked =
-      TRY(engine::configuration_files(project.working_directory())).size() > 1 && !project.is_bare_unit();
+      !project.is_bare_unit() &&
+      std::ranges::any_of(TRY(engine::configuration_files(project.working_directory())), is_the_users);
   const Result<bool> is_fenced = (is_checked ? verify_with_engine(project, copy, global) : Result<>{}).and_then([&] {
     return settle_old_copies(project, copy, options);
   });

@@ -150,7 +150,9 @@ Result<> fence_for_good(const Project& project, const BackendSettings& backend, 
 Result<> upload_old_state(const Project& project, const engine::CommandLine& global, const OldStates& old,
                           const OldState& one, const ServerWorkspace& there, bool with_history) {
   if (tfstate::is_fence(one.bytes)) {
-    if (!there.history().value_or(std::vector<state::Version>()).empty()) return {};
+    // An earlier attempt may have got this far.
+    const tfstate::Stamp on_server = tfstate::read_stamp(there.read(std::nullopt).value_or(""));
+    if (on_server.lineage == tfstate::read_stamp(one.bytes).lineage) return {};
     return fail(Code::kConflict, std::format("{} holds a fence: the state has already moved", one.description),
                 "Update your checkout.");
   }
@@ -191,6 +193,11 @@ Result<Destination> move_from_backend(const Project& project, const engine::Comm
                        .status = options.fence ? OldCopy::Status::kFenced : OldCopy::Status::kFrozen,
                        .sends = tfstate::Outputs::kNone};
     TRY(warn_of_readers(project, left, one.bytes));
+  }
+  if (old.backend && !options.fence) {
+    project.host().console->warning(
+        std::format("{} is not fenced, so an old branch can still apply to it", old.backend->description()),
+        "Take away the right to write there.");
   }
   if (old.origin != OldStates::Origin::kFile) TRY(set_local_states_aside(project));
   TRY(list_plaintext(project, old, options.fence));

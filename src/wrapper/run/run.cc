@@ -88,6 +88,15 @@ Result<> check_initialised_for_us(const Project& project) {
               "Run: " + project.how_to_run("init"));
 }
 
+// Terragrunt asks a dependency's working copy for outputs with no `init`, and that copy may be from before the move.
+// Answers whether it is to be initialised anew.
+Result<bool> forget_init_from_before_move(const Project& project) {
+  if (!project.under_terragrunt() || check_initialised_for_us(project)) return false;
+  TRY(project.save_backend_choice());
+  TRY(forget_initialised_backend(project, project.working_directory()));
+  return true;
+}
+
 Result<State> open_state(Project& project, CommandLine command_line, const CommandKind& kind) {
   if (!kind.reads_arguments) TRY(command_line.absorb(project.host().environment));
   TRY(check_state_is_nowhere_else(project, command_line));
@@ -176,7 +185,7 @@ Result<int> look_after_old_backends(const Project& project, State& state, bool w
 
 Result<int> run_stateful(Project& project, CommandLine command_line, const CommandKind& kind) {
   const bool is_init = kind.verb == Verb::kInit;
-  const bool had_backend_file = project.backend_file().has_value();
+  bool needs_init = !project.backend_file();
   TRY(engine_command(project, command_line));  // Nothing is created for an engine that is not there.
   if (is_init) TRY(check_is_not_migration(project, command_line));
   if (const std::optional<NoState> reason = is_init ? reason_to_start_no_state(project) : std::nullopt) {
@@ -184,11 +193,12 @@ Result<int> run_stateful(Project& project, CommandLine command_line, const Comma
   }
   EngineRun run = TRY(EngineRun::begin(project, [&]() -> Result<State> {
     State opened = TRY(open_state(project, command_line, kind));
+    if (!is_init && TRY(forget_init_from_before_move(project))) needs_init = true;
     TRY(is_init ? prepare_init(project, command_line) : check_initialised_for_us(project));
     return opened;
   }));
   State& state = run.state();
-  if (!had_backend_file && !is_init) {
+  if (needs_init && !is_init) {
     if (const int code = TRY(initialise(project, run, command_line)); code != 0) return code;
   }
 

@@ -203,7 +203,7 @@ Result<Message> describe_workspace(const Call& call, const Workspace& workspace)
                        {"can-update", role >= Role::kWrite},
                        {"can-force-unlock", role == Role::kAdmin},
                        {"can-force-delete", role == Role::kAdmin}}}});
-  if (head.current && role >= Role::kRead)
+  if (head.current)
     attributes.update({{"state-size", head.current->size}, {"state-changed-at", head.current->created}});
   if (head.lock) {
     attributes["lock"] = {
