@@ -31,6 +31,7 @@ std::string hint_for(const Error& error) {
       return "Update your checkout, and use the state there. To bring it back, run `tfkeep migrate` there.";
     case kMissing:
       return std::format(
+          "Update your checkout, in case the state has been ejected and removed.\n"
           "Check `store` in tfkeep.toml, or restore the store from a backup.\n"
           "If `store` has just changed, bring the state along: tfkeep migrate --from OLD-STORE (or `default`)\n"
           "To start from nothing on purpose: tfkeep {}",

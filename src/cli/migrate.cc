@@ -140,10 +140,11 @@ Result<int> print_estate(const wrapper::Estate& estate, bool as_json) {
   for (const wrapper::Stack& stack : estate.stacks) {
     const wrapper::Survey& found = stack.survey;
     Message workspaces = Message::array();
+    const std::string& remark = found.blocker.empty() ? found.warning : found.blocker;
     const auto add_row = [&](const std::string& workspace, const std::string& size) {
       rows.push_back({stack.label, workspace, found.backend.empty() ? "-" : found.backend, size,
                       stack.read_by.empty() ? "-" : join_first(3, stack.read_by, ", "),
-                      found.blocker.empty() ? found.status : found.status + ": " + found.blocker});
+                      remark.empty() ? found.status : found.status + ": " + remark});
     };
     for (const wrapper::Survey::Part& part : found.parts) {
       workspaces.push_back({{"name", part.workspace}, {"size", part.size}});
@@ -156,6 +157,7 @@ Result<int> print_estate(const wrapper::Estate& estate, bool as_json) {
                     {"workspaces", workspaces},
                     {"read_by", stack.read_by},
                     {"status", found.status},
+                    {"warning", found.warning.empty() ? Message() : Message(found.warning)},
                     {"blocker", found.blocker.empty() ? Message() : Message(found.blocker)}});
   }
   return print(as_json ? json::to_indented_text(list) : table(rows));
@@ -277,7 +279,8 @@ Result<> fence_one(const Fence& given, const Project& project, State& state, wra
                 "Use not-sensitive, all or none.");
   if (given.outputs) old.sends = choices.at(to_lower(*given.outputs));
   TRY(wrapper::raise_fence(project, state, old, given.force));
-  std::string_view sent = old.sends == kAll ? "all of its outputs" : "those of its outputs that are not sensitive";
+  std::string_view sent = old.sends == kAll ? "all of its outputs, with the sensitive ones in the clear"
+                                            : "those of its outputs that are not sensitive";
   if (old.sends == kNone) sent = "none of its outputs";
   given.console().notice(
       std::format("{} is fenced for state \"{}\", and has {}", old.backend.description(), state.name(), sent));

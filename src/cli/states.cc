@@ -96,6 +96,9 @@ Result<int> remove_state(Project& project, const std::string& name) {
                   "Remove that first.");
     }
   }
+  if (!TRY(state::peek_head(store, name)))
+    return fail(Code::kNotFound, std::format("there is no state \"{}\" in {}", name, store.location),
+                "List them: tfkeep states");
   project.see_departed();
   TRY(TRY(project.open_neighbour(name)).remove());
   project.host().console->notice(std::format("removed state \"{}\", with its history", name),

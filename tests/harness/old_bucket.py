@@ -40,7 +40,8 @@ class OldBucket:
 
     def terragrunt_block(self, key):
         """Its settings reach the engine only as options of `init`."""
-        return f'remote_state {{\n  backend = "s3"\n  config = {{\n    region = "us-east-1"\n{self.settings(key)}  }}\n}}\n'
+        config = f'  config = {{\n    region = "us-east-1"\n{self.settings(key)}  }}\n'
+        return f'remote_state {{\n  backend = "s3"\n{config}}}\n'
 
     def stack(self, name, main=WRITER, key=None):
         """Applied with the bare engine."""

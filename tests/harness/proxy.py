@@ -85,8 +85,8 @@ class Proxy:
     """Stands at `url`, before the plain-HTTP server at `upstream`, for the length of a block.
 
     `hook(request)` runs in the connection's own thread and may be replaced at any time. It gives
-    `request.forward()`, a Reply of its own, or None to hang up. `requests` lists all that arrived. `tls` is the files of
-    a certificate and its key.
+    `request.forward()`, a Reply of its own, or None to hang up. `requests` lists all that arrived. `tls` is the files
+    of a certificate and its key.
     """
 
     def __init__(self, upstream, hook=Request.forward, port=0, tls=None):

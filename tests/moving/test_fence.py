@@ -50,6 +50,7 @@ def test_sensitive_outputs_go_only_when_asked_for_and_their_readers_are_listed(b
     network.write("../tfkeep.toml", "")
     bucket.reader("needs-it", "network", "secret")
     bucket.reader("does-not", "network")
+    assert "needs-it reads secret" in network.run("migrate", "--dry-run").out
     said = network.run("migrate", "--fence").err
     assert "needs-it reads secret" in said
     assert "does-not" not in said
@@ -101,6 +102,36 @@ def test_a_write_after_the_move_is_noticed_and_never_buried(bucket):
     network.run("migrate", "--fence")
     assert network.state()["outputs"]["value"]["value"] == "forked"
     assert bucket.is_fenced("network")
+
+
+def test_a_workspace_that_an_old_branch_makes_is_noticed_and_brought_in(bucket):
+    network = bucket.stack("network")
+    branch = copy_of(network)
+    network.run("migrate", "--fence")
+    branch.bare("workspace", "new", "red")
+    branch.bare(*APPLY, TF_VAR_value="red")
+    said = "new workspace in the s3 backend: red"
+    for options in ([], ["--all"]):
+        assert said in problems(network, *options)[0]
+    for command in (["workspace", "select", "-or-create", "red"], ["migrate", "--all"]):
+        network.refuses(*command, saying=[said])
+    network.run("migrate", "--fence")
+    network.assert_no_changes(TF_WORKSPACE="red", TF_VAR_value="red")
+    assert problems(network) == []
+
+
+def test_after_a_second_environment_has_moved_a_bare_init_chooses_none(bucket, machine):
+    stack = machine.stack("app", WRITER)
+    stack.write("backend.tf", bucket.block("x").replace('key = "x"', ""))
+    for name in ("dev", "prod"):
+        stack.bare("init", "-reconfigure", f"-backend-config=key={name}")
+        stack.bare(*APPLY, TF_VAR_value=name)
+    for name in ("prod", "dev"):
+        stack.run("migrate", "--fence", "--backend-config", f"key={name}")
+    stack.refuses("init", saying=["-backend-config"])
+    stack.run("init", "-backend-config=key=prod")
+    stack.apply(TF_VAR_value="prod-2")
+    assert [bucket.outputs(name)["value"] for name in ("dev", "prod")] == ["dev", "prod-2"]
 
 
 @pytest.mark.parametrize("key", ['"network"', '"${var.stack}"'], ids=["spelt out", "computed"])

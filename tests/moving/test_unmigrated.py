@@ -13,7 +13,7 @@ def test_a_stack_that_has_not_moved_runs_as_it_is_only_if_the_setting_says_so(en
     for command in (["init"], ["output", "-json"], ["workspace", "list"], ["plan", "-var=value=next"]):
         ours, bare = stack.run(*command), stack.bare(*command)
         assert ours.out == bare.out
-        assert ours.err == "tfkeep: this stack has not moved to tfkeep, so it runs on its own s3 backend\n" + bare.err
+        assert ours.err == "tfkeep: this folder has no backend file, so it runs on its own s3 backend\n" + bare.err
     stack.apply(TF_VAR_value="next")
     assert bucket.outputs("app")["value"] == "next"
     assert stack.run("plan", "-detailed-exitcode", code=2).code == 2

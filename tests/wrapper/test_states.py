@@ -39,5 +39,5 @@ def test_only_an_empty_or_ejected_state_is_removed(machine, shared_store, tmp_pa
     for name in ("app@prod", "app"):
         app.run("states", "--remove", name)
     assert statuses(app) == {"gone": "free"}
-    assert [file for file in (tmp_path / "store/states").glob("app*/*")] == []
+    assert list((tmp_path / "store/states").glob("app*/*")) == []
     app.refuses("plan", saying=['no state "app"'])

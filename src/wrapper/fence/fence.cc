@@ -1,7 +1,8 @@
 #include "wrapper/fence/fence.h"
 
-#include "crypto/digest.h"
+#include "base/text.h"
 #include "state/format/naming.h"
+#include "wrapper/project/workspaces.h"
 
 namespace tfkeep::wrapper {
 namespace {
@@ -100,6 +101,31 @@ Result<> send_outputs(const Project& project, State& state) {
       std::format("{}{}The next plan or apply tries again. To try now: tfkeep fence\n"
                   "If the old backend is gone for good: tfkeep fence --forget",
                   cause, cause.empty() ? "" : "\n"));
+}
+
+Result<> check_no_stray_workspace(const Project& project, const State& base, std::string_view named) {
+  std::optional<OldCopy> any;
+  std::vector<std::string> known = TRY(list_workspaces(base, Deleted::kIncluded));
+  for (const auto& [workspace, state] : TRY(open_every_workspace(base))) {
+    std::erase(known, workspace);  // Those that were deleted are left.
+    std::optional<OldCopy> old = TRY(OldCopy::of(state));
+    if (!old) continue;
+    known.push_back(old->workspace);
+    any = std::move(old);
+  }
+  if (!any || any->status == OldCopy::Status::kReturned || any->backend.has_only_default()) return {};
+  const BackendClient client = TRY(BackendClient::open(project, any->backend, any->workspace));
+  std::vector<std::string> strays;
+  for (const std::string& workspace : TRY(client.workspaces())) {
+    if (std::ranges::contains(known, workspace) || (!named.empty() && workspace != named)) continue;
+    const std::string pulled = TRY(client.pull(workspace));
+    if (!pulled.empty() && !tfstate::is_empty(pulled) && !tfstate::is_fence(pulled)) strays.push_back(workspace);
+  }
+  if (strays.empty()) return {};
+  return fail(Code::kConflict,
+              std::format("since state \"{}\" moved, someone has applied to a new workspace in {}: {}", base.name(),
+                          any->backend.description(), join(strays, ", ")),
+              "Bring it in: " + project.how_to_run("migrate --fence"));
 }
 
 Result<bool> is_fence_current(State& state, const OldCopy& old) {

@@ -22,6 +22,10 @@ Result<bool> is_fence_current(State& state, const OldCopy& old);
 // Compares the old backend with what should be there. None if no old copy is known.
 Result<std::optional<Finding>> examine_old_copy(const Project& project, State& state);
 
+// A fence stands only in the workspaces that there were. kConflict if the old backend has a state for a workspace that
+// has been made there since, or only for the one `named`.
+Result<> check_no_stray_workspace(const Project& project, const State& base, std::string_view named = {});
+
 // kConflict, for an old copy that is not untouched.
 std::unexpected<Error> fail_written_after_move(const Project& project, const State& state, const OldCopy& old,
                                                std::string_view forcing);

@@ -115,25 +115,34 @@ Result<> warn_of_frozen_reads(const Project& project, State& state) {
   return {};
 }
 
+Result<std::vector<std::string>> readers_in_repository(const Project& project, const engine::Place& place,
+                                                       const std::optional<std::vector<std::string>>& outputs) {
+  std::vector<std::string> readers;
+  if (outputs && outputs->empty()) return readers;
+  const Path root = find_upward(project.folder(), ".git").value_or(project.settings().root.value_or(project.folder()));
+  for (const Path& folder : folders_below(root)) {
+    for (const RemoteRead& read : remote_reads(folder, "").value_or(std::vector<RemoteRead>())) {
+      if (!read.place.may_be(place)) continue;
+      const std::string reader = printable(folder.lexically_relative(root).string());
+      if (!outputs) {
+        readers.push_back(read.place.is_known() ? reader : reader + " (perhaps: it computes what it reads)");
+      } else if (const auto used = TRY(outputs_used(folder, read.name, read.place.is_known(), *outputs));
+                 !used.empty()) {
+        readers.push_back(std::format("{} reads {}", reader, printable(join(used, ", "))));
+      }
+    }
+  }
+  return readers;
+}
+
 Result<> warn_of_readers(const Project& project, const OldCopy& old, std::string_view state) {
   const bool is_frozen = old.status == OldCopy::Status::kFrozen;
   const bool lack_all = is_frozen || old.sends == tfstate::Outputs::kNone;
   const std::vector<std::string> withheld = tfstate::sensitive_outputs(state);
   if (!lack_all && (old.sends == tfstate::Outputs::kAll || withheld.empty())) return {};
 
-  const engine::Place place = old.backend.place_of(old.workspace, project);
-  const Path root = find_upward(project.folder(), ".git").value_or(project.settings().root.value_or(project.folder()));
-  std::vector<std::string> readers;
-  for (const Path& folder : folders_below(root)) {
-    for (const RemoteRead& read : remote_reads(folder, "").value_or(std::vector<RemoteRead>())) {
-      if (!read.place.may_be(place)) continue;
-      const std::string reader = printable(folder.lexically_relative(root).string());
-      if (lack_all && read.place.is_known()) readers.push_back(reader);
-      if (lack_all) continue;
-      const std::vector<std::string> missed = TRY(outputs_used(folder, read.name, read.place.is_known(), withheld));
-      if (!missed.empty()) readers.push_back(std::format("{} reads {}", reader, printable(join(missed, ", "))));
-    }
-  }
+  const std::vector<std::string> readers = TRY(readers_in_repository(
+      project, old.backend.place_of(old.workspace, project), lack_all ? std::nullopt : std::optional(withheld)));
   Console& console = *project.host().console;
   if (lack_all && !readers.empty()) {
     console.warning(is_frozen ? "these stacks read the old copy, whose outputs no longer change:"

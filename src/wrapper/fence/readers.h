@@ -23,7 +23,12 @@ std::vector<Path> folders_below(const Path& root);
 // Warns of each frozen copy that the project reads.
 Result<> warn_of_frozen_reads(const Project& project, State& state);
 
-// Looks through the repository, and warns of the readers of `old` that do not get what they ask of `state`.
+// A line for each folder in the repository that reads the state at `place`. With `outputs`, only if it uses one of
+// them.
+Result<std::vector<std::string>> readers_in_repository(const Project& project, const engine::Place& place,
+                                                       const std::optional<std::vector<std::string>>& outputs);
+
+// Warns of the readers of `old` that do not get what they ask of `state`.
 Result<> warn_of_readers(const Project& project, const OldCopy& old, std::string_view state);
 
 }  // namespace tfkeep::wrapper

@@ -263,7 +263,10 @@ Result<> migrate(Project& project, const CommandLine& global, MigrateOptions opt
                                              lacks_variables ? "with those variables, " : "",
                                              project.under_terragrunt() ? "terragrunt" : "tfkeep"),
                                  has_switched ? "First choose the environment: tfkeep init -backend-config=…" : "");
-  return has_switched ? forget_initialised_backend(project, project.working_directory()) : Result<>{};
+  if (!has_switched) return {};
+  project.set_backend_purpose(Purpose::kManage, {.reconfigures = true});
+  TRY(project.save_backend_choice());
+  return forget_initialised_backend(project, project.working_directory());
 }
 
 }  // namespace tfkeep::wrapper

@@ -1,5 +1,6 @@
 #include "wrapper/migrate/survey.h"
 
+#include "base/text.h"
 #include "wrapper/fence/fence.h"
 #include "wrapper/fence/readers.h"
 #include "wrapper/project/guards.h"
@@ -23,6 +24,8 @@ Result<> survey_moved(Project& project, Survey& found) {
   found.backend = project.backend_file()->replaces.empty() ? "local" : project.backend_file()->replaces;
   bool has_frozen_copy = false;
   for (const State& base : TRY(project.open_every_base())) {
+    // An old backend that cannot be reached does not undo the move.
+    if (const Result<> none = check_no_stray_workspace(project, base); failed_with(none, Code::kConflict)) TRY(none);
     for (auto& [workspace, state] : TRY(open_every_workspace(base))) {
       const std::optional<OldCopy> old = TRY(OldCopy::of(state));
       const std::string bytes = TRY(state.read_current()).value_or(state::Snapshot()).bytes;
@@ -77,6 +80,10 @@ Result<> survey_unmoved(const Project& project, const engine::CommandLine& globa
     const engine::Place place = read->backend ? read->backend->place_of(one.old_workspace, project)
                                               : engine::Place::of("local", {}, one.workspace, project.folder());
     TRY(add_part(project, found, one.workspace, one.bytes, place.id()));
+    if (options.sends_sensitive_outputs || !read->backend) continue;
+    const std::vector<std::string> missing =
+        TRY(readers_in_repository(project, place, tfstate::sensitive_outputs(one.bytes)));
+    if (!missing.empty()) found.warning = "a fence has no sensitive outputs by default, but " + join(missing, "; ");
   }
   if (options.fence && read->backend &&
       TRY(engine::has_encryption(project.working_directory(), project.host().environment)))

@@ -27,6 +27,7 @@ struct Survey {
 
   std::string status = kReady;
   std::string blocker;
+  std::string warning;
   std::string backend;
   std::string name;  // Of its state in a configured store.
   bool has_old_copy = false;
@@ -35,7 +36,7 @@ struct Survey {
   std::vector<std::string> reads;  // The ids of places.
 };
 TFKEEP_FIELDS(Survey::Part, workspace, size, place)
-TFKEEP_FIELDS(Survey, status, blocker, backend, name, has_old_copy, needs_init, parts, reads)
+TFKEEP_FIELDS(Survey, status, blocker, warning, backend, name, has_old_copy, needs_init, parts, reads)
 
 // Changes no state, but may initialise the folder. Whatever fails is the blocker.
 Survey survey(Project& project, const engine::CommandLine& global, const MigrateOptions& options);

@@ -162,7 +162,7 @@ Result<> upload_old_state(const Project& project, const engine::CommandLine& glo
     const std::string bytes = TRY(as_the_engine_stores_it(project, global, old, one.bytes));
     versions.push_back({.created = project.host().clock->now(), .read = [bytes] { return bytes; }});
   }
-  for (EarlierVersion& version : versions) version.origin = one.description;
+  for (EarlierVersion& version : versions) version.origin = "in " + one.description;
   TRY(upload(there, versions));
   project.host().console->notice(std::format("copied the state from {} to {}", one.description, there.address()));
   return {};

@@ -107,10 +107,17 @@ class Examination {
     }
   }
 
+  // A backend that cannot be reached is reported with the state's own copy.
+  void examine_stray_workspaces(const State& base) {
+    if (const Result<> none = check_no_stray_workspace(project_, base); failed_with(none, Code::kConflict))
+      passed(base.name(), none);
+  }
+
   // A local backend's path starts at the state's own folder.
   void examine_old_backend(State& state, bool is_in_folder) {
     const Result<std::optional<OldCopy>> old = OldCopy::of(state);
     if (!passed(state.name(), old) || !*old || (!is_in_folder && (*old)->backend.type == "local")) return;
+    if (!is_in_folder && !state.name().contains('@')) examine_stray_workspaces(state);
     const Result<std::optional<Finding>> finding = examine_old_copy(project_, state);
     if (passed(state.name(), finding, Health::kWarning) && *finding) report_(**finding);
   }
@@ -120,6 +127,7 @@ class Examination {
     Result<std::vector<Workspace>> all = project_.open_base().and_then(open_every_workspace);
     if (!all) return;
     for (Workspace& one : *all) examine_old_backend(one.state, /*is_in_folder=*/true);
+    examine_stray_workspaces(all->front().state);
   }
 
   void examine_orphans(State& state) {

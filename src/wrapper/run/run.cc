@@ -249,7 +249,7 @@ Result<bool> runs_on_own_backend(const Project& project, CommandLine command_lin
   const std::optional<OwnBackend> own = TRY(own_backend(project, backend_config));
   if (kind.relies_on_state) TRY(check_has_not_been_moved(project, own));
   project.host().console->notice(
-      std::format("this stack has not moved to tfkeep, so it runs on its own {} backend", own ? own->type : "local"));
+      std::format("this folder has no backend file, so it runs on its own {} backend", own ? own->type : "local"));
   return true;
 }
 

@@ -8,6 +8,7 @@
 #include "engine/folder.h"
 #include "json/message.h"
 #include "tfstate/document.h"
+#include "wrapper/fence/fence.h"
 #include "wrapper/project/guards.h"
 #include "wrapper/project/workspaces.h"
 #include "wrapper/recovery/recover.h"
@@ -60,6 +61,11 @@ Result<> create(Project& project, const std::string& name, const std::optional<s
     }
   }
   State base = TRY(project.open_base(IfUnnamed::kStartFolder));
+  const Result<> is_new = check_no_stray_workspace(project, base, name);
+  if (failed_with(is_new, Code::kConflict)) TRY(is_new);
+  if (!is_new)
+    project.host().console->warning("cannot check whether the old backend has this workspace: " +
+                                    is_new.error().message);
   State state = TRY(create_workspace(base, name));
   if (state_file) {
     const state::Version version = TRY(state.commit(bytes, {.operation = "workspace new", .who = user_at_host()}));

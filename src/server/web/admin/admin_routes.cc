@@ -83,7 +83,7 @@ Result<Response> import_version(Call& call) {
     return fail(Code::kInvalid, "an import needs `created` and `after`",
                 "Give a time in RFC 3339, and the number of the current version or 0.");
   }
-  const state::Write write{.operation = origin.empty() ? "migrate" : "migrate from " + origin,
+  const state::Write write{.operation = origin.empty() ? "migrate" : std::format("migrate (was {})", origin),
                            .base = state::VersionId{.number = *after},
                            .created = std::min(*created, call.services.clock.now())};
   return json_response(server::describe(TRY(TRY(call.state()).write(call.request.body, write))), 201);
