@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "cluster/registry.h"
 #include "server/storage/root.h"
+#include "wrapper/fence/old_copy.h"
 #include "wrapper/remote/server_workspace.h"
 #include "wrapper/run/session.h"
 
@@ -81,6 +82,19 @@ Result<int> locks(const Locks& given) {
   return print(list.empty() ? "Nothing is locked.\n" : table(rows));
 }
 
+// An eject locks the state first. Until it has finished, the store has the only copy.
+Result<> check_eject_has_finished(const Project& project, State& state) {
+  const state::Head head = TRY(state.head());
+  if (!head.has_left()) return {};
+  const std::optional<wrapper::OldCopy> old = TRY(wrapper::OldCopy::of(state));
+  const bool is_unpushed = old && head.lock->info.ends_with(old->backend.description()) &&
+                           old->status != wrapper::OldCopy::Status::kReturned;
+  const std::string base = state.name().substr(0, state.name().find('@'));
+  if (!is_unpushed && !(project.backend_file() && project.backend_file()->fingerprints.contains(base))) return {};
+  return fail(Code::kConflict, std::format("the eject of state \"{}\" may not have finished", state.name()),
+              "Update your checkout. If its folder still has a backend file, run the same eject there again.");
+}
+
 Result<int> remove_state(Project& project, const std::string& name) {
   if (TRY(wrapper::ServerWorkspace::of(project)))
     return fail(Code::kInvalid, "this folder's state is on a server", "Use: tfkeep admin workspace delete");
@@ -100,7 +114,9 @@ Result<int> remove_state(Project& project, const std::string& name) {
     return fail(Code::kNotFound, std::format("there is no state \"{}\" in {}", name, store.location),
                 "List them: tfkeep states");
   project.see_departed();
-  TRY(TRY(project.open_neighbour(name)).remove());
+  State state = TRY(project.open_neighbour(name));
+  TRY(check_eject_has_finished(project, state));
+  TRY(state.remove());
   project.host().console->notice(std::format("removed state \"{}\", with its history", name),
                                  "If a folder still has a backend file that names it, remove that too.");
   return 0;

@@ -64,7 +64,7 @@ std::string address_alone(std::string text) {
 
 bool is_credential(const std::string& name) {
   static const RE2 kNames(
-      R"((access|secret|private|customer|encryption|client)_key(_pem)?|(.*_)?(token|password|secret|credentials))"
+      R"((.*_)?(access|secret|private|customer|encryption|client)_key(_pem)?|(.*_)?(token|password|secret|credentials))"
       R"(|username|http_auth|headers|client_certificate(_pem)?)");
   return RE2::FullMatch(name, kNames);
 }

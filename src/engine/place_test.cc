@@ -36,6 +36,8 @@ TEST(BackendCredentials, AreLeftOutAndComeBackOnlyForTheSameAddress) {
       without_credentials({{"key", "app"},
                            {"secret_key", "s"},
                            {"sas_token", "s"},
+                           {"sse_customer_key", "s"},
+                           {"client_private_key_pem", "s"},
                            {"region", nullptr},
                            {"assume_role_with_web_identity", {{"web_identity_token", "s"}, {"role_arn", "r"}}},
                            {"conn_str", "postgres://me:s@db/states"}});

@@ -1,5 +1,6 @@
 // State: leaving the store, for another place or for good, and coming in from outside.
 #include <format>
+#include <set>
 
 #include "crypto/digest.h"
 #include "os/environment.h"
@@ -101,8 +102,22 @@ Result<> State::remove() {
     return true;
   }));
   const store::Store& store = context_.store;
-  store.blobs->sweep(naming::folder(name_));
-  for (const std::string& key : TRY(store.blobs->list(naming::folder(name_)))) TRY(store.blobs->remove(key));
+  const std::string folder = naming::folder(name_);
+  std::set<std::string> bodies = {last_.current.value_or(Version()).blob};
+  for (const store::Record& record : TRY(store.records->list(naming::versions(name_))))
+    bodies.insert(decode_version(record.value).value_or(Version()).blob);
+  // Another store may keep a namesake's blobs in the same place. Then only what is certainly ours goes.
+  const auto is_our_body = [&](const std::string& key) {
+    const std::string name = key.substr(folder.size());
+    return bodies.contains(name) || naming::generation_of_body(name, keyring_.fingerprint());
+  };
+  store.blobs->sweep(folder);
+  const std::vector<std::string> keys = TRY(store.blobs->list(folder));
+  const bool is_shared =
+      std::ranges::any_of(keys, [&](const std::string& key) { return key.ends_with(".age") && !is_our_body(key); });
+  for (const std::string& key : keys) {
+    if (!is_shared || is_our_body(key)) TRY(store.blobs->remove(key));
+  }
   for (const std::string& key : TRY(store.records->keys(naming::versions(name_)))) TRY(store.records->remove(key));
   TRY(store.records->remove(naming::head(name_)));
   return context_.guard.forget(keyring_.fingerprint());

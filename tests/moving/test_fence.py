@@ -220,6 +220,7 @@ def test_an_eject_that_fails_halfway_stops_writers_and_is_finished_by_repeating_
     bucket.lock("network")
     network.refuses("eject", "--to-backend", saying=["run the same command again"])
     network.refuses(*APPLY, saying=["ejected to the s3 backend"])
+    network.machine.stack("elsewhere").refuses("states", "--remove", "network", saying=["may not have finished"])
     bucket.unlock("network")
     network.run("eject", "--to-backend")
     network.bare("init")
@@ -238,3 +239,24 @@ def test_a_stack_with_no_record_of_its_move_can_be_fenced_and_go_back(bucket):
     network.run("eject", "--to-backend")
     network.bare("init")
     network.bare("plan", "-detailed-exitcode", TF_VAR_value="second")
+
+
+def test_a_workspace_with_no_state_is_fenced_too_and_set_free(engine, bucket, machine):
+    network = machine.stack("network", WRITER)
+    network.write("backend.tf", bucket.block("network"))
+    for command in (["init"], ["workspace", "new", "prod"], APPLY):
+        network.bare(*command)
+    branch = copy_of(network)
+    network.run("migrate", "--fence")
+    assert FENCE in branch.bare(*APPLY, code=1, TF_WORKSPACE="default").err
+    network.run("eject", "--to-backend")
+    branch.bare(*APPLY, TF_WORKSPACE="default")
+
+
+def test_a_stack_that_started_in_tfkeep_has_nothing_to_fence(bucket, machine):
+    stack = machine.stack()
+    stack.write("backend.tf", bucket.block("app"))
+    for command in (["trust", "--new"], ["init"], APPLY):
+        stack.run(*command)
+    assert "nothing to fence" in stack.run("migrate", "--all", "--fence").err
+    stack.assert_no_changes()

@@ -74,11 +74,14 @@ def test_from_s3_with_its_history(engine, server, bucket, name):
     stack = bucket.stack(name)
     stack.bare(*APPLY, TF_VAR_value="second")
     first = bucket.times(name)[0]
+    stack.write(".gitignore", ".terraform/\n*_override.tf\n")
+    stack.commit()
     for _ in range(2):
         stack.run("migrate", "--to", f"{server.url}/default", "--history", "--fence")
     assert len(listed(server, name)) == 2
     assert datetime.fromisoformat(listed(server, name)[0]["created"]) == first
     assert bucket.is_fenced(name)
+    assert "zz_server_override.tf" in stack.git("status", "--porcelain").out
     stack.run("init")
     stack.assert_no_changes(TF_VAR_value="second")
 
@@ -105,8 +108,9 @@ def test_another_state_on_the_server_is_never_buried(server, machine, name):
     server.create_workspace(name)
     server.stack(machine, "http", name, name="theirs").bare(*APPLY)
     stack = machine.stack(name)
-    stack.apply()
-    stack.refuses("migrate", "--to", f"{server.url}/default", saying=["already has another state"])
+    for command in (["init"], APPLY):
+        stack.run(*command)
+        stack.refuses("migrate", "--to", f"{server.url}/default", saying=["already has another state"])
     assert len(server.versions(name)) == 1
     stack.assert_no_changes()
 
@@ -117,3 +121,20 @@ def test_a_fence_that_readers_depend_on_is_not_left_to_freeze(server, bucket, na
     stack.refuses("migrate", "--to", f"{server.url}/default", saying=["--outputs none"])
     stack.run("fence", "--outputs", "none")
     stack.run("migrate", "--to", f"{server.url}/default")
+
+
+def test_environments_and_workspaces_each_get_a_name_of_their_own(server, bucket, machine, name):
+    stack = machine.stack(name, WRITER)
+    stack.write("backend.tf", bucket.block("x").replace('key = "x"', ""))
+    for environment in ("dev", "prod"):
+        stack.write(f"{environment}.hcl", f'key = "{environment}"')
+        stack.bare("init", "-reconfigure", f"-backend-config={environment}.hcl")
+        stack.bare(*APPLY, TF_VAR_value=environment)
+    stack.bare("workspace", "new", "blue")
+    stack.bare(*APPLY, TF_VAR_value="blue")
+    stack.run("migrate", "--to", f"{server.url}/default", "--backend-config", "prod.hcl")
+    stack.bare("workspace", "select", "default")
+    stack.run("migrate", "--to", f"{server.url}/default", "--backend-config", "dev.hcl")
+    for suffix, value in {"prod.main": "prod", "prod.blue": "blue", "dev": "dev"}.items():
+        assert json.loads(server.read(f"{name}-{suffix}"))["outputs"]["value"]["value"] == value
+    assert not (stack / "zz_server_override.tf").exists()

@@ -41,3 +41,13 @@ def test_only_an_empty_or_ejected_state_is_removed(machine, shared_store, tmp_pa
     assert statuses(app) == {"gone": "free"}
     assert list((tmp_path / "store/states").glob("app*/*")) == []
     app.refuses("plan", saying=['no state "app"'])
+
+
+def test_a_namesake_in_another_store_keeps_its_blobs(machine, shared_store, tmp_path):
+    ours, theirs = machine.stack("app"), machine.stack("other/app")
+    machine.env["TFKEEP_BLOBS"] = f"file://{tmp_path}/blobs"
+    elsewhere = {"TFKEEP_STORE": f"file://{tmp_path}/other-store"}
+    theirs.seed(state_bytes(), **elsewhere)
+    ours.run("init")
+    ours.run("states", "--remove", "app")
+    assert theirs.export(**elsewhere) == state_bytes()

@@ -1,6 +1,7 @@
 #include "wrapper/fence/fence.h"
 
 #include "base/text.h"
+#include "crypto/digest.h"
 #include "state/format/naming.h"
 #include "wrapper/project/workspaces.h"
 
@@ -14,6 +15,15 @@ std::string receipt_for(const State& state, const state::Version& version, std::
   return version.mac + ' ' + keyed_digest(state.keyring(), outputs);
 }
 
+// An old branch must not start a state there either. But a local backend's file would pass for a state that is yet to
+// move.
+Result<> fence_empty_workspace(const BackendClient& client, const OldCopy& old, std::string_view pulled) {
+  if (tfstate::is_fence(pulled) || old.backend.type == "local") return {};
+  const tfstate::Stamp stamp = tfstate::read_stamp(pulled);
+  return client.push(old.workspace, tfstate::make_fence("{}", stamp.serial.value_or(0) + 1,
+                                                        stamp.lineage.value_or(crypto::random_hex(16))));
+}
+
 // The pull comes before the state and the user's choice are read. So of two senders, the one with the older outputs has
 // the older serial, and the engine refuses its push. Answers false if the state has moved on meanwhile.
 Result<bool> send_once(const Project& project, State& state, const BackendClient& client, const std::string& workspace,
@@ -21,10 +31,11 @@ Result<bool> send_once(const Project& project, State& state, const BackendClient
   const std::string pulled = TRY(client.pull(workspace));
   const std::optional<OldCopy> old = TRY(OldCopy::of(state));
   const std::optional<state::Snapshot> current = TRY(state.read_current());
-  if (!old || old->status != OldCopy::Status::kFenced || !current) return true;
+  if (!old || old->status != OldCopy::Status::kFenced) return true;
   if (!force && !old->is_untouched(pulled))
     return fail_written_after_move(project, state, *old, "tfkeep fence --force");
 
+  if (!current) return fence_empty_workspace(client, *old, pulled).transform([] { return true; });
   const std::string outputs = TRY(tfstate::outputs_of(current->bytes, old->sends));
   const tfstate::Stamp stamp = tfstate::read_stamp(pulled.empty() ? current->bytes : pulled);
   store::Blobs& blobs = *state.context().store.blobs;

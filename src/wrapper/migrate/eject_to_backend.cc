@@ -79,6 +79,8 @@ Result<std::string> check_may_return(const Project& project, Returning& one, boo
 
 // The state says that it has left before it is pushed, so nobody can write a version that the backend lacks.
 Result<> hand_back(const Project& project, Returning& one, bool force) {
+  if (one.old.status == OldCopy::Status::kReturned) one.old.status = OldCopy::Status::kFrozen;  // By an earlier eject.
+  TRY(one.old.save(one.state));
   if (const std::optional<state::Snapshot> last = TRY(one.state.eject(one.old.backend.description()))) {
     const tfstate::Stamp ours = tfstate::read_stamp(last->bytes);
     // An engine gives a new lineage to the first state in an empty backend, and a second push puts ours back.
@@ -92,6 +94,12 @@ Result<> hand_back(const Project& project, Returning& one, bool force) {
       TRY(one.client.push(one.old.workspace, tfstate::with_serial(last->bytes, serial).value_or(last->bytes),
                           /*force=*/theirs.lineage != ours.lineage));
     }
+  } else if (one.old.status == OldCopy::Status::kFenced) {
+    const std::string pulled = TRY(one.client.pull(one.old.workspace));
+    const tfstate::Stamp stamp = tfstate::read_stamp(pulled);
+    const Message empty = {
+        {"version", 4}, {"serial", stamp.serial.value_or(0) + 1}, {"lineage", stamp.lineage.value_or("")}};
+    if (tfstate::is_fence(pulled)) TRY(one.client.push(one.old.workspace, json::to_text(empty)));
   }
   one.old.status = OldCopy::Status::kReturned;
   note_frozen_copy(project, one.state, one.old);

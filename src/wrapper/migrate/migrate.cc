@@ -197,7 +197,6 @@ Result<bool> settle_old_copies(const Project& project, const Copy& copy, const M
     std::optional<OldCopy> old = TRY(OldCopy::of(state));
     if (!old || old->status == OldCopy::Status::kReturned || TRY(state.head()).has_left()) continue;
     if (options.sends_sensitive_outputs) old->sends = tfstate::Outputs::kAll;
-    note_frozen_copy(project, state, *old);
     TRY(options.fence ? raise_fence(project, state, *old) : send_outputs(project, state));
     if (options.fence) old->status = OldCopy::Status::kFenced;
     status = old->status;
@@ -234,11 +233,21 @@ Result<> migrate(Project& project, const CommandLine& global, MigrateOptions opt
   const BackendChoice choice = TRY(project.backend_choice());
   const std::optional<engine::Backend> backend = TRY(other_backend(project, !options.backend_config.empty()));
   Copy copy;
-  TRY(undoing_init_on_failure(project, [&] { return copy_in(project, global, backend, options, copy); }));
+  const Result<> copied =
+      undoing_init_on_failure(project, [&] { return copy_in(project, global, backend, options, copy); });
+  const bool is_here = project.backend_file() && !states_matching(*project.backend_file(), choice).empty();
+  if (failed_with(copied, Code::kNotFound) && copy.old.states.empty() && options.fence && is_here) {
+    project.host().console->notice("the old backend has no state, so there is nothing to fence");
+    return {};
+  }
+  TRY(copied);
 
   const bool keeps_type = !backend && project.backend_file() && !project.backend_file()->backends.empty();
   TRY(project.adopt(*copy.base, keeps_type ? choice.type : backend.value_or(engine::Backend()).type,
                     is_plain_file ? TRY(project.choice_for_new_backend_file()) : choice));
+  for (const Workspace& one : TRY(open_every_workspace(*copy.base))) {
+    if (const std::optional<OldCopy> old = TRY(OldCopy::of(one.state))) note_frozen_copy(project, one.state, *old);
+  }
   TRY(project.save_backend_choice());
   if (copy.old.origin != Origin::kFile) TRY(set_local_states_aside(project));
   TRY(forget_initialised_backend(project, project.working_directory()));

@@ -10,6 +10,7 @@
 #include "wrapper/migrate/eject.h"
 #include "wrapper/migrate/left_behind.h"
 #include "wrapper/migrate/tofu_encryption.h"
+#include "wrapper/project/git.h"
 #include "wrapper/project/guards.h"
 #include "wrapper/project/workspaces.h"
 #include "wrapper/recovery/recover.h"
@@ -27,6 +28,7 @@ struct Destination {
   std::string organization;
   std::string name;
   bool has_several = false;
+  bool is_one_environment = false;  // Its folder may serve others.
 
   static Result<Destination> at(const Project& project, const std::string& address) {
     static const RE2 kAddress(R"((?i)(https://[^/]+)/([-\w.]+)/?)");
@@ -53,14 +55,24 @@ struct Destination {
   }
 };
 
+Result<> check_names_stay_apart(const auto& workspaces, const auto& name) {
+  const auto has = [&](std::string_view one) { return std::ranges::contains(workspaces, one, name); };
+  if (!has(kFormerDefault) || !has(engine::kDefaultWorkspace)) return {};
+  return fail(Code::kConflict,
+              std::format(R"(the workspaces "default" and "{0}" would both be "{0}" on the server)", kFormerDefault),
+              "Move one of the two states to a workspace of another name first.");
+}
+
 bool was_imported(const state::Version& version) { return version.operation.starts_with("migrate"); }
 
 // How many of `versions` the workspace has had already. kConflict if it has a state from anywhere else.
 Result<std::size_t> count_sent(const ServerWorkspace& to, std::span<const state::Version> there,
                                std::span<const EarlierVersion> versions) {
-  const auto imported = there | std::views::take_while(was_imported);
-  const auto count = static_cast<std::size_t>(std::ranges::distance(imported));
+  // A workspace that was deleted and made again starts with an empty version.
+  const auto anew = std::ranges::find_last(there, "create", &state::Version::operation);
+  if (!anew.empty()) there = there.last(anew.size() - 1);
   if (there.empty()) return 0;
+  const auto count = static_cast<std::size_t>(std::ranges::distance(there | std::views::take_while(was_imported)));
   if (count > 0) {
     const std::string last = TRY(to.read(there[count - 1].number));
     const tfstate::Stamp stamp = tfstate::read_stamp(last);
@@ -69,18 +81,16 @@ Result<std::size_t> count_sent(const ServerWorkspace& to, std::span<const state:
       const bool is_same = bytes == last || (tfstate::is_encrypted(bytes) && tfstate::read_stamp(bytes) == stamp);
       if (is_same && (sent == versions.size() || count == there.size())) return sent;
     }
-    const tfstate::Stamp newest = tfstate::read_stamp(TRY(versions.back().read()));
-    if (count == there.size() && newest.lineage == stamp.lineage && newest.serial > stamp.serial)
-      return versions.size() - 1;
   }
-  return fail(Code::kConflict, std::format("{} already has another state, or a later one", to.address()),
-              "If it is another stack's, give this one another name with TFKEEP_NAME, or use another organization.");
+  return fail(
+      Code::kConflict, std::format("{} already has another state, or a later one", to.address()),
+      "If it is another stack's, give this one another name with TFKEEP_NAME, or use another organization.\n"
+      "If an unfinished attempt has left it there, delete that workspace: tfkeep admin workspace delete --help");
 }
 
 // The last of `versions` is the current one.
 Result<> upload(const ServerWorkspace& to, std::span<const EarlierVersion> versions) {
   TRY(to.create());
-  if (versions.empty()) return {};
   const std::vector<state::Version> there = TRY(to.history());
   const std::span<const EarlierVersion> unsent = versions.subspan(TRY(count_sent(to, there, versions)));
   std::uint64_t last = there.empty() ? 0 : there.back().number;
@@ -125,6 +135,7 @@ Result<Destination> move_stored(const Project& project, const State& base, const
   const auto has_place = [&](Workspace& one) -> Result<bool> {
     return !to.has_several || one.name != engine::kDefaultWorkspace || TRY(one.state.head()).current;
   };
+  if (TRY(has_place(workspaces.front()))) TRY(check_names_stay_apart(workspaces, &Workspace::name));
   for (Workspace& one : workspaces) TRY(check_may_leave_for(project, one.state, to.workspace(one.name)));
   for (Workspace& one : workspaces) {
     if (TRY(has_place(one))) TRY(upload_history_of(one.state, to.workspace(one.name)));
@@ -168,18 +179,36 @@ Result<> upload_old_state(const Project& project, const engine::CommandLine& glo
   return {};
 }
 
+// `environment` has the settings that were given from outside, if they may choose among several states.
+Result<std::string> name_on_server(const Project& project, const OldStates& old,
+                                   const std::optional<BackendChoice>& environment) {
+  const std::string whole = TRY(project.name());
+  std::string name = whole.substr(0, whole.size() - state_name_of("", project.workspace()).size());
+  if (project.host().environment.get("TFKEEP_NAME")) return name;
+  const hcl::Attributes settings = old.backend ? old.backend->attributes() : hcl::Attributes();
+  if (!project.settings().name && settings.contains("workspaces.name")) return settings.at("workspaces.name").value();
+  if (!environment) return name;
+  return std::format("{}-{}", name,
+                     environment->label.empty() ? environment->id().all.substr(0, 8) : environment->label);
+}
+
 Result<Destination> move_from_backend(const Project& project, const engine::CommandLine& global,
                                       const Destination& server, const MigrateOptions& options) {
   const std::optional<engine::Backend> backend = TRY(other_backend(project, !options.backend_config.empty()));
+  std::optional<BackendChoice> environment = TRY(project.backend_choice());
+  if (project.under_terragrunt() || (environment->from_init.empty() && !environment->computed_setting()))
+    environment.reset();
   const OldStates old = TRY(read_old_states(project, global, backend, options));
+  const auto is_written = [](const OldState& one) { return !one.bytes.empty(); };
+  TRY(check_names_stay_apart(old.states | std::views::filter(is_written) | std::views::transform(&OldState::workspace) |
+                                 std::ranges::to<std::vector>(),
+                             std::identity()));
   if (options.history) TRY(check_keeps_history(old));
   if (options.fence && TRY(engine::has_encryption(project.working_directory(), project.host().environment)))
     return fail(Code::kInvalid, "tofu encrypts this state, so tfkeep cannot fence it", "Leave out --fence.");
   const bool has_several = old.states.size() > 1 || old.states[0].workspace != engine::kDefaultWorkspace;
-  const std::string old_name =
-      old.backend ? engine::setting_or(old.backend->attributes(), "workspaces.name").value_or("") : "";
-  Destination to =
-      server.of_stack(old_name.empty() || project.settings().name ? TRY(project.name()) : old_name, has_several);
+  Destination to = server.of_stack(TRY(name_on_server(project, old, environment)), has_several);
+  to.is_one_environment = environment.has_value();
   for (const OldState& one : old.states) {
     if (one.bytes.empty() && one.workspace == engine::kDefaultWorkspace) continue;
     TRY(upload_old_state(project, global, old, one, to.workspace(one.workspace), options.history));
@@ -197,7 +226,7 @@ Result<Destination> move_from_backend(const Project& project, const engine::Comm
   if (old.backend && !options.fence) {
     project.host().console->warning(
         std::format("{} is not fenced, so an old branch can still apply to it", old.backend->description()),
-        "Take away the right to write there.");
+        std::format("To fence it, remove {} if it is here, and run this again with --fence.", kServerFileName));
   }
   if (old.origin != OldStates::Origin::kFile) TRY(set_local_states_aside(project));
   TRY(list_plaintext(project, old, options.fence));
@@ -206,6 +235,13 @@ Result<Destination> move_from_backend(const Project& project, const engine::Comm
 }
 
 Result<> point_folder_at(const Project& project, const Destination& to) {
+  Console& console = *project.host().console;
+  // Terragrunt deletes the units that it generates, with whatever is in them.
+  if (to.is_one_environment || project.folder().string().contains("/.terragrunt-stack/")) {
+    console.warning("this folder is generated, or may serve several environments, so it does not use the server yet",
+                    std::format("Give it a backend block for those workspaces, and remove any {}.", kBackendFileName));
+    return {};
+  }
   const std::string text =
       std::format(R"(# This stack's state is on a tfkeep server. This file overrides any other backend block.
 terraform {{
@@ -221,8 +257,11 @@ terraform {{
                   json::to_text(to.host.name()), json::to_text(to.organization), to.has_several ? "prefix" : "name",
                   to.name, to.has_several ? "." : "");
   TRY(write_file(project.folder() / kServerFileName, text, {.mode = 0644}));
+  if (const std::optional<Path> changed =
+          TRY(git::stop_ignoring(project.folder() / kServerFileName, project.host().environment)))
+    console.notice(std::format("git would have ignored {}, so {} now has an exception; commit that too",
+                               kServerFileName, changed->string()));
   TRY(remove_backend_files(project));
-  Console& console = *project.host().console;
   console.notice(
       std::format("wrote {}, which points this stack at the server", kServerFileName),
       std::format("Commit it{}, and run: {}", project.backend_file() ? ", with the removal of the backend file" : "",
@@ -246,9 +285,11 @@ Result<> migrate_to_server(Project& project, const engine::CommandLine& global, 
   if (!project.backend_file()) {
     if (const auto there = TRY(ServerWorkspace::of(project, options.backend_config));
         there && there->address().starts_with(std::format("https://{}/{}/", server.host.name(), server.organization))) {
-      project.host().console->notice(std::format("this stack is already in {}", address));
+      project.host().console->notice(
+          std::format("this stack is already in {}, so nothing was moved or fenced", address));
       return {};
     }
+    project.set_backend_purpose(Purpose::kManage, {.config = options.backend_config, .asks_old_backend = true});
     return point_folder_at(project, TRY(move_from_backend(project, global, server, options)));
   }
   if (options.file || options.fence || !options.backend_config.empty()) {
@@ -257,12 +298,10 @@ Result<> migrate_to_server(Project& project, const engine::CommandLine& global, 
   }
   project.see_departed();
   const std::vector<State> bases = TRY(project.open_every_base());
-  if (bases.size() == 1) return point_folder_at(project, TRY(move_stored(project, bases[0], server)));
-  for (const State& base : bases) TRY(move_stored(project, base, server));
-  project.host().console->warning(
-      "this folder has several states, so only you can say how a run is to choose among them",
-      std::format("Write a backend block for those workspaces, and remove {}.", kBackendFileName));
-  return {};
+  std::optional<Destination> to;
+  for (const State& base : bases) to = TRY(move_stored(project, base, server));
+  to.value().is_one_environment = bases.size() > 1;
+  return point_folder_at(project, *to);
 }
 
 Result<> migrate_store_to_server(const Project& project, const store::Store& from, const std::string& address) {

@@ -99,8 +99,8 @@ Result<std::optional<OwnBackend>> own_backend(const Project& project, std::span<
   const std::optional<engine::Backend> block = TRY(other_backend(project, !backend_config.empty()));
   if (!block) return std::nullopt;
   const Environment& environment = project.host().environment;
-  OwnBackend own{.type = block->type,
-                 .settings = TRY(engine::read_backend_config(backend_config, project.working_directory()))};
+  OwnBackend own{.type = block->type};
+  own.settings = TRY(engine::read_backend_config(backend_config, project.working_directory()));
   const auto initialised = engine::initialised_backend(project.working_directory(), environment);
   if (backend_config.empty() && initialised && initialised->type == own.type) {
     own.settings = initialised->settings;
