@@ -8,10 +8,11 @@ resource "aws_iam_policy" "read_only" {
     Version = "2012-10-17"
     Statement = [
       {
+        # The second is how a plan learns that it reads the frozen copy of a state that has moved.
         Sid      = "Blobs"
         Effect   = "Allow"
         Action   = ["s3:GetObject"]
-        Resource = ["${local.objects}/states/*"]
+        Resource = ["${local.objects}/states/*", "${local.objects}/probes/frozen-*"]
       },
       {
         Sid      = "List"

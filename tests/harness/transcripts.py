@@ -29,9 +29,12 @@ FINISHED = "the command has finished with"
 
 # What differs from run to run. A name, once it has been printed, stands for the same thing in the rest of the page.
 NAME = r"age1[0-9a-z]{58}|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{12,}\b"
-FIGURE = r"\d{4}-\d\d-\d\dT[\d:.]+Z|\b\d\d:\d\d:[\d.]+|\bv?\d+\.\d+\.\d+\b(?!\.)|\b\d{3,}\b|\b\d+s\b"
+SNAPSHOT = r"\d{8}T\d{6}Z-e\d+-r\d+-[0-9a-f]+"
+FIGURE = SNAPSHOT + r"|\d{4}-\d\d-\d\dT[\d:.]+Z|\b\d\d:\d\d:[\d.]+|\bv?\d+\.\d+\.\d+\b(?!\.)|\b\d{3,}\b|\b\d+s\b"
 ENGINE = r"(?i:terraform|opentofu|tofu)"
-VARYING = re.compile(f"(?P<name>{NAME})|(?P<figure>{FIGURE})|(?P<engine>{ENGINE})|(?P<gap>…)")
+ROLE = r"(?<=\d )(?:leader|voter)\b"  # Any member of a cluster may win the election.
+GAP = "…|resting: the cluster is well"  # A host's report may be from a moment earlier.
+VARYING = re.compile(f"(?P<name>{NAME})|(?P<figure>{FIGURE})|(?P<engine>{ENGINE})|(?P<role>{ROLE})|(?P<gap>{GAP})")
 
 
 def _lines(text):
@@ -47,7 +50,7 @@ def names_in(shown, printed):
             continue
         end = 0
         for found in VARYING.finditer(line):
-            kinds = {"name": f"({NAME})", "figure": f"(?:{FIGURE})", "engine": ENGINE, "gap": ".*"}
+            kinds = {"name": f"({NAME})", "figure": f"(?:{FIGURE})", "engine": ENGINE, "role": ROLE, "gap": ".*"}
             pattern += re.escape(line[end : found.start()]) + kinds[found.lastgroup]
             names += [found[0]] if found["name"] else []
             end = found.end()

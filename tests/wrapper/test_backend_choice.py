@@ -67,7 +67,7 @@ def test_a_new_environment_starts_only_when_asked_to(stack):
 def test_environments_keep_their_own_workspaces_and_saved_plans(stack):
     for name in ("prod", "dev"):
         stack.run("migrate", "--backend-config", f"{name}.hcl")
-    stack.refuses("plan", saying=["not initialised"])  # The folder had been initialised for prod.
+    stack.refuses("plan", saying=["choose none of: app, app-dev", "Run `init`"])  # It had been initialised for prod.
     init_with(stack, "dev")
     stack.run("plan", "-out=dev.plan")
     stack.run("workspace", "new", "only-in-dev")
@@ -81,6 +81,7 @@ def test_environments_keep_their_own_workspaces_and_saved_plans(stack):
 def test_a_name_that_contradicts_the_settings_is_refused(stack):
     for name in ("prod", "dev"):
         stack.run("migrate", "--backend-config", f"{name}.hcl", TFKEEP_NAME=name)
+    init_with(stack, "dev")
     stack.refuses("plan", saying=['choose state "dev", but TFKEEP_NAME is "prod"'], TFKEEP_NAME="prod")
     assert stack.export(TFKEEP_NAME="prod") != stack.export()
 

@@ -57,7 +57,10 @@ Result<> add_user_info(Jwt& jwt, Issuers& issuers, const Provider& provider, con
   const Result<Message> answer = issuers.ask(
       {.url = *url, .headers = {{"authorization", "Bearer " + access_token}}, .max_response_size = 1 << 20});
   if (!answer && has_name) return {};  // Some refuse every such request. Without groups, the person only has less.
-  if (!answer) return fail(Code::kUnidentified, answer.error().message, "Start again.");
+  if (!answer) {
+    return fail(Code::kUnidentified, answer.error().message,
+                "Start again. If it persists, the server's operator can choose another claim with --oidc-name-claim.");
+  }
   if (jwt.text_of("sub").empty() || answer->value("sub", Message()) != jwt.claims.at("sub"))
     return fail(Code::kUnidentified, "the provider's UserInfo is about someone else", "Start again.");
 
