@@ -249,10 +249,12 @@ void tell_what_follows(cluster::RotationStep step, Console& console) {
   switch (step) {
     using enum cluster::RotationStep;
     case kStart:
-      return console.notice("every member now trusts the new authorities too", std::format("{}switch", kRenew));
+      console.notice("every member now trusts the new authorities too", std::format("{}switch", kRenew));
+      break;
     case kSwitch:
-      return console.notice("the new authorities now issue every certificate", std::format("{}finish", kRenew));
-    case kFinish: return console.notice("every member trusts only the present authorities");
+      console.notice("the new authorities now issue every certificate", std::format("{}finish", kRenew));
+      break;
+    case kFinish: console.notice("every member trusts only the present authorities"); break;
   }
 }
 

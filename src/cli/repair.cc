@@ -18,7 +18,10 @@ struct Rollback : Invocation {
 
 void report_rollback(const Rollback& given, std::uint64_t current, bool is_written) {
   const std::uint64_t wanted = given.version.value();
-  if (!is_written) return given.console().notice(nothing_to_roll_back(current, wanted));
+  if (!is_written) {
+    given.console().notice(nothing_to_roll_back(current, wanted));
+    return;
+  }
   given.console().notice(std::format("the state is at version {}, with the contents of version {}", current, wanted),
                          "No infrastructure was changed. To see how it differs: tfkeep plan");
 }

@@ -79,7 +79,7 @@ Result<Secret> token_for(const std::string& host, const Path& engine, const Envi
     if (*word != "credentials" && *word != "\"credentials\"") continue;
     const std::string label = to_lower(tokens.next().value_or(""));
     if (label != "{" && (label != json::to_text(host) || tokens.next() != "{")) continue;
-    found = hcl::read_attributes(tokens)[label == "{" ? host + ".token" : "token"].value_or(found);
+    found = hcl::read_attributes(tokens)[label == "{" ? std::format("{}.token", host) : "token"].value_or(found);
   }
   return Secret(std::move(found));
 }

@@ -86,7 +86,10 @@ class Profiles::Reader {
     section_ = &ignored_;
     profile_.clear();
     title_ = title;
-    if (kind_ == Kind::kInCredentials || title == "default") return open(kind_, title);
+    if (kind_ == Kind::kInCredentials || title == "default") {
+      open(kind_, title);
+      return;
+    }
     const std::size_t space = std::min(title.find_first_of(" \t"), title.size());
     for (const auto& [word, kind] : {std::pair("profile", Kind::kInConfig), std::pair("sso-session", Kind::kSsoSession),
                                      std::pair("services", Kind::kServices)}) {
@@ -118,13 +121,13 @@ class Profiles::Reader {
   }
 
   // An empty `profile` stands for all of them, and so only a DEFAULT section may give one.
-  void doubt(const std::string& profile, std::string_view what, std::string hint) {
+  void doubt(const std::string& profile, std::string_view what, const std::string& hint) {
     if (profile.empty() && title_ != "DEFAULT") return;
     contents_.doubts.try_emplace(
         profile, Code::kInvalid,
         std::format("line {} of {} {}, and the AWS CLI and the AWS provider read that differently", number_,
                     file_.path.string(), what),
-        std::move(hint));
+        hint);
   }
 
   Contents& contents_;

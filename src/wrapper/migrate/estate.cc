@@ -114,6 +114,15 @@ Result<Survey> survey_apart(const Estate& estate, const Stack& stack) {
   return ask_for_survey(estate, stack, true);
 }
 
+// Two folders on one key must not get a copy each.
+void block_both(Stack& first, Stack& second) {
+  for (const auto& [one, rival] : {std::pair(&first, &second), std::pair(&second, &first)}) {
+    if (one->survey.status != Survey::kReady) continue;
+    one->survey.status = Survey::kBlocked;
+    one->survey.blocker = std::format("{} uses the same state", rival->label);
+  }
+}
+
 void relate(std::vector<Stack>& stacks) {
   static const RE2 kDependency(R"re(config_path\s*=\s*"(?:\$\{get_terragrunt_dir\(\)\}/)?([^"$]+)")re");
   std::map<std::string, Stack*> by_place;
@@ -122,14 +131,8 @@ void relate(std::vector<Stack>& stacks) {
     by_place[stack.folder] = &stack;
     for (const Survey::Part& part : stack.survey.parts) {
       if (part.place.empty() || part.size == 0) continue;
-      // Two folders on one key must not get a copy each.
-      if (Stack* other = std::exchange(by_place[part.place], &stack); other != nullptr && other != &stack) {
-        for (const auto& [one, rival] : {std::pair(&stack, other), std::pair(other, &stack)}) {
-          if (one->survey.status != Survey::kReady) continue;
-          one->survey.status = Survey::kBlocked;
-          one->survey.blocker = std::format("{} uses the same state", rival->label);
-        }
-      }
+      Stack* const other = std::exchange(by_place[part.place], &stack);
+      if (other != nullptr && other != &stack) block_both(stack, *other);
     }
     if (stack.survey.name.empty() || by_name.emplace(stack.survey.name, &stack).second) continue;
     stack.survey.status = Survey::kBlocked;

@@ -170,8 +170,8 @@ Result<> upload_old_state(const Project& project, const engine::CommandLine& glo
   std::vector<EarlierVersion> versions;
   if (with_history && !one.bytes.empty()) versions = TRY(earlier_versions(project, *old.backend, one));
   if (!one.bytes.empty()) {
-    const std::string bytes = TRY(as_the_engine_stores_it(project, global, old, one.bytes));
-    versions.push_back({.created = project.host().clock->now(), .read = [bytes] { return bytes; }});
+    std::string bytes = TRY(as_the_engine_stores_it(project, global, old, one.bytes));
+    versions.push_back({.created = project.host().clock->now(), .read = [bytes = std::move(bytes)] { return bytes; }});
   }
   for (EarlierVersion& version : versions) version.origin = "in " + one.description;
   TRY(upload(there, versions));

@@ -54,6 +54,7 @@ Result<std::vector<Workspace>> open_every_workspace(const State& base) {
   std::vector<std::string> names = TRY(list_workspaces(base));
   names.emplace(names.begin(), engine::kDefaultWorkspace);
   std::vector<Workspace> all;
+  all.reserve(names.size());
   for (const std::string& name : names) all.emplace_back(name, TRY(open_workspace(base, name)));
   return all;
 }
