@@ -54,7 +54,7 @@ list(FILTER sources EXCLUDE REGEX "_fuzz\\.cc$")
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_RELOCATABLE ON)  # With no absolute path in a generated file, checkouts share ccache's results.
 foreach(source IN LISTS sources)
-  string(REGEX MATCH "^src/(cli/admin|wrapper/migrate|review/(text|format)|server/web/(console|html)|server/[^/]+|[^/]+)/" unit ${source})
+  string(REGEX MATCH "^src/(cli/admin|wrapper/migrate|review/(text|format|meaning|plan)|server/web/(console|html)|server/[^/]+|[^/]+)/" unit ${source})
   if(source MATCHES "_routes[.]cc$")
     set(unit routes)
   elseif(source MATCHES "^src/(archive|engine|etcd|hcl|keys|node|toml|server/(agents|events|jobs|users|webhooks))/")

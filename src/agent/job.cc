@@ -163,9 +163,20 @@ class Worker {
     return fail(Code::kFailed, std::format("`{}` failed", to_run.arguments[0]));
   }
 
+  Result<std::string> schemas() {
+    if (schemas_.empty()) schemas_ = TRY(ask({"providers", "schema", "-json"}));
+    return schemas_;
+  }
+
   // Only the built-in rules count, because the author of a change must not choose its verdict.
   Result<> review(const std::string& plan, api::Planned& planned) {
-    const Result<review::Report> report = review::review({.json = plan}, TRY(review::load_rules()));
+    std::optional<Result<std::string>> sets;  // One answer has every provider's.
+    const auto ask_for_sets = [&](std::string_view /*provider*/) {
+      if (!sets) sets = schemas().and_then(review::table_of_sets);
+      return *sets ? std::optional(**sets) : std::nullopt;
+    };
+    const Result<review::Report> report =
+        review::review(review::Input{.json = plan, .ask_for_sets = ask_for_sets}, TRY(review::load_rules()));
     if (!report) {
       reporter_.write(
           std::format("\ntfkeep cannot review this plan, which counts as major: {}\n", report.error().message));
@@ -192,7 +203,7 @@ class Worker {
     TRY(review(shown, planned));
     TRY(put(api::file::kPlanJson, TRY(write_only_.mask_json(shown))));
     if (job_.is_saved) {
-      const std::string to_render = TRY(plan_to_render(shown, TRY(ask({"providers", "schema", "-json"}))));
+      const std::string to_render = TRY(plan_to_render(shown, TRY(schemas())));
       TRY(put(api::file::kPlanToRender, TRY(write_only_.mask_json(to_render))));
     }
     if (job_.may_be_applied && planned.has_changes) {
@@ -230,6 +241,7 @@ class Worker {
   Engine engine_;
   std::optional<RunPath> path_;
   std::optional<JobDirectory> directory_;
+  std::string schemas_;
 };
 
 }  // namespace

@@ -6,9 +6,10 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/review/diff_output.h"
 #include "json/message.h"
 #include "os/supervisor.h"
-#include "tfstate/diff.h"
+#include "review/state_diff.h"
 #include "tfstate/inventory.h"
 #include "wrapper/recovery/doctor.h"
 #include "wrapper/remote/server_workspace.h"
@@ -119,60 +120,26 @@ Result<int> history(const WithJson<>& given) {
   return print(given.as_json ? json::to_indented_text(list) : table(rows));
 }
 
-char sign_of(tfstate::ChangeKind kind) {
-  if (kind == tfstate::ChangeKind::kChange) return '~';
-  return kind == tfstate::ChangeKind::kAdd ? '+' : '-';
-}
-
-std::string diff_as_text(const std::vector<tfstate::ObjectChange>& changes) {
-  std::string text;
-  for (const tfstate::ObjectChange& object : changes) {
-    text += std::format("{} {}\n", sign_of(object.kind), printable(object.address));
-    for (const tfstate::ValueChange& value : object.values) {
-      const std::string values =
-          value.before.value_or("") + (value.before && value.after ? " -> " : "") + value.after.value_or("");
-      text += std::format("    {} {} = {}\n", sign_of(value.kind), printable(value.path.empty() ? "value" : value.path),
-                          printable(values));
-    }
-  }
-  return changes.empty() ? "No resource or output differs.\n" : text;
-}
-
-// Written by hand, because the values are JSON text already, and their numbers must stay exact.
-std::string diff_as_json(const std::vector<tfstate::ObjectChange>& changes) {
-  std::vector<std::string> objects;
-  for (const tfstate::ObjectChange& object : changes) {
-    std::vector<std::string> values;
-    values.reserve(object.values.size());
-    for (const tfstate::ValueChange& value : object.values) {
-      values.push_back(std::format(R"({{"kind":"{}","path":{}{}{}}})", to_string(value.kind), json::to_text(value.path),
-                                   value.before ? R"(,"before":)" + *value.before : "",
-                                   value.after ? R"(,"after":)" + *value.after : ""));
-    }
-    objects.push_back(std::format(R"({{"kind":"{}","address":{},"changes":[{}]}})", to_string(object.kind),
-                                  json::to_text(object.address), join(values, ",")));
-  }
-  return std::format("[{}]\n", join(objects, ",\n"));
-}
-
 struct Diff : Invocation {
   std::optional<std::uint64_t> first = number({"A", "a version", "", Count::kRequired});
   std::optional<std::uint64_t> second = number({"B", "another; the current one by default"});
+  bool exact = flag({"--exact", "show every difference, even of order, spelling or defaults"});
   bool as_json = json_flag();
 };
 
-Result<std::vector<tfstate::ObjectChange>> changes_asked_for(const Diff& given) {
+Result<std::vector<review::ObjectChange>> changes_asked_for(const Diff& given) {
   Project project = TRY(given.project());
-  if (const auto server = TRY(ServerWorkspace::of(project))) return server->diff(given.first, given.second);
+  if (const auto server = TRY(ServerWorkspace::of(project)))
+    return server->diff(given.first, given.second, given.exact);
   State state = TRY(open_to_read(project));
   const state::Snapshot before = TRY(read_version(state, given.first));
   const state::Snapshot after = TRY(read_version(state, given.second));
-  return tfstate::diff_states(before.bytes, after.bytes);
+  return review::diff_states(before.bytes, after.bytes, given.exact);
 }
 
 Result<int> diff(const Diff& given) {
-  const std::vector<tfstate::ObjectChange> changes = TRY(changes_asked_for(given));
-  return print(given.as_json ? diff_as_json(changes) : diff_as_text(changes));
+  const std::vector<review::ObjectChange> changes = TRY(changes_asked_for(given));
+  return print(given.as_json ? diff_as_json(changes) : diff_as_text(changes, given.exact));
 }
 
 struct OfVersion : Invocation {

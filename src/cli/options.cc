@@ -16,7 +16,8 @@ CLI::Option* declare(CLI::App& app, const Parameter& parameter) {
   CLI::Option* const option = app.add_option(parameter.name)->description(parameter.help)->type_name(parameter.value);
   if (parameter.count == Count::kRequired || parameter.count == Count::kRest) option->required();
   if (parameter.count == Count::kAny) option->take_all();
-  if (parameter.count == Count::kRest) option->expected(1, -1);
+  if (parameter.count == Count::kRest || (parameter.count == Count::kAny && option->get_positional()))
+    option->expected(1, -1);
   return option;
 }
 

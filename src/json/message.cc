@@ -26,9 +26,9 @@ std::string to_indented_text(const Message& message) {
 std::string as_stored(std::string_view text) { return parse_message(to_text(text)).get<std::string>(); }
 
 Message parse_message(std::string_view text) {
-  constexpr int kMaxDepth = 100;  // Parsing and destroying a message do not recurse, but copying one does.
+  constexpr int kDeepestMessage = 100;  // Parsing and destroying a message do not recurse, but copying one does.
   Message message = Message::parse(text, nullptr, /*allow_exceptions=*/false);
-  if (is_deeper_than(kMaxDepth, message)) return Message::value_t::discarded;
+  if (is_deeper_than(kDeepestMessage, message)) return Message::value_t::discarded;
   return message;
 }
 

@@ -30,6 +30,7 @@ class Environment {
   bool in_ci() const;
 
   // tfkeep's own folder under each XDG base directory.
+  Result<Path> cache_home() const { return xdg("XDG_CACHE_HOME", ".cache"); }
   Result<Path> config_home() const { return xdg("XDG_CONFIG_HOME", ".config"); }
   Result<Path> data_home() const { return xdg("XDG_DATA_HOME", ".local/share"); }
   Result<Path> state_home() const { return xdg("XDG_STATE_HOME", ".local/state"); }

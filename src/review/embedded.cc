@@ -7,6 +7,12 @@ namespace {
 constexpr char kRulesFile[] = {
 #embed "rules/rules.toml" suffix(, '\0')
 };
+constexpr char kEquivalencesFile[] = {
+#embed "meaning/equivalences.toml" suffix(, '\0')
+};
+constexpr char kSetsFile[] = {
+#embed "meaning/sets.txt" suffix(, '\0')
+};
 constexpr char kStyleFile[] = {
 #embed "format/report.css" suffix(, '\0')
 };
@@ -15,6 +21,8 @@ constexpr char kStyleFile[] = {
 }  // namespace
 
 std::string_view built_in_rules() { return kRulesFile; }
+std::string_view built_in_equivalences_file() { return kEquivalencesFile; }
+std::string_view built_in_sets() { return {kSetsFile, sizeof kSetsFile - 1}; }
 std::string_view report_style() { return kStyleFile; }
 
 }  // namespace tfkeep::review

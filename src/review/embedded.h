@@ -7,6 +7,8 @@
 namespace tfkeep::review {
 
 std::string_view built_in_rules();
+std::string_view built_in_equivalences_file();
+std::string_view built_in_sets();
 std::string_view report_style();
 
 }  // namespace tfkeep::review

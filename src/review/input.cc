@@ -1,6 +1,11 @@
 #include "review/input.h"
 
+#include <algorithm>
+#include <format>
+#include <set>
+
 #include "base/text.h"
+#include "review/text/log.h"
 #include "review/text/plan_text.h"
 
 namespace tfkeep::review {
@@ -58,6 +63,69 @@ std::size_t start_of_plan(std::string_view text) {
   return encloses ? outer + 1 : start;
 }
 
+struct JsonPlan {
+  std::string_view json;
+  text::Origin origin;
+};
+
+// GitHub's setup-terraform wraps the engine, and repeats its output in messages to the runner.
+std::vector<JsonPlan> json_plans_in(std::string_view text) {
+  constexpr std::size_t kLongestPrefix = 1024;
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  std::vector<JsonPlan> plans;
+  const bool opens_as_json = text[first] == '{' && trim(text.substr(first + 1, 256)).starts_with('"');
+  for (std::size_t start = opens_as_json ? first : start_of_plan(text); start != kNotFound;
+       start = start_of_plan(text)) {
+    const std::size_t end = end_of_json(text, start);
+    const std::string_view prefix = text.substr(0, start).substr(text.substr(0, start).rfind('\n') + 1);
+    plans.push_back({text.substr(start, end - start), text::origin_of(prefix.substr(0, kLongestPrefix))});
+    text.remove_prefix(end);
+  }
+  const auto is_copy = [](const JsonPlan& plan) { return plan.origin.is_runner; };
+  if (!std::ranges::all_of(plans, is_copy)) {
+    std::erase_if(plans, is_copy);
+  } else if (!plans.empty()) {
+    const auto repeats = std::ranges::unique(plans, {}, &JsonPlan::json);
+    plans.erase(repeats.begin(), repeats.end());
+  }
+  return plans;
+}
+
+// In Terragrunt's log, a unit that failed has its errors in place of a plan.
+std::vector<Input> units_without_json(std::string_view text, std::span<const JsonPlan> plans) {
+  std::set<std::string> known;
+  std::string rest;
+  for (const JsonPlan& plan : plans) {
+    known.insert(plan.origin.unit);
+    const auto start = static_cast<std::size_t>(plan.json.data() - text.data());
+    rest += text.substr(0, start);
+    text.remove_prefix(start + plan.json.size());
+  }
+  known.insert("");
+  std::vector<Input> failed;
+  for (const text::Source& source : text::untangle_log(rest.append(text))) {
+    if (!source.is_engine || !known.insert(source.unit).second) continue;
+    failed.push_back(
+        {.unit = source.unit,
+         .failure = Error(Code::kInvalid, "the log has no plan in JSON for it", "Look there for its errors.")});
+  }
+  return failed;
+}
+
+Result<std::vector<Input>> inputs_of_text(std::string_view text) {
+  std::vector<Input> inputs;
+  for (TextUnit& unit : TRY(read_units(text))) {
+    Input& input = inputs.emplace_back(Input{.is_partial = true, .unit = std::move(unit.name)});
+    if (unit.plan) {
+      input.json = std::move(unit.plan->json);
+      input.notes = std::move(unit.plan->notes);
+    } else {
+      input.failure = unit.plan.error();
+    }
+  }
+  return inputs;
+}
+
 }  // namespace
 
 bool is_saved_plan(std::string_view bytes) {
@@ -66,23 +134,25 @@ bool is_saved_plan(std::string_view bytes) {
          (bytes.size() < kLongestAddress && bytes.starts_with(R"({"remote_plan_format")"));
 }
 
-Result<Input> read_input(std::string bytes) {
+Result<std::vector<Input>> read_inputs(std::string bytes) {
   const std::string_view text = without_byte_order_mark(bytes);
   TRY(check_is_readable(text));
-  const std::size_t first = text.find_first_not_of(" \t\r\n");
-  const bool opens_as_json = text[first] == '{' && trim(text.substr(first + 1, 256)).starts_with('"');
-  const std::size_t start = opens_as_json ? first : start_of_plan(text);
-  if (start == kNotFound) {
-    TextPlan plan = TRY(read_plan_text(text));
-    return Input{.json = std::move(plan.json), .is_partial = true, .notes = std::move(plan.notes)};
+  const std::vector<JsonPlan> found = json_plans_in(text);
+  if (found.empty()) return inputs_of_text(text);
+  std::vector<Input> inputs;
+  std::vector<Input> failed = units_without_json(text, found);
+  if (found.size() == 1 && failed.empty()) {
+    const auto start = static_cast<std::size_t>(found[0].json.data() - bytes.data());
+    bytes.erase(start + found[0].json.size()).erase(0, start);
+    inputs.push_back({.json = std::move(bytes)});
+    return inputs;
   }
-  const std::size_t end = end_of_json(text, start);
-  if (start_of_json(text, end) != kNotFound) {
-    return fail(Code::kInvalid, "this holds more than one plan in JSON", "Review them one at a time.");
+  for (const JsonPlan& plan : found) {
+    inputs.push_back({.json = std::string(plan.json),
+                      .unit = plan.origin.unit.empty() ? std::format("plan {}", inputs.size() + 1) : plan.origin.unit});
   }
-  const std::size_t mark = bytes.size() - text.size();
-  bytes.erase(mark + end).erase(0, mark + start);
-  return Input{.json = std::move(bytes)};
+  inputs.append_range(std::move(failed));
+  return inputs;
 }
 
 }  // namespace tfkeep::review

@@ -27,8 +27,8 @@ struct ReviewMasker {
   }
 
   void operator()(Entry& entry) const {
-    all(entry.address, entry.family, entry.previous_address, entry.import_id, entry.forced_by, entry.reason,
-        entry.changes);
+    all(entry.address, entry.family, entry.previous_address, entry.import_id, entry.forced_by,
+        entry.needlessly_forced_by, entry.reason, entry.changes);
   }
 
   void operator()(Finding& finding) const {
@@ -55,7 +55,7 @@ struct ReviewMasker {
 
 Report masked(Report report, const secrets::Masker& masker) {
   ReviewMasker{masker}.all(report.reasons, report.resources, report.outputs, report.drift, report.leaks, report.risks,
-                           report.violations, report.notes);
+                           report.violations, report.checks, report.deferred, report.notes);
   return report;
 }
 

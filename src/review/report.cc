@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <format>
 #include <utility>
 
 #include "base/text.h"
@@ -27,6 +28,11 @@ std::string_view to_string(Action action) { return kActions.at(std::to_underlyin
 std::string_view to_string(ChangeKind kind) { return kChangeKinds.at(std::to_underlying(kind)); }
 std::optional<Verdict> parse_verdict(std::string_view text) { return parse<Verdict>(kVerdicts, text); }
 std::optional<Action> parse_action(std::string_view text) { return parse<Action>(kActions, text); }
+
+std::string about_set_aside(std::size_t count) {
+  return std::format("Set aside: {} of order, spelling, defaults or copies. --exact shows everything.",
+                     counted(count, "difference"));
+}
 
 std::string to_string(const PathPieces& path, std::size_t first) {
   std::string text = join(std::span(path).subspan(first), "");

@@ -58,6 +58,7 @@ struct Change {
 
 // A resource instance or an output.
 struct Entry {
+  std::string unit;  // Empty in the review of one plan.
   std::string address;
   std::string family;  // The address with [*] for each instance key.
   Action action = Action::kNothing;
@@ -68,12 +69,13 @@ struct Entry {
   std::string deposed;
   std::optional<std::string> import_id;
   std::vector<std::string> forced_by;
+  std::vector<std::string> needlessly_forced_by;  // The engine's causes that hold no real change.
   Verdict verdict = Verdict::kNone;
   std::string reason;
   std::vector<Change> changes;
 };
 
-// A leak, a risk or a violation.
+// A leak, a risk, a violation, a failed check or a deferred change.
 struct Finding {
   std::string rule;
   std::string address;
@@ -81,6 +83,7 @@ struct Finding {
   std::string path;
   std::string reason;
   std::string fix;
+  std::string unit;
 };
 
 // As the engine counts.
@@ -92,7 +95,20 @@ struct Summary {
   std::size_t forget = 0;
 };
 
+// One of several plans in a report: a stack, a Terragrunt unit or an Atlantis project.
+struct Unit {
+  std::string name;
+  std::string file;  // That it was read from; empty for standard input.
+  Verdict verdict = Verdict::kNone;
+  Summary summary;
+  bool errored = false;
+  bool incomplete = false;
+  std::string problem;  // Why it could not be reviewed, if it could not.
+};
+
 struct Report {
+  std::string title;
+  std::vector<Unit> units;  // Empty in the review of one plan. Otherwise the rest is about them all.
   Verdict verdict = Verdict::kNone;
   std::vector<std::string> reasons;
   Summary summary;
@@ -102,11 +118,17 @@ struct Report {
   std::vector<Finding> leaks;
   std::vector<Finding> risks;
   std::vector<Finding> violations;  // Of the Pod Security Standards.
+  std::vector<Finding> checks;      // Those that fail.
+  std::vector<Finding> deferred;
   std::vector<std::string> notes;
   std::size_t set_aside = 0;
   bool exact = false;
-  bool partial = false;  // It was made from plan text.
-  bool errored = false;  // The engine did not finish the plan.
+  bool partial = false;     // It was made from plan text.
+  bool errored = false;     // The engine did not finish the plan.
+  bool incomplete = false;  // It was made with -target, or defers changes.
 };
+
+// The sentence that counts what was set aside.
+std::string about_set_aside(std::size_t count);
 
 }  // namespace tfkeep::review

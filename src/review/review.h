@@ -9,7 +9,11 @@
 
 namespace tfkeep::review {
 
-// Plan in, report out. `exact` sets nothing aside.
-Result<Report> review(const Input& input, std::span<const Rule> rules, bool exact = false);
+// Plans in, one report out. `exact` sets nothing aside.
+// A lone plan with no unit fails if it cannot be read. A unit that cannot be read has a `problem` in the report.
+Result<Report> review(std::span<const Input> inputs, std::span<const Rule> rules, bool exact = false);
+inline Result<Report> review(const Input& input, std::span<const Rule> rules, bool exact = false) {
+  return review(std::span(&input, 1), rules, exact);
+}
 
 }  // namespace tfkeep::review

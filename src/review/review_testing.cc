@@ -33,11 +33,15 @@ std::string update(std::string_view before, std::string_view after, std::string_
   return plan_of({resource("thing.a", "'update'", before, after, more)});
 }
 
+std::string update_of(std::string_view type, std::string_view before, std::string_view after, std::string_view more) {
+  return plan_of({resource(std::format("{}.a", type), "'update'", before, after, more)});
+}
+
 std::string embedded(std::string_view json) { return json::quote(requoted(json)); }
 
 Report report_on(const std::string& plan, bool exact, std::string_view settings) {
   static const std::vector<Rule> kBuiltIn = must(load_rules());
-  return must(review(must(read_input(plan)), settings.empty() ? kBuiltIn : must(load_rules(settings)), exact));
+  return must(review(must(read_inputs(plan)), settings.empty() ? kBuiltIn : must(load_rules(settings)), exact));
 }
 
 std::vector<std::string> changes_in(const Report& report) {

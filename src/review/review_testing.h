@@ -18,6 +18,10 @@ std::string resource(std::string_view address, std::string_view actions, std::st
 std::string plan_of(const std::vector<std::string>& resources, std::string_view more = {});
 std::string update(std::string_view before, std::string_view after, std::string_view more = {});
 
+// A plan in which one resource of `type` is updated.
+std::string update_of(std::string_view type, std::string_view before, std::string_view after,
+                      std::string_view more = {});
+
 // `json` as a string that holds it.
 std::string embedded(std::string_view json);
 

@@ -2,12 +2,12 @@
 
 #include "review/diff/diff.h"
 #include "review/report.h"
+#include "review/value_text.h"
 
-// The one way from a plan's values into a report. It decides nothing: a value already says whether it is a secret.
+// The one way from a plan's or a state's values into a report.
 namespace tfkeep::review {
 
-// Unless `exact`, the text of a value leaves out members that are null or empty.
-Change shown(const Edit& edit, bool exact);
-PathPieces shown(const Trail& trail);
+Change shown(const Edit& edit, const ValueText& style);
+PathPieces shown(const Trail& trail, const ValueText& style);
 
 }  // namespace tfkeep::review

@@ -27,6 +27,11 @@ std::vector<std::string_view> declared_sensitive(std::string_view type) {
   return split(row->paths, ' ');
 }
 
+json::Field needlessly_declared(std::string_view type, json::Field attributes) {
+  const bool is_plain = type == "aws_ssm_parameter" && attributes["type"].text().starts_with("String");
+  return is_plain ? attributes["value"] : json::Field();
+}
+
 std::vector<std::string_view> generated_secrets(std::string_view type, std::string_view name) {
   if (type != "random_string" && type != "random_id" && type != "random_uuid") return {};
   if (name != "key" && !name.ends_with("_key") && !is_secret_name(name)) return {};

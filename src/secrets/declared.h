@@ -5,12 +5,17 @@
 #include <utility>
 #include <vector>
 
+#include "json/field.h"
+
 namespace tfkeep::secrets {
 
 // The attributes that the provider declares sensitive in resources or data sources of `type`, as dotted paths without
 // list indexes. Old engines never label these, and OpenTofu does not in data sources.
 // Covers the providers named in declared_table.inc.
 std::vector<std::string_view> declared_sensitive(std::string_view type);
+
+// The value that the provider declares sensitive for the sake of other resources of its type, if this one has any.
+json::Field needlessly_declared(std::string_view type, json::Field attributes);
 
 // The random provider calls its results public, but people make tokens and keys of them. These are the attributes to
 // hide if the resource's `name` says so.

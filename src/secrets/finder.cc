@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "secrets/characters.h"
-#include "secrets/decode.h"
 #include "secrets/harmless.h"
+#include "secrets/scan/characters.h"
+#include "secrets/scan/decode.h"
 #include "secrets/shapes.h"
 
 namespace tfkeep::secrets {
@@ -47,29 +47,65 @@ std::optional<std::string> decode_whole(std::string_view text) {
   return kBase64.covers(text) ? std::optional(decode_base64(text)) : std::nullopt;
 }
 
+bool is_public_key(std::string_view text) {
+  return (text.starts_with("-----BEGIN ") || text.starts_with("ssh-")) && !text.contains("PRIVATE");
+}
+
+// Whether `secret` would stand elsewhere even if it were no secret, as "postgres" or a host's name does.
+bool is_common_text(std::string_view secret) {
+  constexpr std::size_t kLongestWord = 12;
+  const bool is_word = secret.size() <= kLongestWord && kLetter.covers(secret);
+  return secret.size() < Needles::kShortestInText || is_harmless(secret) || is_public_key(secret) ||
+         ((is_word || secret.contains('.')) && is_wordy(secret));
+}
+
 }  // namespace
 
-void Finder::mark(json::Value value, Reason reason) {
-  if (value.is(Kind::kNull) || mark_of(value)) return;
+void Finder::set_mark(json::Value value, Reason reason) {
   Marks& marks = marks_[&value.document()];
   marks.resize(value.document().value_count());
   marks[value.index()] = reason;
+}
+
+void Finder::mark(json::Value value, Reason reason, bool is_in_secret) {
+  if (value.is(Kind::kNull) || mark_of(value)) return;
+  set_mark(value, reason);
   if (reason == Reason::kProviderPrivate) return;  // Opaque rather than known to be secret, so not worth tracing.
 
   if (value.is(Kind::kString) || value.is(Kind::kNumber)) {
-    learn(value.text());
+    const std::string_view text = value.text();
+    // A secret map has its user and its host beside its password.
+    const auto is_bystander = [&] { return is_in_secret && is_wordy(text) && !is_secret_name(value.key()); };
+    const auto is_phrase = [&] { return text.contains('.') && is_secret_name(value.key()); };
+    learn(text, grain_ == Grain::kPart && ((is_common_text(text) && !is_phrase()) || is_bystander()));
     learn_parts(value);
+    if (grain_ == Grain::kPart) originals_.emplace(text, reason);
   }
   for (const json::Value child : value) {
-    if (looks_random(child.key())) learn(child.key());  // Tracing keys like "username" would hide them everywhere.
-    mark(child, reason);
+    // Tracing keys like "username" would hide them everywhere.
+    if (looks_random(child.key())) learn(child.key(), false);
+    mark(child, reason, value.is(Kind::kObject));
   }
+}
+
+void Finder::mark_as_formality(json::Value value) {
+  if (!value.is(Kind::kString) || mark_of(value)) return;
+  set_mark(value, Reason::kDeclared);
+  search_text(value);
+  if (looks_random(value.text()) && !is_harmless(value.text())) learn(value.text(), grain_ == Grain::kPart);
 }
 
 void Finder::search(json::Value value, std::string_view name) {
   names_.for_each_text(value, name, [this](json::Value text, bool named) {
     if (mark_of(text)) return;
-    if (const std::optional<Reason> reason = named ? Reason::kNamed : search_text(text)) mark(text, *reason);
+    const std::optional<Reason> reason = named ? Reason::kNamed : search_text(text);
+    if (!reason) return;
+    if (named || grain_ == Grain::kValue) {
+      mark(text, *reason);
+    } else {
+      set_mark(text, *reason);
+      learn_hashes(text.text());
+    }
   });
 }
 
@@ -82,44 +118,84 @@ std::optional<Reason> Finder::why(std::string_view text) const {
   return find_copy(text).or_else([&] { return recognise(text, [](std::string_view /*part*/) {}); });
 }
 
+bool Finder::is_wholly_marked(json::Value value) const {
+  const std::optional<Reason> reason = mark_of(value);
+  return reason && reason != Reason::kEmbedded && reason != Reason::kShaped;
+}
+
+std::optional<Reason> Finder::original_of(std::string_view text) const {
+  const auto found = originals_.find(text);
+  return found == originals_.end() ? std::nullopt : std::optional(found->second);
+}
+
 std::optional<Reason> Finder::search_text(json::Value value) {
   const std::string_view text = value.text();
   if (text.size() < kShortestRecognisable) return std::nullopt;
-  return searched_.get(text, [&] { return recognise(text, [this](std::string_view part) { learn(part); }); });
+  const auto learn_part = [this](std::string_view part) {
+    learn(part, grain_ == Grain::kPart && is_common_text(part));
+  };
+  return searched_.get(text, [&] { return recognise(text, learn_part); });
+}
+
+std::optional<Reason> Finder::find_needle(std::string_view text) const {
+  return needles_.find_in(text).or_else([&] { return ordinary_.find_in(text); });
 }
 
 std::optional<Reason> Finder::find_copy(std::string_view text) const {
-  std::optional<Reason> reason = needles_.find_in(text);
-  if (reason || (text.size() < needles_.shortest() && !text.contains('\\') && !text.contains('%'))) return reason;
-  const Decoding decoding{.shortest = needles_.shortest(), .exhaustive = true};
-  const bool complete = for_each_form(text, decoding, [&](std::string_view form) {
-    if (!reason && form.data() != text.data()) reason = needles_.find_in(form);
+  std::optional<Reason> reason = find_needle(text);
+  const auto is_settled = [&] { return reason && reason != Reason::kShared; };
+  const std::size_t shortest = std::min(needles_.shortest(), ordinary_.shortest());
+  if (is_settled() || (text.size() < shortest && !text.contains('\\') && !text.contains('%'))) return reason;
+  const bool complete = for_each_form(text, {.shortest = shortest, .exhaustive = true}, [&](std::string_view form) {
+    if (is_settled() || form.data() == text.data()) return;
+    if (const std::optional<Reason> found = find_needle(form)) reason = found;
   });
-  return reason || complete ? reason : Reason::kTooDeeplyEncoded;
+  return is_settled() || complete ? reason : Reason::kTooDeeplyEncoded;
 }
 
-void Finder::learn(std::string_view secret) {
-  if (is_common_setting(secret) || learnt_.repeats(secret)) return;
-  const auto learn_bytes = [this](std::string_view bytes) {
-    needles_.add(bytes, Reason::kCopy);
-    for (const auto hash : {crypto::md5, crypto::sha1, crypto::sha256, crypto::sha512}) {
-      needles_.add(std::string_view(hash(bytes)).substr(0, kTellingBytes), Reason::kHash);
-    }
-  };
-  learn_bytes(secret);
-  if (trim(secret) != secret) needles_.add(trim(secret), Reason::kCopy);
-  if (const std::optional<std::string> decoded = decode_whole(secret)) learn_bytes(*decoded);
+void Finder::learn(std::string_view secret, bool is_ordinary) {
+  if (is_common_setting(secret) || (!is_ordinary && learnt_.repeats(secret))) return;
+  learn_bytes(secret, is_ordinary);
+  if (const std::optional<std::string> decoded = decode_whole(secret)) {
+    learn_bytes(*decoded, is_ordinary || (grain_ == Grain::kPart && is_common_text(*decoded)));
+  }
+}
+
+void Finder::learn_bytes(std::string_view bytes, bool is_ordinary) {
+  Needles& needles = is_ordinary ? ordinary_ : needles_;
+  const Reason reason = is_ordinary ? Reason::kShared : Reason::kCopy;
+  needles.add(bytes, reason);
+  if (trim(bytes) != bytes) needles.add(trim(bytes), reason);
+  learn_hashes(bytes);
+  if (grain_ == Grain::kValue) return;
+  const auto has = [&](std::string_view syntax) { return trim(bytes).contains(syntax); };
+  if (has("\n") || has(": ") || has(" #") || has("\":")) with_syntax_.add(trim(bytes), reason);
+  if (!has("\n")) return;
+  for (const std::string_view line : lines(bytes)) lines_.add(line, reason);
+}
+
+void Finder::learn_hashes(std::string_view bytes) {
+  for (const auto hash : {crypto::md5, crypto::sha1, crypto::sha256, crypto::sha512}) {
+    needles_.add(std::string_view(hash(bytes)).substr(0, kTellingBytes), Reason::kHash);
+  }
 }
 
 // A script or document is marked as a whole when one word of it is secret, and that word may travel on alone.
 void Finder::learn_parts(json::Value value) {
+  static constexpr Characters kInId = kLower.with("0123456789-_/");  // Digests, UUIDs and the names of buckets.
   const std::string_view secret = value.text();
   if (taken_apart_.repeats(secret)) return;
   search_text(value);
+  const bool is_public = is_public_key(secret);
   const auto learn_random_words = [&](std::string_view form) {
     while (!form.empty()) {
       const std::string_view word = kBase64.take_run(form);
-      if (word != secret && looks_random(word) && !is_harmless(word)) needles_.add(word, Reason::kCopy);
+      if (word == secret || !looks_random(word) || is_harmless(word)) continue;
+      if (grain_ == Grain::kPart && (kInId.covers(word) || is_public)) {
+        ordinary_.add(word, Reason::kShared);
+      } else {
+        needles_.add(word, Reason::kCopy);
+      }
     }
   };
   // What lies beyond the limit is hidden with `secret` itself.

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "secrets/characters.h"
+#include "secrets/scan/characters.h"
 
 namespace tfkeep::secrets {
 namespace {
@@ -105,6 +105,19 @@ bool is_harmless(std::string_view text) {
          is_aws_id(text) || is_address_or_range(text) || is_azure_or_google_id(text) || is_time(text);
 }
 
+bool is_wordy(std::string_view text) {
+  static constexpr Characters kInName = kAlphanumeric.with("-_./:@");
+  constexpr std::size_t kLongestWord = 20;
+  if (!kInName.covers(text) || (text.contains('@') && !text.substr(text.find('@')).contains('.'))) return false;
+  const bool is_place = text.contains('.') || text.contains('/');  // Those have parts such as db1 and v2.
+  for (std::string_view word; !(word = kAlphanumeric.take_run(text)).empty();) {
+    const bool is_plain = kLetter.covers(word) || (word.size() <= 5 && kDigit.covers(word));
+    if (word.size() > kLongestWord || looks_random(word) || (!is_plain && word.size() > (is_place ? 8 : 3)))
+      return false;
+  }
+  return true;
+}
+
 bool looks_random(std::string_view text) {
   if (text.size() < 10) return false;
   // CamelCase has capitals too, but before whole words.
@@ -119,6 +132,20 @@ bool looks_random(std::string_view text) {
     }
   }
   return surprises == 3;
+}
+
+bool looks_generated(std::string_view word) {
+  return kUpper.count_in(word) > 0 && kLower.count_in(word) > 0 && looks_random(word);
+}
+
+std::string mask_random_words(std::string_view text, std::string_view stand_in) {
+  std::string masked;
+  while (!text.empty()) {
+    const std::string_view word = text.substr(0, std::max<std::size_t>(kBase64.span(text), 1));
+    masked += looks_generated(word) ? stand_in : word;
+    text.remove_prefix(word.size());
+  }
+  return masked;
 }
 
 }  // namespace tfkeep::secrets

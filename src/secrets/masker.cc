@@ -7,7 +7,7 @@
 #include "crypto/digest.h"
 #include "hcl/tokens.h"
 #include "json/message.h"
-#include "secrets/characters.h"
+#include "secrets/scan/characters.h"
 #include "secrets/secret_forms.h"
 
 namespace tfkeep::secrets {

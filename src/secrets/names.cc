@@ -1,12 +1,17 @@
 #include "secrets/names.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <array>
-#include <set>
+#include <map>
 
 #include "base/text.h"
-#include "secrets/characters.h"
+#include "json/from_yaml.h"
 #include "secrets/harmless.h"
+#include "secrets/references.h"
+#include "secrets/scan/characters.h"
+#include "secrets/scan/decode.h"
 
 namespace tfkeep::secrets {
 namespace {
@@ -68,13 +73,24 @@ std::string_view last_word(std::string_view& name) {
 
 void skip(std::string_view& text, const Characters& characters) { text.remove_prefix(characters.span(text)); }
 
-// Takes a quoted string or a bare word.
+// Zero unless `text` starts with one, which ends on its line.
+std::size_t size_of_placeholder(std::string_view text) {
+  const std::string_view closing = closing_of_placeholder(text);
+  if (closing.empty()) return 0;
+  const std::string_view ahead = text.substr(0, kLongestArgument);
+  const std::size_t end = ahead.substr(0, ahead.find('\n')).find(closing, 1);
+  return end == std::string_view::npos ? 0 : end + closing.size();
+}
+
+// Takes a quoted string, a placeholder or a bare word.
 std::string_view take_value(std::string_view& text) {
   std::size_t end = 0;
   if (!text.empty() && kQuote(text.front())) {
     const char quote = text.front();
     text.remove_prefix(1);
     while (end < text.size() && text[end] != quote) end += text[end] == '\\' ? 2 : 1;
+  } else if (const std::size_t size = size_of_placeholder(text); size > 0) {
+    end = size;
   } else if (!text.starts_with('{') && !text.starts_with('[')) {
     static constexpr Characters kAfterWord = kSpace.with("\"',;&<}");
     while (end < text.size() && !(end == 0 ? kSpace : kAfterWord)(text[end])) ++end;
@@ -109,54 +125,101 @@ inline std::optional<std::string_view> stem_before(std::string_view key, std::st
   return (key[start] | ('a' - 'A')) == word.front() ? std::optional(key.substr(0, start)) : std::nullopt;
 }
 
-// {"name": "DB_PASSWORD", "value": …} gives "", and {"ParameterKey": "ApiToken", "ParameterValue": …} "Parameter".
-std::set<std::string_view> stems_of_secret_pairs(json::Value object) {
-  std::set<std::string_view> stems;
+// By their stems: {"name": "DB_PASSWORD", "value": …} has "", and {"ParameterKey": "ApiToken", …} has "Parameter".
+std::map<std::string_view, std::string_view> secret_names_of_pairs(json::Value object) {
+  std::map<std::string_view, std::string_view> names;
   for (const json::Value member : object) {
     std::optional<std::string_view> stem = stem_before(member.key(), "name");
     if (!stem) stem = stem_before(member.key(), "key");
-    if (stem && is_secret_name(member.text())) stems.insert(*stem);
+    if (stem && is_secret_name(member.text())) names.emplace(*stem, member.text());
   }
-  return stems;
+  return names;
 }
 
 // In a flattened map, these hold the size of a collection.
 bool is_count(std::string_view key) { return key.ends_with(".#") || key.ends_with(".%"); }
 
-void walk(json::Value value, bool named, const auto& has_secret_key, const TextVisitor& visit) {
+bool is_data_of_secret(json::Value member, json::Value object) {
+  return member.is_container() && (member.key() == "data" || member.key() == "stringData") &&
+         object.string_at("kind") == "Secret";
+}
+
+// kAlways is for the data of a Secret, where no key makes a value a mere setting.
+enum class Named : std::uint8_t { kNo, kYes, kAlways };
+
+Named named_if(bool condition) { return condition ? Named::kYes : Named::kNo; }
+
+void walk(json::Value value, Named named, const auto& has_secret_key, const TextVisitor& visit) {
   using json::Kind;
   if (value.is(Kind::kString) || value.is(Kind::kNumber)) {
-    if (!value.text().empty()) visit(value, named && could_be_secret(value.text()));
+    if (value.text().empty()) return;
+    visit(value, named == Named::kAlways || (named == Named::kYes && could_be_secret(value.text())));
+  } else if (named == Named::kAlways) {
+    for (const json::Value inner : value) walk(inner, named, has_secret_key, visit);
   } else if (value.is(Kind::kArray)) {
     // A list of objects is a block of settings about secrets, whose members have names of their own.
     bool is_argument = false;  // As in ["--password", "…"].
     for (const json::Value element : value) {
       const bool is_option = element.text().starts_with('-');
-      walk(element, (named || (is_argument && !is_option)) && !element.is(Kind::kObject), has_secret_key, visit);
+      const bool is_named = named == Named::kYes
+                                ? !names_a_secret(value.key(), element.text()) || element.is_container()
+                                : is_argument && !is_option;
+      walk(element, named_if(is_named && !element.is(Kind::kObject)), has_secret_key, visit);
       is_argument = is_option && kInName.covers(element.text()) && is_secret_name(element.text());
     }
   } else if (value.is(Kind::kObject)) {
-    std::optional<std::set<std::string_view>> pairs;
+    std::optional<std::map<std::string_view, std::string_view>> pairs;
     for (const json::Value member : value) {
       if (member.is(Kind::kNull) || member.is(Kind::kBoolean)) continue;
       const std::optional<std::string_view> stem = stem_before(member.key(), "value");
-      if (stem && !pairs) pairs = stems_of_secret_pairs(value);
-      const bool member_named = named || (stem && pairs->contains(*stem)) || has_secret_key(member);
-      walk(member, member_named && !is_count(member.key()), has_secret_key, visit);
+      if (stem && !pairs) pairs = secret_names_of_pairs(value);
+      const bool is_paired =
+          stem && pairs->contains(*stem) && (member.is_container() || !names_a_secret(pairs->at(*stem), member.text()));
+      const bool is_named = (named == Named::kYes || is_paired || has_secret_key(member)) && !is_count(member.key()) &&
+                            !is_about_a_secret(member, value);
+      walk(member, is_data_of_secret(member, value) ? Named::kAlways : named_if(is_named), has_secret_key, visit);
     }
   }
 }
 
+// Helm values often hold manifests as text.
+constexpr int kDeepestManifest = 3;
+void add_in_document(std::string_view text, int depth, std::vector<std::string>& values);
+
 // Whole JSON says more than its words do one by one: it has lists and maps, and a value may come before its name.
-void add_named_in_json(std::string_view text, std::vector<std::string>& values) {
+// Answers whether `text` is JSON.
+bool add_named_in_json(std::string_view text, int depth, std::vector<std::string>& values) {
   text.remove_prefix(kSpace.span(text));
-  if (!text.starts_with('{') && !text.starts_with('[')) return;
-  if (const Result<json::Document> document = json::Document::parse(text)) {
-    const auto has_secret_key = [](json::Value member) { return is_secret_name(member.key()); };
-    walk(document->root(), false, has_secret_key, [&](json::Value value, bool named) {
-      if (named) values.emplace_back(value.text());
-    });
-  }
+  if (!text.starts_with('{') && !text.starts_with('[')) return false;
+  const Result<json::Document> document = json::Document::parse(text);
+  if (!document) return false;
+  const auto has_secret_key = [](json::Value member) { return is_secret_name(member.key()); };
+  walk(document->root(), Named::kNo, has_secret_key, [&](json::Value value, bool named) {
+    if (named) {
+      values.emplace_back(value.text());
+    } else if (depth < kDeepestManifest && value.text().contains("Secret")) {
+      add_in_document(value.text(), depth + 1, values);
+    }
+  });
+  return true;
+}
+
+// A manifest that cannot be parsed, as in a script or a template, is a secret from its data on.
+void add_data_of_secrets(std::string_view text, int depth, std::vector<std::string>& values) {
+  if (!text.contains("Secret") || !text.contains("kind")) return;
+  static const RE2 kKind(R"(\bkind\\?["']?\s*:\s*\\?["']?Secret\b)", RE2::Latin1);
+  static const RE2 kData(R"(\b(?:data|stringData)\\?["']?\s*:\s*((?s:.+)))", RE2::Latin1);
+  re2::StringPiece data;
+  if (!RE2::PartialMatch(text, kKind) || !RE2::PartialMatch(text, kData, &data)) return;
+  const auto documents = json::from_yaml(text, {.limit = (text.size() * kMaxExpansion) + kDecodingAllowance});
+  const auto is_parsed = [&](const std::string& json) {
+    return json == "null" || add_named_in_json(json, depth, values);
+  };
+  if (!documents || !std::ranges::all_of(*documents, is_parsed)) values.emplace_back(data);
+}
+
+void add_in_document(std::string_view text, int depth, std::vector<std::string>& values) {
+  if (!add_named_in_json(text, depth, values)) add_data_of_secrets(text, depth, values);
 }
 
 // `text` follows `name`. Takes the value given to that name, if there is one.
@@ -206,27 +269,37 @@ bool is_secret_name(std::string_view name) {
 }
 
 bool could_be_secret(std::string_view value) {
-  const bool placeholder = (value.starts_with("${") || value.starts_with("{{")) && value.ends_with('}');
-  return !placeholder && value != "0" && value != "1" && (kDigit.span(value) > 0 || !is_harmless(value));
+  return !is_placeholder(value) && value != "0" && value != "1" && (kDigit.span(value) > 0 || !is_harmless(value));
 }
 
 void Names::for_each_text(json::Value value, std::string_view name, const TextVisitor& visit) {
+  const bool is_named = is_secret_name(name) && (value.is_container() || !names_a_secret(name, value.text()));
   walk(
-      value, is_secret_name(name), [this](json::Value member) { return secret_keys_.get(member, is_secret_name); },
+      value, named_if(is_named), [this](json::Value member) { return secret_keys_.get(member, is_secret_name); },
       visit);
 }
 
-std::vector<std::string> find_named_values(std::string_view text) {
-  std::vector<std::string> values;
+std::vector<std::string_view> find_assigned_values(std::string_view text) {
+  std::vector<std::string_view> values;
   if (!name_stems().may_match(text)) return values;
-  bool has_secret_name = false;
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view name = kInName.take_run(rest);
     if (!is_secret_name(name)) continue;
-    has_secret_name = true;
-    if (const std::string_view value = take_value_of(name, rest); could_be_secret(value)) values.emplace_back(value);
+    const std::string_view value = take_value_of(name, rest);
+    if (could_be_secret(value) && !names_a_secret(name, value)) values.push_back(value);
   }
-  if (has_secret_name) add_named_in_json(text, values);
+  return values;
+}
+
+std::vector<std::string> find_values_in_document(std::string_view text) {
+  std::vector<std::string> values;
+  if (name_stems().may_match(text)) add_in_document(text, 0, values);
+  return values;
+}
+
+std::vector<std::string> find_named_values(std::string_view text) {
+  std::vector<std::string> values = find_values_in_document(text);
+  for (const std::string_view value : find_assigned_values(text)) values.emplace_back(value);
   return values;
 }
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "json/reader.h"
-#include "secrets/memo.h"
-#include "secrets/sieve.h"
+#include "secrets/scan/memo.h"
+#include "secrets/scan/sieve.h"
 
 // Secrets that give themselves away by what they are called.
 namespace tfkeep::secrets {
@@ -27,14 +27,19 @@ using TextVisitor = std::function<void(json::Value text, bool named)>;
 class Names {
  public:
   // Calls `visit` with each string and number at or below `value` that is not empty, and whether its name makes it a
-  // secret. `name` is what `value` itself is called. A name covers the lists and maps below it.
+  // secret. `name` is what `value` itself is called. A name covers the lists and maps below it, and so does the `data`
+  // of an object whose `kind` is Secret.
   void for_each_text(json::Value value, std::string_view name, const TextVisitor& visit);
 
  private:
   KeyMemo<bool> secret_keys_;
 };
 
-// The values that `text` gives to secret names, in the notation of shells, JSON, YAML, XML, URLs or command lines.
+// The parts of `text` that follow secret names, in the notation of shells, JSON, YAML, XML, URLs or command lines.
+std::vector<std::string_view> find_assigned_values(std::string_view text);
+// The named values that only parsing shows: those of a whole JSON document, and the data of a Secret in YAML.
+std::vector<std::string> find_values_in_document(std::string_view text);
+// Both kinds.
 std::vector<std::string> find_named_values(std::string_view text);
 
 }  // namespace tfkeep::secrets

@@ -16,6 +16,7 @@ enum class Reason : std::uint8_t {
   kEmbedded,
   kShaped,
   kCopy,
+  kShared,
   kHash,
   kTooDeeplyEncoded,
 };
@@ -30,6 +31,7 @@ constexpr std::string_view to_string(Reason reason) {
     case Reason::kEmbedded: return "contains a value named like a secret";
     case Reason::kShaped: return "contains something shaped like a key, token or password";
     case Reason::kCopy: return "contains a copy of a secret";
+    case Reason::kShared: return "contains ordinary text that a secret shares";
     case Reason::kHash: return "contains an unsalted hash of a secret";
     case Reason::kTooDeeplyEncoded: return "expands too far to be examined";
   }

@@ -21,9 +21,9 @@ struct Shape {
 
 constexpr auto kShapes = std::to_array<Shape>({
     {"--BE", R"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----((?:-?[^-])*))"},
-    {"PuTT", R"((PuTTY-User-Key-File-\d))"},
+    {"PuTT", R"((PuTTY-User-Key-File-\d(?s:.*)))"},
     {"T-KE", R"((AGE-SECRET-KEY-1[0-9A-Z]{50,}))"},
-    {"://", R"(://[^\s/:@"]*:([^\s/@"]+)@)"},
+    {"://", R"(://[^\s/:@"]*:([^\s/"]+)@)"},
     {"Bear", R"(Bearer +([\w.~+/-]{16,}))"},
     {".eyJ", R"((eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}))"},                                         // JSON Web Token
     {"$2a$ $2b$ $2y$", R"((\$2[aby]\$\d\d\$[./A-Za-z0-9]{53}))"},                                   // bcrypt
@@ -65,8 +65,8 @@ class Matcher {
     std::array<re2::StringPiece, 2> groups;
     for (std::size_t at = 0;
          expression_->Match(text, at, text.size(), RE2::UNANCHORED, groups.data(), groups.size());) {
-      const std::string_view value = groups[1].empty() ? groups[0] : groups[1];
-      if (could_be_secret(value)) values.push_back(trim(value));
+      const std::string_view value = trim(groups[1].empty() ? groups[0] : groups[1]);
+      if (could_be_secret(value)) values.push_back(value);
       at = static_cast<std::size_t>(groups[0].data() - text.data()) + groups[0].size();
     }
   }

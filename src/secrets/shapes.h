@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "secrets/sieve.h"
+#include "secrets/scan/sieve.h"
 
 namespace tfkeep::secrets {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "secrets/decode.h"
+#include "secrets/scan/decode.h"
 #include "secrets/shapes.h"
 #include "tfstate/sensitivity.h"
 

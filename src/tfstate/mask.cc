@@ -4,9 +4,9 @@
 #include <format>
 
 #include "json/writer.h"
-#include "secrets/characters.h"
 #include "secrets/harmless.h"
 #include "secrets/instance_keys.h"
+#include "secrets/scan/characters.h"
 
 namespace tfkeep::tfstate {
 namespace {

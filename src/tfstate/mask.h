@@ -5,7 +5,7 @@
 
 #include "json/reader.h"
 #include "secrets/finder.h"
-#include "secrets/memo.h"
+#include "secrets/scan/memo.h"
 #include "tfstate/view.h"
 
 namespace tfkeep::tfstate {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/text.h"
-#include "secrets/characters.h"
+#include "secrets/scan/characters.h"
 
 namespace tfkeep::tfstate {
 namespace {

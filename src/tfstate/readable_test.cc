@@ -8,31 +8,31 @@
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "json/reader.h"
-#include "tfstate/diff.h"
+#include "review/state_diff.h"
 #include "tfstate/document.h"
 #include "tfstate/inventory.h"
 #include "tfstate/view.h"
 
 namespace tfkeep::tfstate {
 
-// NOLINTBEGIN(misc-use-anonymous-namespace): gtest finds these only in their arguments' own namespace.
+// NOLINTBEGIN(misc-use-anonymous-namespace): gtest finds this only in its argument's own namespace.
 static void PrintTo(const SecretLocation& at, std::ostream* out) {
   *out << at.address << " " << at.path << ": " << at.reason;
-}
-static void PrintTo(const ValueChange& change, std::ostream* out) {
-  *out << change.path << ": " << change.before.value_or("-") << " to " << change.after.value_or("-");
 }
 // NOLINTEND(misc-use-anonymous-namespace)
 
 namespace {
 
+using review::diff_states;
+using review::ObjectChange;
+using review::ValueChange;
 using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::FieldsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
-using enum ChangeKind;
+using enum review::ChangeKind;
 
 constexpr const char* kHiddenJson = R"j("(sealed)")j";
 constexpr std::string_view kTofuEnvelope =
@@ -291,13 +291,73 @@ TEST(Inventory, NeverHoldsASecret) {
   EXPECT_THAT(list_secrets(kTofuEnvelope), FailsWith(Code::kInvalid));
 }
 
+auto changes_to(review::ChangeKind kind, const std::string& path, const std::optional<std::string>& before,
+                const std::optional<std::string>& after) {
+  return FieldsAre(kind, path, before, after, testing::_, testing::_, testing::_);
+}
+
+auto is_object(review::ChangeKind kind, const std::string& address, auto values) {
+  return FieldsAre(kind, address, values, 0);
+}
+
 TEST(Diff, ReportsEachValueThatDiffers) {
   EXPECT_THAT(changes(with_attributes(R"({"gone":{"a": 1},"l":[1,2,3],"m":{"k":"a"},"n":100000000000000000000001})"),
                       with_attributes(R"({"l":[1,9,2,3],"m":{"k":"b"},"n":100000000000000000000002,"new":null})")),
-              ElementsAre(FieldsAre(kRemove, "gone", R"({"a":1})", std::nullopt),
-                          FieldsAre(kAdd, "l[1]", std::nullopt, "9"), FieldsAre(kChange, "m.k", R"("a")", R"("b")"),
-                          FieldsAre(kChange, "n", "100000000000000000000001", "100000000000000000000002"),
-                          FieldsAre(kAdd, "new", std::nullopt, "null")));
+              ElementsAre(changes_to(kRemove, "gone", R"({"a":1})", std::nullopt),
+                          changes_to(kAdd, "l[1]", std::nullopt, "9"), changes_to(kChange, "m.k", R"("a")", R"("b")"),
+                          changes_to(kChange, "n", "100000000000000000000001", "100000000000000000000002"),
+                          changes_to(kAdd, "new", std::nullopt, "null")));
+}
+
+TEST(Diff, ComparesAsAReviewDoes) {
+  const auto group = [](std::initializer_list<int> ports) {
+    std::vector<std::string> rules;
+    for (const int port : ports)
+      rules.push_back(std::format(R"({{"from_port":{0},"to_port":{0},"protocol":"tcp"}})", port));
+    return with_instances(std::format(R"({{"attributes":{{"ingress":[{}]}}}})", join(rules, ",")),
+                          "aws_security_group");
+  };
+  const std::vector<ValueChange> ports = changes(group({22, 80, 443, 5432}), group({8080, 443, 80, 5432}));
+  ASSERT_EQ(ports.size(), 2);
+  EXPECT_THAT(ports[0],
+              FieldsAre(kRemove, "ingress[0]", testing::_, std::nullopt, "ingress[from_port=22]", IsEmpty(), ""));
+  EXPECT_EQ(ports[1].label, "ingress[from_port=8080]");
+
+  const std::string one = with_attributes(R"({"policy":"{\"Statement\":[{\"Action\":\"a\"}]}"})");
+  const std::string many = with_attributes(R"({"policy":"{\"Statement\":[{\"Action\":[\"a\"]}]}"})");
+  EXPECT_THAT(must(diff_states(one, many)), ElementsAre(FieldsAre(kChange, "x.a", IsEmpty(), 1)));
+  EXPECT_THAT(must(diff_states(one, many, /*exact=*/true)).at(0).values,
+              ElementsAre(changes_to(kChange, "policy.Statement[0].Action", R"("a")", R"(["a"])")));
+}
+
+TEST(Diff, AReorderedListIsOneChangeOfTheWhole) {
+  EXPECT_THAT(changes(with_attributes(R"({"l":["a","b","c"]})"), with_attributes(R"({"l":["b","c","a"]})")),
+              ElementsAre(FieldsAre(kChange, "l", R"(["a","b","c"])", R"(["b","c","a"])", "l[2]", IsEmpty(),
+                                    R"("a" moved from position 0 to 2)")));
+}
+
+TEST(Diff, ShowsAScriptAroundItsSecret) {
+  EXPECT_THAT(changes(with_attributes(R"({"s":"start a\nTOKEN=hunter22\n"})"),
+                      with_attributes(R"({"s":"start b\nTOKEN=hunter22\n"})"))
+                  .at(0)
+                  .lines,
+              ElementsAre("-start a", "+start b", " TOKEN=(sealed)"));
+}
+
+TEST(Redacted, HidesTheDataOfAKubernetesSecretWhereverItIs) {
+  for (const std::string_view manifest : {
+           R"({"value":{"kind":"Secret","data":{"dsn":"CANARY"}},"type":"dynamic"})",
+           R"("{\"kind\":\"Secret\",\"stringData\":{\"dsn\":\"CANARY\"}}")",
+           R"("kind: ConfigMap\n---\nkind: Secret\nstringData:\n  dsn: CANARY\n")",
+           R"("extra:\n- |\n  kind: Secret\n  data:\n    dsn: CANARY\n")",
+           R"("#!/bin/sh\nkubectl apply -f - <<EOF\nkind: Secret\ndata:\n  dsn: CANARY\nEOF\n")",
+       }) {
+    std::string state = with_attributes(std::format(R"({{"m":{}}})", manifest));
+    EXPECT_THAT(redacted(state), Not(HasSubstr("CANARY"))) << manifest;
+    const ValueChange added = changes(with_attributes("{}"), state).at(0);
+    EXPECT_THAT(*added.after + join(added.lines, ""), Not(HasSubstr("CANARY"))) << manifest;
+    EXPECT_THAT(redacted(state.replace(state.find("Secret"), 6, "Config")), HasSubstr("CANARY")) << manifest;
+  }
 }
 
 TEST(Diff, IgnoresSpellingAndOrder) {
@@ -309,8 +369,8 @@ TEST(Diff, IgnoresSpellingAndOrder) {
 TEST(Diff, ReportsAChangedSecretWithoutEitherValue) {
   EXPECT_THAT(changes(with_attributes(R"({"s":"hunter2","t":"same"})", label("s") + "," + label("t")),
                       with_attributes(R"({"s":"sesame","t":"same","u":["was hunter2",1]})")),
-              ElementsAre(FieldsAre(kChange, "s", kHiddenJson, kHiddenJson),
-                          FieldsAre(kAdd, "u", std::nullopt, R"j(["(sealed)",1])j")));
+              ElementsAre(changes_to(kChange, "s", kHiddenJson, kHiddenJson),
+                          changes_to(kAdd, "u", std::nullopt, R"j(["was (sealed)",1])j")));
 }
 
 TEST(Diff, PairsInstancesAndOutputsByAddress) {
@@ -318,25 +378,28 @@ TEST(Diff, PairsInstancesAndOutputsByAddress) {
   const std::string after = with_instances(R"({"index_key":"q","status":"tainted"},{"index_key":"q","deposed":"00ff"})",
                                            "x", R"({"o":{"value":2}})");
   EXPECT_THAT(must(diff_states(before, after)),
-              ElementsAre(FieldsAre(kAdd, "output.o", ElementsAre(FieldsAre(kAdd, "", std::nullopt, "2"))),
-                          FieldsAre(kRemove, R"(x.a["p"])", ElementsAre(FieldsAre(kRemove, "a", "1", std::nullopt))),
-                          FieldsAre(kChange, R"(x.a["q"])",
-                                    ElementsAre(FieldsAre(kChange, "(status)", R"("ready")", R"("tainted")"))),
-                          FieldsAre(kAdd, R"(x.a["q"] (deposed 00ff))", IsEmpty())));
+              ElementsAre(is_object(kAdd, "output.o", ElementsAre(changes_to(kAdd, "", std::nullopt, "2"))),
+                          is_object(kRemove, R"(x.a["p"])", ElementsAre(changes_to(kRemove, "a", "1", std::nullopt))),
+                          is_object(kChange, R"(x.a["q"])",
+                                    ElementsAre(changes_to(kChange, "(status)", R"("ready")", R"("tainted")"))),
+                          is_object(kAdd, R"(x.a["q"] (deposed 00ff))", IsEmpty())));
 }
 
 TEST(Diff, PairsAnOldInstanceWithItsUpgrade) {
   EXPECT_THAT(changes(R"({"version":3,"modules":[{"path":["root"],"resources":{"x.a.0":{"type":"x",
                           "primary":{"id":"i","attributes":{"id":"i"}}}}}]})",
                       with_instances(R"({"index_key":0,"attributes":{"id":"j"}})")),
-              ElementsAre(FieldsAre(kChange, "id", R"("i")", R"("j")")));
+              ElementsAre(changes_to(kChange, "id", R"("i")", R"("j")")));
 }
 
 TEST(Diff, NeverHoldsASecret) {
   const std::vector<ObjectChange> objects = must(diff_states(R"({"version":4})", kEverywhere));
   EXPECT_THAT(objects, Not(IsEmpty()));
   for (const ObjectChange& object : objects) {
-    EXPECT_THAT(object.address + testing::PrintToString(object.values), Not(HasSubstr("CANARY")));
+    std::string shown = object.address;
+    for (const ValueChange& one : object.values)
+      shown += one.path + one.label + one.after.value_or("") + join(one.lines, "");
+    EXPECT_THAT(shown, Not(HasSubstr("CANARY")));
   }
   EXPECT_THAT(diff_states(kEverywhere, kTofuEnvelope), FailsWith(Code::kInvalid));
 }

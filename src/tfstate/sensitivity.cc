@@ -160,6 +160,8 @@ void find_in_instance(const Object& instance, const PathMarker& declared, Finder
     if (part == Part::kPrivate) {
       finder.mark(member, Reason::kProviderPrivate);
     } else if (part == Part::kAttributes || part == Part::kFlatAttributes) {
+      if (const json::Field plain = secrets::needlessly_declared(instance.type, member))
+        finder.mark_as_formality(*plain);
       for (const PathMarker* marker : {&labels, &mirrors, &declared, &generated}) marker->mark(member, part);
       if (instance.type == "terraform_remote_state") {
         if (const std::optional<json::Value> outputs = member.find("outputs")) mark_foreign_outputs(*outputs, finder);

@@ -9,7 +9,7 @@
 #include "json/field.h"
 #include "json/message.h"
 #include "json/writer.h"
-#include "tfstate/diff.h"
+#include "review/state_diff.h"
 #include "tfstate/document.h"
 #include "tfstate/inventory.h"
 #include "tfstate/masked_state.h"
@@ -84,12 +84,12 @@ std::string listed(std::string_view state) {
 }
 
 std::string compared(std::string_view state) {
-  assert(diff_states(state, state).value().empty());
+  assert(review::diff_states(state, state).value().empty());
   std::string shown;
-  for (const ObjectChange& object : diff_states(kEarlierState, state).value()) {
-    for (const ValueChange& change : object.values) {
+  for (const review::ObjectChange& object : review::diff_states(kEarlierState, state).value()) {
+    for (const review::ValueChange& change : object.values) {
       assert(json::Document::parse(change.after.value_or("null")));
-      shown += change.path + change.after.value_or("") + '\n';
+      shown += change.path + change.label + change.after.value_or("") + join(change.lines, "\n") + '\n';
     }
   }
   return shown;

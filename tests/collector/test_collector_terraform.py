@@ -125,7 +125,7 @@ def test_what_terraform_made_has_its_address_and_the_rest_is_unmanaged(
 
 
 def test_a_name_is_not_claimed_by_a_workspace_for_another_cluster(kubernetes, namespace, shared_server, stack):
-    """The helm and kubectl providers are not among the peers, so these states are written here."""
+    """The states are written here, because the kubectl provider is not among the peers."""
 
     def write_state(workspace, **attributes_by_type):
         resources = [

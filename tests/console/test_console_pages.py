@@ -284,6 +284,24 @@ def test_any_two_versions_are_compared(server, operator, name):
         assert operator.get(f"/app/default/{name}/diff?{query}").status in (404, 422)
 
 
+def test_a_comparison_shows_the_part_that_changed_and_counts_the_rest(server, operator, name):
+    def version(serial, actions):
+        policy = json.dumps({"Statement": [{"Action": actions}]})
+        script = f"#!/bin/sh\nexport TOKEN=hunter22\nstart v{serial}\n"
+        values = resource("kept", long=f"{'x' * 20_000} end={serial}", policy=policy, script=script)
+        server.write(name, state_with([values], serial))
+
+    version(1, ["a", "b"])
+    version(2, ["b", "a"])
+    page = operator.open(f"/app/default/{name}/diff?from=1&to=2").main
+    assert [one.text.split()[-1] for one in page.all("ins")] == ['end=2"', "v2"]
+    assert "TOKEN=(sealed)" in page.text
+    assert "hunter" not in page.text
+    assert "Set aside: 1 difference" in page.text
+    assert "policy" not in page.text
+    assert "policy" in operator.open(f"/app/default/{name}/diff?from=1&to=2&exact=true").main.text
+
+
 @pytest.mark.sanitised
 def test_a_log_comes_in_pieces_that_keep_colours_and_characters_whole(server, operator):
     remote = RemoteWorkspace(server)

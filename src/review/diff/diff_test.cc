@@ -7,6 +7,7 @@
 #include "base/base_testing.h"
 #include "json/message.h"
 #include "review/diff/align.h"
+#include "review/plan/labels.h"
 #include "review/plan/plan.h"
 #include "review/review_testing.h"
 
@@ -292,7 +293,10 @@ TEST(Diff, ApplyingTheExactEditsToBeforeGivesAfter) {
     const Message before = {{"x", generator.value(3)}, {"y", generator.value(3)}};
     const Message after = generator.mutated(before);
     const std::string text = update(before.dump(), after.dump());
-    const Plan plan = must(read_plan(text));
+    const json::Document document = must(parse_plan(text));
+    Sensitivity sensitivity(kSensitiveText);
+    find_secrets(std::array{document.root()}, sensitivity);
+    const Plan plan = must(read_plan(document.root(), sensitivity));
     const Subject& subject = plan.resources.at(0);
     const Diff exact = diff(subject.before, subject.after, {.exact = true});
 

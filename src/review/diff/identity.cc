@@ -14,8 +14,9 @@ using Kind = Value::Kind;
 // In lower case, best first. An id comes late: providers often leave it in its slot while the content shifts past.
 // Priorities and rule numbers are absent, because they are renumbered.
 constexpr auto kIdentifying = std::to_array<std::string_view>({
-    "name",      "key",     "sid",      "path", "port",   "containerport", "container_port", "host", "hostname", "url",
-    "from_port", "to_port", "protocol", "type", "effect", "namespace",     "cidr_block",     "id",   "arn",
+    "name", "key",      "sid",       "path",       "port",      "containerport", "container_port",
+    "host", "hostname", "url",       "role",       "from_port", "to_port",       "protocol",
+    "type", "effect",   "namespace", "cidr_block", "id",        "arn",
 });
 constexpr auto kIdentifyingEndings = std::to_array<std::string_view>({"name", "key", "path", "port", "_id", "_arn"});
 // These only refine another member.
@@ -34,28 +35,37 @@ std::size_t rank_of(std::string_view name) {
   return ends_well ? rank_of("id") - 1 : kNowhere;
 }
 
-auto shown(const Value& list) {
-  return list.children | std::views::filter([](const Value& element) { return !element.is(Kind::kHidden); });
+auto shown(Elements list) {
+  return list | std::views::filter([](const Value& element) { return !element.is(Kind::kHidden); });
+}
+
+const Value* member_of(const Value& element, std::string_view name) {
+  const Value* const member = element.find(name);
+  if (member != nullptr || !take(name, "metadata.")) return member;
+  const Value* const metadata = element.find("metadata");
+  return metadata == nullptr || metadata->secret ? nullptr : metadata->find(name);
 }
 
 bool has_usable(const Value& element, std::string_view name) {
-  const Value* const value = element.find(name);
+  const Value* const value = member_of(element, name);
   return value != nullptr && value->is_scalar() && !value->text.empty() && value->text.size() <= kLongestValue;
 }
 
-Key candidates_in(const Value& before, const Value& after) {
+bool all_have(std::string_view name, Elements before, Elements after) {
+  const auto has_it = [&](const Value& element) { return has_usable(element, name); };
+  return std::ranges::all_of(shown(before), has_it) && std::ranges::all_of(shown(after), has_it);
+}
+
+Key candidates_in(Elements before, Elements after) {
   Key names;
-  auto sample = shown(after.children.empty() ? before : after);
+  auto sample = shown(after.empty() ? before : after);
   if (sample.empty()) return names;
   for (const Value& member : sample.front().children) {
     if (rank_of(member.key) != kNowhere) names.push_back(member.key);
   }
   std::ranges::stable_sort(names, {}, rank_of);
   names.resize(std::min(names.size(), kMostCandidates));
-  std::erase_if(names, [&](std::string_view name) {
-    const auto has_it = [&](const Value& element) { return has_usable(element, name); };
-    return !std::ranges::all_of(shown(before), has_it) || !std::ranges::all_of(shown(after), has_it);
-  });
+  std::erase_if(names, [&](std::string_view name) { return !all_have(name, before, after); });
   return names;
 }
 
@@ -64,11 +74,11 @@ struct Fit {
   bool pairs_any = false;
 };
 
-Fit fit_of(const Key& key, const Value& before, const Value& after) {
+Fit fit_of(const Key& key, Elements before, Elements after) {
   Fit fit;
-  const auto distinct = [&](const Value& list) {
+  const auto distinct = [&](Elements list) {
     std::vector<std::uint64_t> hashes;
-    hashes.reserve(list.children.size());
+    hashes.reserve(list.size());
     for (const Value& element : shown(list)) hashes.push_back(hash_key(element, key));
     std::ranges::sort(hashes);
     const auto repeats = std::ranges::unique(hashes);
@@ -82,9 +92,21 @@ Fit fit_of(const Key& key, const Value& before, const Value& after) {
   return fit;
 }
 
+// As Kubernetes tells its objects apart.
+Key key_of_manifests(Elements before, Elements after) {
+  Key key;
+  for (const std::string_view name : {"kind", "metadata.name", "metadata.namespace"}) {
+    if (!all_have(name, before, after)) break;
+    key.push_back(name);
+    if (key.size() > 1 && fit_of(key, before, after).clashes == 0) return key;
+  }
+  return {};
+}
+
 }  // namespace
 
-Key infer_key(const Value& before, const Value& after) {
+Key infer_key(Elements before, Elements after) {
+  if (Key key = key_of_manifests(before, after); !key.empty()) return key;
   const Key candidates = candidates_in(before, after);
   Key fallback;  // Unique, but it finds every element replaced.
   for (const std::string_view name : candidates) {
@@ -113,7 +135,7 @@ Key infer_key(const Value& before, const Value& after) {
 std::uint64_t hash_key(const Value& element, const Key& key) {
   if (element.is(Kind::kHidden)) return element.hash;
   std::uint64_t hash = 0;
-  for (const std::string_view name : key) hash = combine(hash, element.find(name)->hash);
+  for (const std::string_view name : key) hash = combine(hash, member_of(element, name)->hash);
   return hash;
 }
 
@@ -123,7 +145,7 @@ Step step_into(const Value& list, const Value& element, const Key& key, bool is_
   const bool is_part =
       step.is_only_block && (key.size() != 1 || rank_of(key[0]) > rank_of("sid") || list.key == "metadata");
   if (is_part || element.is(Kind::kHidden)) return step;
-  for (const std::string_view name : key) step.identity.push_back(element.find(name));
+  for (const std::string_view name : key) step.identity.push_back(member_of(element, name));
   return step;
 }
 

@@ -24,10 +24,11 @@ constexpr std::size_t kMostSuitors = 8;
 void add_facts(const Value& node, std::uint64_t place, Hashes& facts) {
   if (node.document) {
     add_facts(*node.document, place, facts);
-  } else if (node.is_scalar() && !node.is_blank()) {
+  } else if (node.is_scalar() && !node.is_blank() && !node.is_default) {
     facts.push_back(combine(place, node.hash));
   }
-  for (const Value& child : node.children) add_facts(child, combine(place, quick_hash(child.key)), facts);
+  for (const Value& child : node.children)
+    add_facts(child, node.is(Kind::kList) ? place : combine(place, quick_hash(child.key)), facts);
 }
 
 Hashes facts_of(const Value& node) {
@@ -48,11 +49,8 @@ std::size_t distance(Pair pair) { return std::max(pair.before, pair.after) - std
 
 class Matcher {
  public:
-  Matcher(const Value& before, const Value& after)
-      : before_(before.children),
-        after_(after.children),
-        later_(before_.size(), kNowhere),
-        earlier_(after_.size(), kNowhere) {}
+  Matcher(Elements before, Elements after)
+      : before_(before), after_(after), later_(before_.size(), kNowhere), earlier_(after_.size(), kNowhere) {}
 
   void pair_by_key(const Key& key) {
     const auto hash = [&](const Value& element) { return hash_key(element, key); };
@@ -121,7 +119,7 @@ class Matcher {
  private:
   using Positions = std::vector<std::size_t>;
 
-  static Hashes hashes(const std::vector<Value>& nodes, auto hash) {
+  static Hashes hashes(Elements nodes, auto hash) {
     return nodes | std::views::transform(hash) | std::ranges::to<Hashes>();
   }
 
@@ -140,7 +138,7 @@ class Matcher {
 
   // The pairs that have not moved. Elements that plan text hides are among them, so what passes one has moved.
   std::vector<Pair> anchors() const {
-    const auto hidden_before = [](const std::vector<Value>& nodes) {
+    const auto hidden_before = [](Elements nodes) {
       Positions counts = {0};
       for (const Value& node : nodes) counts.push_back(counts.back() + (node.is(Kind::kHidden) ? 1 : 0));
       return counts;
@@ -171,26 +169,26 @@ class Matcher {
     }
   }
 
-  const std::vector<Value>& before_;
-  const std::vector<Value>& after_;
+  Elements before_;
+  Elements after_;
   Positions later_;  // Each element's partner.
   Positions earlier_;
 };
 
 }  // namespace
 
-Matching match(const Value& before, const Value& after) {
+Matching match(Elements before, Elements after, bool is_set) {
   Key key = infer_key(before, after);
   Matcher matcher(before, after);
-  if (before.children.size() == 1 && after.children.size() == 1) {
+  if (before.size() == 1 && after.size() == 1) {
     matcher.link({0, 0});
-    if (hash_key(before.children[0], key) != hash_key(after.children[0], key)) key.clear();
+    if (hash_key(before[0], key) != hash_key(after[0], key)) key.clear();
   } else if (!key.empty()) {
     matcher.pair_by_key(key);
   } else {
     matcher.pair_equals();
     matcher.pair_similar();
-    matcher.pair_in_place();
+    if (!is_set) matcher.pair_in_place();
   }
   return {.key = std::move(key), .rows = matcher.rows()};
 }

@@ -20,7 +20,7 @@ struct Matching {
   std::vector<Row> rows;  // Every element of both sides once, in the order of reading.
 };
 
-// By key; if there is none, by equal content, then by similarity, then by place.
-Matching match(const Value& before, const Value& after);
+// By key; if there is none, by equal content, then by similarity, then by place. A set has no places.
+Matching match(Elements before, Elements after, bool is_set);
 
 }  // namespace tfkeep::review

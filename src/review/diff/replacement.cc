@@ -28,25 +28,34 @@ Trail follow(const Value& root, const Value& path) {
   return trail;
 }
 
+// Whether one of `paths` is at, above or below `path`, which has a dot at the end.
+bool touches(const Replacement::Paths& paths, const std::string& path) {
+  if (const auto below = paths.lower_bound(path); below != paths.end() && below->starts_with(path)) return true;
+  for (std::size_t dot = path.find('.'); dot != std::string::npos; dot = path.find('.', dot + 1)) {
+    if (paths.contains(std::string_view(path).substr(0, dot + 1))) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
-Replacement::Replacement(const Subject& subject) {
-  for (const Value& path : subject.replace_paths.children) {
-    Trail trail = std::ranges::max(follow(subject.after, path), follow(subject.before, path), {}, &Trail::size);
+Replacement::Replacement(const Subject& subject, const Diff& changes) {
+  if (subject.replace_paths.children.empty()) return;
+  Paths edited;
+  Paths set_aside;
+  for (const Edit& edit : changes.edits) edited.insert(plain_path(edit.trail) + ".");
+  for (const std::string& path : changes.set_aside) set_aside.insert(path + ".");
+  for (const Value& steps : subject.replace_paths.children) {
+    Trail trail = std::ranges::max(follow(subject.after, steps), follow(subject.before, steps), {}, &Trail::size);
     if (trail.empty()) continue;
-    paths_.insert(plain_path(trail) + ".");
-    causes_.push_back(std::move(trail));
+    const std::string path = plain_path(trail) + ".";
+    paths_.insert(path);
+    (touches(set_aside, path) && !touches(edited, path) ? needless_causes_ : causes_).push_back(std::move(trail));
   }
 }
 
 bool Replacement::is_forced_by(const Edit& edit) const {
-  if (paths_.empty()) return false;
-  const std::string path = plain_path(edit.trail) + ".";
-  if (const auto below = paths_.lower_bound(path); below != paths_.end() && below->starts_with(path)) return true;
-  for (std::size_t dot = path.find('.'); dot != std::string::npos; dot = path.find('.', dot + 1)) {
-    if (paths_.contains(std::string_view(path).substr(0, dot + 1))) return true;
-  }
-  return false;
+  return !paths_.empty() && touches(paths_, plain_path(edit.trail) + ".");
 }
 
 }  // namespace tfkeep::review

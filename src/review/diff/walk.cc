@@ -20,7 +20,7 @@ void walk(const Value& node, Trail& trail, const std::function<bool(const Value&
 }
 
 std::vector<Step> steps_into(const Value& list) {
-  const Key key = infer_key(Value(), list);
+  const Key key = infer_key({}, list.children);
   std::vector<Step> steps;
   steps.reserve(list.children.size());
   for (const Value& element : list.children) {

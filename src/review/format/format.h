@@ -22,9 +22,9 @@ std::string to_markdown(const Report& report, std::size_t limit = kCommentSize);
 // A whole page that loads nothing and runs nothing.
 std::string to_html(const Report& report);
 std::string to_json(const Report& report);
-// Its values read as JSON, because their other text is not stored.
+// For the review of one plan. Its values read as JSON, because their other text is not stored.
 Result<Report> from_json(std::string_view text);
-// A plan does not say where a resource is written, so every result is placed in `file`.
+// A plan does not say where a resource is written, so a result is placed in its unit's file, or else in `file`.
 std::string to_sarif(const Report& report, std::string_view file);
 
 }  // namespace tfkeep::review

@@ -87,13 +87,13 @@ TEST(Input, JsonIsFoundAmongOtherText) {
   const std::string plan = update("{'a':'}'}", "{'a':'{'}");
   for (const std::string& text :
        {"\xef\xbb\xbf" + plan + "\r\n", "[command]terraform show\n" + plan + "\n::debug::0"}) {
-    EXPECT_EQ(must(read_input(text)).json, plan);
+    EXPECT_EQ(must(read_inputs(text)).at(0).json, plan);
   }
 }
 
 TEST(Input, WhatIsNotAPlanIsNamed) {
   const auto reviewed = [](const std::string& text) {
-    return read_input(requoted(text)).and_then([](const Input& input) { return review(input, {}); });
+    return read_inputs(requoted(text)).and_then([](const auto& inputs) { return review(inputs, {}); });
   };
   const std::string plan = update("{}", "{}");
   for (const auto& [text, saying] : std::vector<std::pair<std::string, std::string>>{
@@ -104,7 +104,6 @@ TEST(Input, WhatIsNotAPlanIsNamed) {
            {"{'a':1}", "not a plan"},
            {"{'@level':'info'}\n{'@level':'info'}", "plan -json"},
            {plan.substr(0, 60), "cut short"},
-           {std::format("{0}\n{0}", plan), "more than one"},
            {"{'format_version':'2.0','resource_changes':[]}", "newer"},
            {"{'resource_changes':{}}", "malformed"},
            {plan_of({resource("thing.a", "'melt'", "{}", "{}")}), "entry 1 of resource_changes"}}) {

@@ -74,6 +74,7 @@ Entry read_entry(Field entry) {
           .deposed = entry["deposed"].string(),
           .import_id = entry["import_id"].value().transform(read_text),
           .forced_by = read_each(entry["forced_by"], read_text),
+          .needlessly_forced_by = read_each(entry["needlessly_forced_by"], read_text),
           .verdict = parse_verdict(entry["verdict"].text()).value_or(Verdict::kMajor),
           .reason = entry["reason"].string(),
           .changes = read_each(entry["changes"], read_change)};
@@ -106,10 +107,13 @@ Result<Report> from_json(std::string_view text) {
       .leaks = read_each(report["leaks"], read_finding),
       .risks = read_each(report["risks"], read_finding),
       .violations = read_each(report["violations"], read_finding),
+      .checks = read_each(report["checks"], read_finding),
+      .deferred = read_each(report["deferred"], read_finding),
       .notes = read_each(report["notes"], read_text),
       .set_aside = read_number(report["set_aside"]),
       .partial = report["partial"].is_true(),
-      .errored = report["errored"].is_true()};
+      .errored = report["errored"].is_true(),
+      .incomplete = report["incomplete"].is_true()};
 }
 
 }  // namespace tfkeep::review

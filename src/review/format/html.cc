@@ -26,26 +26,39 @@ std::string html_of(const Block& block) {
   return out + "</details>\n";
 }
 
+std::string html_of(const std::vector<UnitRow>& rows) {
+  std::string out = "<table>\n<tr><th>Unit</th><th>Verdict</th><th>Plan</th><th>Remarks</th></tr>\n";
+  for (const UnitRow& row : rows) {
+    out += std::format("<tr><td>{0}</td><td class=\"{1}\">{1}</td><td>{2}</td><td>{3}</td></tr>\n",
+                       escape_html(row.name), row.verdict, row.counts, row.remarks);
+  }
+  return out + "</table>\n";
+}
+
 }  // namespace
 
 std::string to_html(const Report& report) {
   const Layout layout = lay_out(report);
-  std::string out = std::format(R"(<!DOCTYPE html>
+  std::string out =
+      std::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Plan review: {0}</title>
+<title>{3}: {0}</title>
 <style>
 {1}</style>
 </head>
 <body>
 <main>
-<h1>Verdict: <span class="{0}">{0}</span></h1>
+{4}<h1>Verdict: <span class="{0}">{0}</span></h1>
 <p>{2}.</p>
 )",
-                                to_string(report.verdict), report_style(), layout.counts);
+                  to_string(report.verdict), report_style(), layout.counts,
+                  layout.title.empty() ? "Plan review" : escape_html(layout.title),
+                  layout.title.empty() ? "" : std::format("<p class=\"title\">{}</p>\n", escape_html(layout.title)));
+  if (!layout.units.empty()) out += html_of(layout.units);
   for (const Section& section : layout.sections) {
     out += section.title.empty() ? "<section>\n" : std::format("<section>\n<h2>{}</h2>\n", section.title);
     for (const Block& block : section.blocks) out += html_of(block);

@@ -24,6 +24,7 @@ void write_members(Writer& out, const Move& move);
 void write_members(Writer& out, const Change& change);
 void write_members(Writer& out, const Entry& entry);
 void write_members(Writer& out, const Finding& finding);
+void write_members(Writer& out, const Unit& unit);
 
 void write_objects(Writer& out, std::string_view key, const auto& items) {
   out.key(key).open(Kind::kArray);
@@ -54,6 +55,7 @@ void write_members(Writer& out, const Change& change) {
 }
 
 void write_members(Writer& out, const Entry& entry) {
+  write_if_set(out, "unit", entry.unit);
   out.key("address").string(entry.address);
   out.key("action").string(to_string(entry.action));
   write_if_set(out, "action_reason", entry.action_reason);
@@ -63,17 +65,39 @@ void write_members(Writer& out, const Entry& entry) {
   if (entry.creates_first) write_boolean(out, "create_before_destroy", true);
   if (entry.also_forgets) write_boolean(out, "forgets_old", true);
   if (!entry.forced_by.empty()) write_strings(out, "forced_by", entry.forced_by);
+  if (!entry.needlessly_forced_by.empty()) write_strings(out, "needlessly_forced_by", entry.needlessly_forced_by);
   out.key("verdict").string(to_string(entry.verdict));
   write_if_set(out, "reason", entry.reason);
   write_objects(out, "changes", entry.changes);
 }
 
 void write_members(Writer& out, const Finding& finding) {
+  write_if_set(out, "unit", finding.unit);
   out.key("rule").string(finding.rule);
   out.key("address").string(finding.address);
   out.key("path").string(finding.path);
   out.key("reason").string(finding.reason);
   write_if_set(out, "fix", finding.fix);
+}
+
+void write_summary(Writer& out, const Summary& summary) {
+  out.key("summary").open(Kind::kObject);
+  write_number(out, "add", summary.add);
+  write_number(out, "change", summary.change);
+  write_number(out, "destroy", summary.destroy);
+  if (summary.import > 0) write_number(out, "import", summary.import);
+  if (summary.forget > 0) write_number(out, "forget", summary.forget);
+  out.close(Kind::kObject);
+}
+
+void write_members(Writer& out, const Unit& unit) {
+  out.key("name").string(unit.name);
+  write_if_set(out, "file", unit.file);
+  out.key("verdict").string(to_string(unit.verdict));
+  write_summary(out, unit.summary);
+  write_boolean(out, "errored", unit.errored);
+  if (unit.incomplete) write_boolean(out, "incomplete", true);
+  write_if_set(out, "problem", unit.problem);
 }
 
 }  // namespace
@@ -82,24 +106,23 @@ std::string to_json(const Report& report) {
   Writer out(Writer::Style::kIndented);
   out.open(Kind::kObject);
   write_number(out, "format_version", 1);
+  write_if_set(out, "title", report.title);
   out.key("verdict").string(to_string(report.verdict));
   write_strings(out, "reasons", report.reasons);
-  out.key("summary").open(Kind::kObject);
-  write_number(out, "add", report.summary.add);
-  write_number(out, "change", report.summary.change);
-  write_number(out, "destroy", report.summary.destroy);
-  if (report.summary.import > 0) write_number(out, "import", report.summary.import);
-  if (report.summary.forget > 0) write_number(out, "forget", report.summary.forget);
-  out.close(Kind::kObject);
+  write_summary(out, report.summary);
   write_boolean(out, "partial", report.partial);
   write_boolean(out, "errored", report.errored);
+  if (report.incomplete) write_boolean(out, "incomplete", true);
   write_number(out, "set_aside", report.set_aside);
+  if (!report.units.empty()) write_objects(out, "units", report.units);
   write_objects(out, "resources", report.resources);
   write_objects(out, "outputs", report.outputs);
   write_objects(out, "drift", report.drift);
   write_objects(out, "leaks", report.leaks);
   write_objects(out, "risks", report.risks);
   write_objects(out, "violations", report.violations);
+  if (!report.checks.empty()) write_objects(out, "checks", report.checks);
+  if (!report.deferred.empty()) write_objects(out, "deferred", report.deferred);
   write_strings(out, "notes", report.notes);
   out.close(Kind::kObject);
   return std::move(out).finish();

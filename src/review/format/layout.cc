@@ -7,6 +7,9 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "review/address.h"
+#include "review/diff/excerpt.h"
+#include "review/format/across_units.h"
 
 namespace tfkeep::review {
 namespace {
@@ -51,40 +54,34 @@ Line line(Tone tone, std::string_view sign, std::string_view text, int depth = 0
 
 std::string first_few(std::vector<std::string> names) { return join_first(kMostNamed, std::move(names), ", "); }
 
-std::string describe_moves(const Change& change) {
-  if (change.moves.size() == 1) {
-    const Move& move = change.moves.front();
-    const std::string value = move.element.starts_with('[') ? "" : move.element + " ";
-    return std::format("{}moved from position {} to {}", value, move.from, move.to);
-  }
-  std::vector<std::string> moves;
-  moves.reserve(change.moves.size());
-  for (const Move& move : change.moves) moves.push_back(std::format("{} {} -> {}", move.element, move.from, move.to));
-  return "reordered: " + join(moves, ", ");
-}
-
-std::string describe_values(const Change& change) {
+std::string describe_values(const Change& change, bool exact) {
   if (change.kind == ChangeKind::kMove) return describe_moves(change);
   if (!change.lines.empty()) return "";
   if (change.is_only_formatting) return "the same JSON, written differently";
   if (change.kind == ChangeKind::kAdd) return change.after->text;
   if (change.kind == ChangeKind::kRemove) return change.before->text + (change.after ? " -> null" : "");
   if (change.before->text == kSensitiveText && change.after->text == kSensitiveText) return "(sensitive), changed";
-  return std::format("{} -> {}", change.before->text, change.after->text);
+  const std::string_view before = change.before->text;
+  const std::string_view after = change.after->text;
+  if (before == after && after.contains(kSensitiveText)) return shortened(after) + ", changed where it is sensitive";
+  if (exact) return std::format("{} -> {}", before, after);
+  if (change.becomes_unknown() || after == kSensitiveText) return std::format("{} -> {}", shortened(before), after);
+  const auto [earlier, later] = excerpts(before, after);
+  return std::format("{} -> {}", earlier, later);
 }
 
-void add_change(const Change& change, std::size_t prefix, std::vector<Line>& body) {
+void add_change(const Change& change, std::size_t prefix, bool exact, std::vector<Line>& body) {
   static constexpr std::array<std::pair<std::string_view, Tone>, 4> kMarks = {
       {{"+", Tone::kAdded}, {"-", Tone::kRemoved}, {"~", Tone::kChanged}, {">", Tone::kChanged}}};
   const auto& [sign, tone] = kMarks.at(std::to_underlying(change.kind));
   const std::string path = to_string(change.path, prefix);
-  const std::string values = describe_values(change);
+  const std::string values = describe_values(change, exact);
   std::string_view between = values.empty() ? ":" : ": ";
   if (path.empty()) between = "";
   body.push_back(line(
       tone, sign,
       std::format("{}{}{}{}", path, between, values, change.forces_replacement ? " # forces replacement" : ""), 1));
-  for (const std::string_view text : change.lines) {
+  for (const std::string_view text : exact ? change.lines : with_excerpts(change.lines)) {
     Tone line_tone = text[0] == '+' ? Tone::kAdded : Tone::kFaint;
     if (text[0] == '-') line_tone = Tone::kRemoved;
     body.push_back(text[0] == '@' ? line(line_tone, " ", std::format("({})", text.substr(1)), 2)
@@ -103,6 +100,19 @@ std::size_t common_prefix(const std::vector<const Change*>& changes) {
   const auto goes_on = [&](const Change* change) { return size < change->path.size() && change->path[size][0] == '.'; };
   while (size > 0 && !std::ranges::all_of(changes, goes_on)) --size;
   return size;
+}
+
+// Paths that differ only in their elements become one: rule[*].id.
+std::vector<std::string> gathered(const std::vector<std::string>& paths) {
+  std::map<std::string, std::size_t> members;
+  const auto family = [](const std::string& path) { return path.ends_with("\"]") ? path : family_of(path); };
+  for (const std::string& path : paths) ++members[family(path)];
+  std::vector<std::string> all;
+  for (const std::string& path : paths) {
+    const std::size_t count = std::exchange(members[family(path)], 0);
+    if (count > 0) all.push_back(count == 1 ? path : family(path));
+  }
+  return all;
 }
 
 // The body, and the path that it is under.
@@ -128,9 +138,13 @@ std::pair<std::vector<Line>, std::string> describe_changes(const Entry& entry, P
     }
   }
   std::vector<Line> body;
-  const std::size_t prefix = unknowns.empty() ? common_prefix(listed) : 0;
-  for (const Change* const change : listed) add_change(*change, prefix, body);
-  if (!unknowns.empty()) body.push_back(line(Tone::kFaint, "?", "known after apply: " + join(unknowns, ", "), 1));
+  // Units are merged by their headings, so those must not depend on the changes.
+  const std::size_t prefix = unknowns.empty() && entry.unit.empty() ? common_prefix(listed) : 0;
+  for (const Change* const change : listed) add_change(*change, prefix, exact, body);
+  if (!unknowns.empty())
+    body.push_back(line(Tone::kFaint, "?", "known after apply: " + join(gathered(unknowns), ", "), 1));
+  if (entry.changes.empty() && entry.action == Action::kUpdate && !entry.reason.empty())
+    body.push_back(line(Tone::kFaint, " ", std::format("({})", entry.reason), 1));
   if (normalised > 0) {
     body.push_back(line(Tone::kFaint, "~", counted(normalised, "value") + " between null and empty or zero", 1));
   }
@@ -148,6 +162,10 @@ std::string describe_action(const Entry& entry, Part part) {
   if (entry.creates_first) remarks.emplace_back("the new one first");
   if (entry.also_forgets) remarks.emplace_back("the old one is forgotten");
   if (!entry.forced_by.empty()) remarks.push_back("forced by " + first_few(entry.forced_by));
+  if (!entry.needlessly_forced_by.empty()) {
+    remarks.push_back(std::format("the provider {}forces it for {}, where nothing really changes",
+                                  entry.forced_by.empty() ? "" : "also ", first_few(entry.needlessly_forced_by)));
+  }
   const auto* const because = std::ranges::find(kBecause, entry.action_reason, [](auto& row) { return row.first; });
   if (because != kBecause.end()) remarks.emplace_back(because->second);
   return std::format(" {}{}", part == Part::kDrift ? wording.drifted : wording.planned,
@@ -197,7 +215,7 @@ class Folder {
   std::vector<Group> groups_;
 };
 
-std::vector<Block> entry_blocks(const std::vector<Entry>& entries, Part part, bool exact) {
+std::vector<Block> entry_blocks(std::span<const Entry> entries, Part part, bool exact) {
   auto ordered =
       entries | std::views::transform([](const Entry& entry) { return &entry; }) | std::ranges::to<std::vector>();
   std::ranges::stable_sort(ordered, std::greater(),
@@ -207,14 +225,16 @@ std::vector<Block> entry_blocks(const std::vector<Entry>& entries, Part part, bo
     const Wording& wording = kWordings.at(std::to_underlying(entry->action));
     auto [body, under] = describe_changes(*entry, part, exact);
     const std::string text = describe_action(*entry, part) + (under.empty() ? "" : ", under " + under);
-    folder.add(entry->address, entry->family,
-               {line(wording.tone, entry->creates_first ? "+/-" : wording.sign, text), std::move(body)},
-               entry->action == Action::kDelete && !exact);
+    folder.add(
+        entry->address, entry->family,
+        {line(wording.tone, entry->creates_first ? "+/-" : wording.sign, text), std::move(body),
+         (std::to_underlying(entry->verdict) * static_cast<int>(kWordings.size())) + std::to_underlying(entry->action)},
+        entry->action == Action::kDelete && !exact);
   }
   return std::move(folder).blocks();
 }
 
-std::vector<Block> finding_blocks(const std::vector<Finding>& findings) {
+std::vector<Block> finding_blocks(std::span<const Finding> findings) {
   Folder folder;
   for (const Finding& finding : findings) {
     const std::string where = finding.path.empty() ? "" : " at " + finding.path;
@@ -228,7 +248,7 @@ std::vector<Block> finding_blocks(const std::vector<Finding>& findings) {
 // A resource's last violation gets the fixes of them all, each once.
 std::vector<Finding> with_fixes_gathered(std::vector<Finding> violations) {
   for (const auto resource : violations | std::views::chunk_by([](const Finding& one, const Finding& next) {
-                               return one.address == next.address;
+                               return one.address == next.address && one.unit == next.unit;
                              })) {
     std::vector<std::string> fixes;
     for (Finding& violation : resource) {
@@ -247,27 +267,57 @@ std::vector<Block> sentences(const std::vector<std::string>& texts) {
   return blocks;
 }
 
-std::string describe(const Summary& summary) {
-  return std::format("{}{} to add, {} to change, {} to destroy{}",
-                     summary.import == 0 ? "" : std::format("{} to import, ", summary.import), summary.add,
-                     summary.change, summary.destroy,
-                     summary.forget == 0 ? "" : std::format(", {} to forget", summary.forget));
+// `blocks_of` lays out the items of one unit, which stand together.
+template <typename Item>
+std::vector<Block> by_unit(const Report& report, const std::vector<Item>& items, auto blocks_of) {
+  if (report.units.empty()) return blocks_of(std::span(items));
+  std::vector<BlocksOfUnit> all;
+  for (const auto some :
+       items | std::views::chunk_by([](const Item& one, const Item& next) { return one.unit == next.unit; }))
+    all.push_back({some.front().unit, blocks_of(std::span(some))});
+  return merge_across_units(std::move(all), report.units);
+}
+
+std::string counts_of(const Report& report) {
+  std::string counts = describe(report.summary);
+  if (!report.units.empty()) counts += ", in " + counted(report.units.size(), "unit");
+  const auto unread = std::ranges::count_if(report.units, [](const Unit& unit) { return !unit.problem.empty(); });
+  if (unread > 0) counts += std::format("; {} not reviewed", unread);
+  return report.incomplete ? counts + "; incomplete" : counts;
 }
 
 }  // namespace
 
+std::string describe_moves(const Change& change) {
+  if (change.moves.size() == 1) {
+    const Move& move = change.moves.front();
+    const std::string value = move.element.starts_with('[') ? "" : move.element + " ";
+    return std::format("{}moved from position {} to {}", value, move.from, move.to);
+  }
+  std::vector<std::string> moves;
+  moves.reserve(change.moves.size());
+  for (const Move& move : change.moves) moves.push_back(std::format("{} {} -> {}", move.element, move.from, move.to));
+  return "reordered: " + join(moves, ", ");
+}
+
 Layout lay_out(const Report& report) {
-  Layout layout{.counts = describe(report.summary)};
+  Layout layout{.title = printable(report.title), .units = unit_rows(report), .counts = counts_of(report)};
   const auto add = [&](std::string_view title, std::vector<Block> blocks) {
     if (!blocks.empty()) layout.sections.push_back({title, std::move(blocks)});
   };
+  const auto findings = [&](const std::vector<Finding>& all) { return by_unit(report, all, finding_blocks); };
+  const auto entries = [&](const std::vector<Entry>& all, Part part) {
+    return by_unit(report, all, [&](std::span<const Entry> some) { return entry_blocks(some, part, report.exact); });
+  };
   add("", sentences(report.reasons));
-  add("Leaks: secrets that the engine prints", finding_blocks(report.leaks));
-  std::vector<Finding> risks = report.risks;
-  risks.append_range(with_fixes_gathered(report.violations));
-  add("Risks", finding_blocks(risks));
-  add("Changes", entry_blocks(report.resources, Part::kResources, report.exact));
-  add("Outputs", entry_blocks(report.outputs, Part::kOutputs, report.exact));
+  add("Leaks: secrets that the engine prints", findings(report.leaks));
+  std::vector<Block> risks = findings(report.risks);
+  risks.append_range(findings(with_fixes_gathered(report.violations)));
+  add("Risks", std::move(risks));
+  add("Failed checks", findings(report.checks));
+  add("Changes", entries(report.resources, Part::kResources));
+  add("Outputs", entries(report.outputs, Part::kOutputs));
+  add("Deferred", findings(report.deferred));
 
   // Refreshing often turns a null into an empty value, though nobody has touched the object.
   std::vector<Entry> drift = report.drift;
@@ -279,7 +329,7 @@ Layout lay_out(const Report& report) {
   if (untouched > 0) {
     notes.push_back(std::format("{} drifted only between null and empty or zero.", counted(untouched, "resource")));
   }
-  add("Drift: changed outside the engine", entry_blocks(drift, Part::kDrift, report.exact));
+  add("Drift: changed outside the engine", entries(drift, Part::kDrift));
   add("Notes", sentences(notes));
   return layout;
 }

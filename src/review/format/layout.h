@@ -23,6 +23,7 @@ struct Line {
 struct Block {
   Line heading;
   std::vector<Line> body;
+  int gravity = 0;
 };
 
 struct Section {
@@ -30,12 +31,24 @@ struct Section {
   std::vector<Block> blocks;  // The gravest first.
 };
 
+struct UnitRow {
+  std::string name;
+  std::string_view verdict;  // Or "error".
+  std::string counts;
+  std::string remarks;  // "2 risks, incomplete"
+};
+
 struct Layout {
-  std::string counts;  // "4 to add, 1 to change, 2 to destroy"
+  std::string title;
+  std::vector<UnitRow> units;  // The gravest first.
+  std::string counts;          // "4 to add, 1 to change, 2 to destroy"
   std::vector<Section> sections;
 };
 
 Layout lay_out(const Report& report);
+
+// "moved from position 0 to 2"
+std::string describe_moves(const Change& change);
 
 // Breaks `text` at spaces outside quotes, where it can, into pieces of about `width` bytes.
 std::vector<std::string_view> wrap(std::string_view text, std::size_t width);

@@ -1,3 +1,6 @@
+#include "base/text.h"
+
+#include <algorithm>
 #include <array>
 #include <format>
 #include <utility>
@@ -37,14 +40,34 @@ class Terminal {
   TextStyle style_;
 };
 
+std::string table_of(std::vector<UnitRow> rows) {
+  constexpr std::size_t kWidestName = 60;
+  rows.insert(rows.begin(), {"UNIT", "VERDICT", "PLAN", ""});
+  std::size_t names = 0;
+  std::size_t counts = 0;
+  for (const UnitRow& row : rows) {
+    names = std::clamp(row.name.size(), names, kWidestName);
+    counts = std::max(counts, row.counts.size());
+  }
+  std::string out;
+  for (const UnitRow& row : rows) {
+    const std::string line =
+        std::format("{:{}}  {:7}  {:{}}  {}", row.name, names, row.verdict, row.counts, counts, row.remarks);
+    out += std::format("  {}\n", trim(line));
+  }
+  return out;
+}
+
 }  // namespace
 
 std::string to_text(const Report& report, TextStyle style) {
   const Terminal terminal(style);
   const Layout layout = lay_out(report);
-  std::string out = std::format(
-      "Verdict: {} ({})\n", terminal.paint(kVerdicts.at(std::to_underlying(report.verdict)), to_string(report.verdict)),
-      layout.counts);
+  std::string out = layout.title.empty() ? "" : terminal.paint(kBold, layout.title) + '\n';
+  out += std::format("Verdict: {} ({})\n",
+                     terminal.paint(kVerdicts.at(std::to_underlying(report.verdict)), to_string(report.verdict)),
+                     layout.counts);
+  if (!layout.units.empty()) out += std::format("\n{}\n", table_of(layout.units));
   for (const Section& section : layout.sections) {
     if (!section.title.empty()) out += std::format("\n{}\n", terminal.paint(kBold, section.title));
     for (const Block& block : section.blocks) {

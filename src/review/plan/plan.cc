@@ -74,19 +74,20 @@ Result<Subject> read_action(Field change, std::string_view list, std::size_t pos
                  .also_forgets = words.size() > 1 && spelling->action == Action::kCreate};
 }
 
-void read_values(Subject& subject, json::Value change, Sensitivity& sensitivity) {
+void read_values(Subject& subject, json::Value change, const TreeBuilder& trees) {
   const Level level = subject.type.empty() ? Level::kValue : Level::kResource;
-  subject.before = build_tree(change.find("before"), {}, level, sensitivity);
-  subject.after = build_tree(change.find("after"), change.find("after_unknown"), level, sensitivity);
+  subject.before = trees.build(change.find("before"), {}, level);
+  subject.after = trees.build(change.find("after"), change.find("after_unknown"), level);
 }
 
-Result<std::vector<Subject>> read_resources(json::Value root, std::string_view list, Sensitivity& sensitivity) {
+Result<std::vector<Subject>> read_resources(json::Value root, std::string_view list, const TreeBuilder& trees) {
   std::vector<Subject> subjects;
   for (std::size_t position = 0; const json::Value resource : elements(root.find(list))) {
     const Field change = resource.find("change");
     Subject subject = TRY(read_action(change, list, position++));
     subject.address = resource.string_at("address");
     subject.type = resource.string_at("type").empty() ? "resource" : resource.string_at("type");
+    subject.provider = resource.string_at("provider_name");
     subject.is_data = resource.string_at("mode") == "data";
     subject.action_reason = resource.string_at("action_reason");
     subject.deposed = resource.string_at("deposed");
@@ -98,14 +99,14 @@ Result<std::vector<Subject>> read_resources(json::Value root, std::string_view l
     }
     const bool is_idle = subject.action == Action::kNothing && subject.previous_address.empty() && !subject.import_id;
     if (is_idle || (subject.is_data && subject.action == Action::kDelete)) continue;  // The engine omits these too.
-    read_values(subject, *change, sensitivity);
-    subject.replace_paths = build_tree(change["replace_paths"], {}, Level::kValue, sensitivity);
+    read_values(subject, *change, trees);
+    subject.replace_paths = trees.build(change["replace_paths"]);
     subjects.push_back(std::move(subject));
   }
   return subjects;
 }
 
-Result<std::vector<Subject>> read_outputs(json::Value root, Sensitivity& sensitivity) {
+Result<std::vector<Subject>> read_outputs(json::Value root, const TreeBuilder& trees) {
   const Members before(Field{root}["prior_state"]["values"]["outputs"]);
   const Members after(Field{root}["planned_values"]["outputs"]);
   std::vector<Subject> subjects;
@@ -113,34 +114,99 @@ Result<std::vector<Subject>> read_outputs(json::Value root, Sensitivity& sensiti
     Subject subject = TRY(read_action(change, "output_changes", position++));
     if (subject.action == Action::kNothing) continue;
     subject.address = change.key();
-    read_values(subject, change, sensitivity);
+    read_values(subject, change, trees);
     const Field earlier = before.find(change.key());
     const Field later = after.find(change.key());
-    subject.type_before = build_tree(earlier["type"], {}, Level::kValue, sensitivity);
-    subject.type_after = build_tree(later["type"], {}, Level::kValue, sensitivity);
+    subject.type_before = trees.build(earlier["type"]);
+    subject.type_after = trees.build(later["type"]);
     subject.becomes_sensitive = earlier["sensitive"].is_false() && later["sensitive"].is_true();
     subjects.push_back(std::move(subject));
   }
   return subjects;
 }
 
+std::vector<FailedCheck> read_failed_checks(json::Value root) {
+  const auto has_failed = [](Field check) {
+    return check["status"].text() == "fail" || check["status"].text() == "error";
+  };
+  std::vector<FailedCheck> failed;
+  for (const Field check : elements(root.find("checks"))) {
+    const std::size_t known = failed.size();
+    for (const Field instance : elements(check["instances"])) {
+      if (!has_failed(instance)) continue;
+      const std::string_view address = instance["address"]["to_display"].text();
+      for (const Field problem : elements(instance["problems"])) failed.push_back({address, problem["message"].text()});
+      if (!instance["problems"].first()) failed.push_back({address});
+    }
+    if (failed.size() == known && has_failed(check)) failed.push_back({check["address"]["to_display"].text()});
+  }
+  return failed;
+}
+
+using Addresses = std::unordered_set<std::string_view>;
+
+bool lacks_any_of(Field module, const Addresses& planned) {
+  const auto is_lacking = [&](json::Value resource) {
+    return resource.string_at("mode") == "managed" && !planned.contains(resource.string_at("address"));
+  };
+  return std::ranges::any_of(elements(module["resources"]), is_lacking) ||
+         std::ranges::any_of(elements(module["child_modules"]),
+                             [&](Field child) { return lacks_any_of(child, planned); });
+}
+
+// The resources that have no count and no for_each, and are not in the plan.
+void add_unplanned(Field module, const std::string& prefix, const Addresses& planned, std::vector<std::string>& found) {
+  const auto is_single = [](Field block) { return !block["count_expression"] && !block["for_each_expression"]; };
+  for (const Field resource : elements(module["resources"])) {
+    std::string address = prefix + resource["address"].string();
+    if (resource["mode"].text() == "managed" && is_single(resource) && !planned.contains(address))
+      found.push_back(std::move(address));
+  }
+  for (const json::Value call : Members(module["module_calls"])) {
+    if (is_single(call))
+      add_unplanned(call.find("module"), std::format("{}module.{}.", prefix, call.key()), planned, found);
+  }
+}
+
+// OpenTofu, and Terraform before 1.8, do not say whether a plan is whole. But a whole one has an entry for every
+// resource in its state, unless it only refreshes.
+void read_coverage(Field root, Plan& plan) {
+  if (root["complete"] || !root["errored"].is_false() || !root["resource_changes"].first()) {
+    plan.is_targeted = root["complete"].is_false() && !plan.errored && plan.deferred.empty();
+    return;
+  }
+  Addresses planned;
+  for (const json::Value resource : root["resource_changes"]) planned.insert(resource.string_at("address"));
+  plan.is_targeted = lacks_any_of(root["prior_state"]["values"]["root_module"], planned);
+  const auto is_destroyed = [](Field resource) { return resource["change"]["actions"].has("delete"); };
+  if (!plan.is_targeted && !std::ranges::all_of(root["resource_changes"], is_destroyed))
+    add_unplanned(root["configuration"]["root_module"], "", planned, plan.unplanned);
+}
+
 }  // namespace
 
-Result<Plan> read_plan(std::string_view text) {
+Result<json::Document> parse_plan(std::string_view text) {
   Result<json::Document> parsed = json::Document::parse(text);
   if (!parsed) {
     return fail(Code::kInvalid, "cannot read the plan: " + parsed.error().message,
                 std::format("It may have been cut short. {}", kHowToGetJson));
   }
-  Plan plan{.document = std::make_unique<json::Document>(*std::move(parsed))};
-  const json::Value root = plan.document->root();
-  TRY(check_is_plan(root));
-  plan.sensitivity = std::make_unique<Sensitivity>(root);
-  plan.resources = TRY(read_resources(root, "resource_changes", *plan.sensitivity));
-  plan.drift = TRY(read_resources(root, "resource_drift", *plan.sensitivity));
-  plan.outputs = TRY(read_outputs(root, *plan.sensitivity));
-  plan.deferred = elements(root.find("deferred_changes")).size();
+  TRY(check_is_plan(parsed->root()));
+  return parsed;
+}
+
+Result<Plan> read_plan(json::Value root, Sensitivity& sensitivity) {
+  const TreeBuilder trees(sensitivity, TreeBuilder::Source::kPlan);
+  Plan plan;
+  plan.resources = TRY(read_resources(root, "resource_changes", trees));
+  plan.drift = TRY(read_resources(root, "resource_drift", trees));
+  plan.outputs = TRY(read_outputs(root, trees));
+  plan.failed_checks = read_failed_checks(root);
+  for (const Field deferred : elements(root.find("deferred_changes"))) {
+    plan.deferred.push_back({deferred["resource_change"]["address"].text(), deferred["reason"].text()});
+  }
   plan.errored = Field(root)["errored"].is_true();
+  read_coverage(root, plan);
   for (const json::Value action : elements(root.find("action_invocations"))) {
     plan.invoked_actions.push_back(action.string_at("address"));
   }

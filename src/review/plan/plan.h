@@ -17,6 +17,7 @@ namespace tfkeep::review {
 struct Subject {
   std::string_view address;
   std::string_view type;  // Empty for an output.
+  std::string_view provider;
   bool is_data = false;
   Action action = Action::kNothing;
   bool creates_first = false;  // A replacement.
@@ -35,20 +36,34 @@ struct Subject {
   bool becomes_sensitive = false;
 };
 
-// The parts of `show -json` that a review is made of. The text must outlive it.
+// A check or a condition that does not hold.
+struct FailedCheck {
+  std::string_view address;
+  std::string_view message;  // Empty if the plan gives none.
+};
+
+// A change that the engine has put off.
+struct Deferral {
+  std::string_view address;
+  std::string_view reason;  // The engine's code.
+};
+
+// The parts of `show -json` that a review is made of. The document and its text must outlive it.
 struct Plan {
   std::vector<Subject> resources;  // Without those that nothing happens to.
   std::vector<Subject> drift;
   std::vector<Subject> outputs;
   std::vector<std::string_view> invoked_actions;
-  std::size_t deferred = 0;
+  std::vector<FailedCheck> failed_checks;
+  std::vector<Deferral> deferred;
+  std::vector<std::string> unplanned;  // Left out by -target or by `enabled = false`; the plan does not say which.
   bool errored = false;
-
-  std::unique_ptr<json::Document> document;
-  std::unique_ptr<Sensitivity> sensitivity;
+  bool is_targeted = false;  // It covers only a part of the configuration.
 };
 
 // kInvalid, saying what it is instead, if `text` is not a plan.
-Result<Plan> read_plan(std::string_view text);
+Result<json::Document> parse_plan(std::string_view text);
+// `sensitivity` has found the secrets of `root`.
+Result<Plan> read_plan(json::Value root, Sensitivity& sensitivity);
 
 }  // namespace tfkeep::review

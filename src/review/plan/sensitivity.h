@@ -1,48 +1,55 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <unordered_map>
 
-#include "json/reader.h"
-#include "review/plan/members.h"
+#include "json/field.h"
+#include "review/plan/documents.h"
 #include "secrets/finder.h"
 
 namespace tfkeep::review {
 
-// What is secret in a plan, and in the JSON documents that its strings hold. The plan must outlive it.
+// What is secret in some plans or states, and in the documents that their strings hold. They must outlive it.
+// First mark what is known and `search` the rest, in all of them. Then ask.
 class Sensitivity {
  public:
-  // JSON in a string in JSON is read this many levels down. Below that it is text.
-  static constexpr int kMaxEmbedding = 3;
+  // A document in a string in a document is read this many levels down. Below that it is text.
+  static constexpr int kMaxEmbedding = 4;
 
-  explicit Sensitivity(json::Value plan);
+  // `stand_in` takes the place of a secret.
+  explicit Sensitivity(std::string_view stand_in) : stand_in_(stand_in) {}
+
+  secrets::Finder& finder() { return finder_; }
+  std::string_view stand_in() const { return stand_in_; }
+
+  // Decoding YAML is slow, so a value that will not be shown is searched with kJsonOnly.
+  enum class Reading : std::uint8_t { kJsonOnly, kEveryDocument };
+  // `name` is what `value` itself is called.
+  void search(json::Field value, std::string_view name, Reading reading);
 
   std::optional<secrets::Reason> why(json::Value value);
   std::optional<secrets::Reason> why(std::string_view text);
 
-  // The document in `string`, if it holds one.
-  json::Field embedded(json::Value string) const;
-  // How a value with this very text was marked, if one was and the text is a document.
-  std::optional<secrets::Reason> original_of(std::string_view document) const;
+  // The document in `string`; null if it holds none.
+  const Decoded* embedded(json::Value string) const;
 
  private:
-  void mark(json::Value value, secrets::Reason reason);
-  void mark_mirrored(json::Field value, json::Field mirror, secrets::Reason reason);
-  void mark_across(json::Field value, json::Field other, json::Field others_mirror);
-  void mark_declared(json::Value value, std::string_view path);
-  void mark_declared_attributes(json::Value resource, json::Field attributes);
-  void mark_change(json::Value resource, json::Field change);
-  void mark_provider_copies(json::Value resource);
-  void mark_data_sources(json::Field module);
-  void search(json::Field value, std::string_view name, int embedding = 0);
+  struct Known {
+    std::unique_ptr<Decoded> decoded;
+    std::optional<Reading> searched_with;
+  };
 
-  secrets::Finder finder_;
+  void search(json::Value value, std::string_view name, Reading reading, int embedding, std::size_t* budget);
+
+  std::string_view stand_in_;
+  secrets::Finder finder_{secrets::Finder::Grain::kPart};
   secrets::Names names_;
   secrets::Memo<std::optional<secrets::Reason>> copies_;
   secrets::Memo<std::optional<secrets::Reason>> texts_;
-  std::unordered_map<const char*, json::Document> embedded_;  // By where the string is written.
-  std::unordered_map<std::string_view, secrets::Reason> marked_documents_;
+  std::unordered_map<std::string_view, Known> by_text_;
+  std::unordered_map<const char*, const Decoded*> by_place_;  // By where the string is written.
 };
 
 }  // namespace tfkeep::review

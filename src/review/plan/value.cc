@@ -27,6 +27,11 @@ const Value* Value::find(std::string_view name) const {
   return found != children.end() && found->key == name ? &*found : nullptr;
 }
 
+const Value& Value::decoded() const {
+  const bool is_base64 = encoding == Encoding::kBase64 || encoding == Encoding::kGzip;
+  return is_base64 && !secret ? document->decoded() : *this;
+}
+
 std::uint64_t combine(std::uint64_t hash, std::uint64_t more) {
   constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
   hash = ((hash * kGoldenRatio) ^ more) * kGoldenRatio;
@@ -35,10 +40,12 @@ std::uint64_t combine(std::uint64_t hash, std::uint64_t more) {
 
 std::uint64_t hash_of(const Value& node) {
   if (node.document) return node.document->hash;
+  if (node.meant) return combine(std::to_underlying(Value::Kind::kString), quick_hash(*node.meant));
+  if (node.is_one_or_many && node.is(Value::Kind::kList) && node.children.size() == 1) return node.children[0].hash;
   std::uint64_t hash = combine(std::to_underlying(node.kind), quick_hash(node.text));
   for (const Value& child : node.children) {
-    if (node.is(Value::Kind::kMap) && child.is_blank()) continue;
-    hash = combine(combine(hash, quick_hash(child.key)), child.hash);
+    if (node.is(Value::Kind::kMap) && (child.is_blank() || child.is_default)) continue;
+    hash = node.is_set ? hash + combine(1, child.hash) : combine(combine(hash, quick_hash(child.key)), child.hash);
   }
   return hash;
 }
@@ -51,7 +58,7 @@ bool same(const Value& left, const Value& right) {
          });
 }
 
-std::string plain_path(const Trail& trail) {
+std::string plain_path(std::span<const Step> trail) {
   std::string path;
   for (const Step& step : trail) {
     if (step.into != Step::Into::kMember) continue;

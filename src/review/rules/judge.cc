@@ -3,44 +3,24 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
-#include <set>
 
+#include "base/hash.h"
+#include "base/text.h"
 #include "review/diff/walk.h"
 
 namespace tfkeep::review {
 namespace {
 
 using Kind = Value::Kind;
-using Rules = std::vector<const Rule*>;
+using Fitting = Judge::Fitting;
+using Rules = Fitting::Rules;
+
+constexpr std::string_view kOnlyWriting = "changes only how a value is written";
 
 void raise(Judgement& judgement, Verdict verdict, std::string_view reason) {
   if (verdict <= judgement.verdict) return;
   judgement.verdict = verdict;
   judgement.reason = reason;
-}
-
-// The scalars at a dotted path, through any lists.
-void collect(const Value& node, std::string_view path, std::vector<std::string_view>& texts) {
-  if (node.is(Kind::kList)) {
-    for (const Value& element : node.children) collect(element, path, texts);
-  } else if (path.empty()) {
-    texts.push_back(node.text);
-  } else if (const Value* const inner = node.find(path.substr(0, path.find('.')))) {
-    collect(*inner, path.substr(std::min(path.size(), inner->key.size() + 1)), texts);
-  }
-}
-
-// Each condition is put to the nearest object around the trail's end that has its member. If none has, it sees "".
-bool meets_conditions(const Rule& rule, const Value& root, const Trail& trail) {
-  return std::ranges::all_of(rule.where, [&](const auto& condition) {
-    std::vector<std::string_view> texts;
-    for (auto step = trail.rbegin(); step != trail.rend() && texts.empty(); ++step) {
-      if (step->node->is(Kind::kMap)) collect(*step->node, condition.first, texts);
-    }
-    if (texts.empty()) collect(root, condition.first, texts);
-    if (texts.empty()) texts.emplace_back();
-    return std::ranges::any_of(texts, [&](std::string_view text) { return condition.second.matches(text); });
-  });
 }
 
 // Notes the risks among the rules that `fit`, and gives the first verdict among them.
@@ -54,78 +34,134 @@ const Rule* apply(const Rules& rules, const Trail& trail, Judgement& judgement, 
   return decisive;
 }
 
-// No text, no elements: unlike false and 0, that hardly ever means something other than null.
-bool is_cosmetic(const Edit& edit) {
-  const auto is_empty = [](const Value* node) { return node != nullptr && node->is_blank() && node->text.empty(); };
-  return edit.is_only_formatting || (is_empty(edit.before) && is_empty(edit.after));
+// A rule for `user_data` also covers what is decoded inside it. One for a JSON document must name the path within.
+Rules rules_along(const Trail& trail, Fitting& fitting) {
+  Rules rules = fitting.at(plain_path(trail));
+  for (std::size_t size = 1; size < trail.size(); ++size) {
+    if (trail[size].into != Step::Into::kDocument || trail[size - 1].node->encoding == Value::Encoding::kJson) continue;
+    rules.append_range(fitting.at(plain_path(std::span(trail).first(size))));
+  }
+  std::ranges::sort(rules);  // They are in one array, in their order.
+  rules.erase(std::ranges::unique(rules).begin(), rules.end());
+  return rules;
 }
 
-Judgement judge_edits(const Rules& rules, const Value& root, std::span<const Edit> edits, Judgement& whole) {
+Judgement judge_edits(Fitting& fitting, const Value& root, const Diff& changes, Judgement& whole) {
   Judgement judgement;
-  for (const Edit& edit : edits) {
-    const std::string path = plain_path(edit.trail);
-    const Rule* const rule = apply(rules, edit.trail, whole, [&](const Rule& candidate) {
-      return candidate.path && !candidate.value && candidate.path.matches(path) &&
-             meets_conditions(candidate, root, edit.trail);
+  for (const Edit& edit : changes.edits) {
+    const Rule* const rule = apply(rules_along(edit.trail, fitting), edit.trail, whole, [&](const Rule& candidate) {
+      return !candidate.value && !candidate.was && meets(candidate.where, root, edit.trail);
     });
     if (rule != nullptr) {
       raise(judgement, *rule->verdict, rule->reason);
-    } else if (is_cosmetic(edit)) {
-      raise(judgement, Verdict::kPatch, "changes only how a value is written");
+    } else if (edit.is_cosmetic()) {
+      raise(judgement, Verdict::kPatch, kOnlyWriting);
     } else {
       raise(judgement, Verdict::kMajor, "changes how it runs or who can reach it");
     }
   }
-  if (edits.empty()) raise(judgement, Verdict::kPatch, "changes no value that can be seen");
+  if (changes.edits.empty())
+    raise(judgement, Verdict::kPatch, changes.set_aside.empty() ? "changes no value that can be seen" : kOnlyWriting);
   return judgement;
 }
 
-// A value is the same one as before if the block around it is.
+// Notes a value that `rule` has found.
+void note(const Rule& rule, const Trail& trail, const Value& root, Judgement& judgement) {
+  if (rule.verdict) raise(judgement, *rule.verdict, rule.reason);
+  if (!rule.is_risk) return;
+  const auto secret = std::ranges::find_if(trail, [](const Step& step) { return step.node->secret.has_value(); });
+  const auto end = secret == trail.end() ? secret : std::next(secret);
+  judgement.risks.push_back({&rule, root.secret ? Trail() : Trail(trail.begin(), end)});
+}
+
+const Value& block_around(const Value& root, const Trail& trail) {
+  const auto block = std::ranges::find_last_if(trail, [](const Step& step) { return step.node->is(Kind::kMap); });
+  return block.empty() ? root : *block.front().node;
+}
+
+// What makes a value the same risk as before. With no extent, that is the whole block around it. With one, it is the
+// names of the blocks around it, and each combination of the extent's values.
+std::vector<std::uint64_t> reaches_of(const Rule& rule, const Value& root, const Trail& trail) {
+  if (!rule.extent) return {block_around(root, trail).hash};
+  constexpr std::size_t kMostCombinations = 128;
+  std::vector<std::uint64_t> reaches = {0};
+  for (const Step& step : trail) {
+    const Value* const name = step.into == Step::Into::kElement ? step.node->find("name") : nullptr;
+    if (name != nullptr) reaches[0] = combine(reaches[0], name->hash);
+  }
+  for (const std::string& attribute : *rule.extent) {
+    std::vector<std::string_view> texts = nearby(attribute, root, trail);
+    std::erase(texts, "");
+    std::vector<std::uint64_t> wider;
+    for (const std::uint64_t reach : reaches) {
+      for (const std::string_view text : texts) wider.push_back(combine(reach, quick_hash(to_lower(text))));
+      if (wider.size() > kMostCombinations) return {block_around(root, trail).hash};
+    }
+    if (!wider.empty()) reaches = std::move(wider);
+  }
+  return reaches;
+}
+
 using Sighting = std::tuple<const Rule*, std::string, std::string_view, std::uint64_t>;
 
-void for_each_sighting(const Rules& rules, const Value& root, auto visit) {
+// Calls `visit` with each value that a rule matches, as its sightings.
+void for_each_match(Fitting& fitting, const Value& root, bool needs_extent, auto visit) {
+  std::map<std::pair<const Rule*, const Value*>, std::vector<std::uint64_t>> reaches;  // By block.
   Trail trail;
   walk(root, trail, [&](const Value& node) {
     if (!node.is_scalar()) return true;
     const std::string path = plain_path(trail);
-    for (const Rule* const rule : rules) {
-      if (!rule->value || !rule->path.matches(path) || !rule->value.matches(node.text)) continue;
-      if (!meets_conditions(*rule, root, trail)) continue;
-      const auto block = std::ranges::find_last_if(trail, [](const Step& step) { return step.node->is(Kind::kMap); });
-      visit(Sighting(rule, path, node.text, block.empty() ? root.hash : block.front().node->hash), trail);
+    for (const Rule* const rule : fitting.at(path)) {
+      if (!rule->value || rule->was || (needs_extent && !rule->extent)) continue;
+      if (!rule->value.matches(node.text) || !meets(rule->where, root, trail)) continue;
+      std::vector<Sighting> sightings;
+      std::vector<std::uint64_t>& known = reaches[{rule, &block_around(root, trail)}];
+      if (known.empty()) known = reaches_of(*rule, root, trail);
+      sightings.reserve(known.size());
+      for (const std::uint64_t reach : known)
+        sightings.emplace_back(rule, path, node.meant ? *node.meant : node.text, reach);
+      visit(*rule, sightings, trail);
     }
     return true;
   });
 }
 
-void judge_new_values(const Rules& rules, const Subject& resource, Judgement& judgement) {
-  std::map<Sighting, std::size_t> old;
-  for_each_sighting(rules, resource.before, [&](const Sighting& sighting, const Trail& /*trail*/) { ++old[sighting]; });
-  for_each_sighting(rules, resource.after, [&](const Sighting& sighting, const Trail& trail) {
-    if (std::size_t& count = old[sighting]; count > 0) {
-      --count;
-      return;
-    }
-    const Rule* const rule = std::get<const Rule*>(sighting);
-    if (rule->verdict) raise(judgement, *rule->verdict, rule->reason);
-    if (!rule->is_risk) return;
-    const auto secret = std::ranges::find_if(trail, [](const Step& step) { return step.node->secret.has_value(); });
-    const auto end = secret == trail.end() ? secret : std::next(secret);
-    judgement.risks.push_back({rule, resource.after.secret ? Trail() : Trail(trail.begin(), end)});
-  });
+void judge_new_values(Fitting& fitting, const Subject& resource, bool needs_extent, Judgement& judgement) {
+  std::map<Sighting, std::ptrdiff_t> old;
+  for_each_match(fitting, resource.before, needs_extent,
+                 [&](const Rule& /*rule*/, const auto& sightings, const Trail& /*trail*/) {
+                   for (const Sighting& sighting : sightings) ++old[sighting];
+                 });
+  for_each_match(fitting, resource.after, needs_extent,
+                 [&](const Rule& rule, const auto& sightings, const Trail& trail) {
+                   const auto is_new = [&](const Sighting& sighting) { return --old[sighting] < 0; };
+                   if (std::ranges::count_if(sightings, is_new) > 0) note(rule, trail, resource.after, judgement);
+                 });
 }
 
-// The provider repeats the whole of `manifest` in `object`.
-void drop_echoed_risks(Judgement& judgement) {
-  const auto is_under = [](const auto& risk, std::string_view key) {
-    return !risk.trail.empty() && risk.trail.front().node->key == key;
-  };
-  std::set<const Rule*> in_manifest;
-  for (const auto& risk : judgement.risks) {
-    if (is_under(risk, "manifest")) in_manifest.insert(risk.rule);
-  }
-  std::erase_if(judgement.risks,
-                [&](const auto& risk) { return is_under(risk, "object") && in_manifest.contains(risk.rule); });
+// A setting that goes away with one element of a list, such as a disk, has not been turned off.
+bool removes_one_of_several(const Edit& edit) {
+  if (edit.after != nullptr || edit.trail.empty()) return false;
+  const Step& last = edit.trail.back();
+  return last.into == Step::Into::kElement && (!last.is_only_block || !last.identity.empty());
+}
+
+void judge_lost_values(Fitting& fitting, const Subject& resource, const Edit& edit, Judgement& judgement) {
+  if (edit.before == nullptr || removes_one_of_several(edit)) return;
+  const bool remains = edit.after != nullptr && !(edit.after->is_blank() && edit.after->text.empty());
+  // What is unknown, or was not compared part by part, may still be there.
+  if (remains && (!edit.after->is_scalar() || !edit.before->is_scalar() || edit.before->document)) return;
+  const std::string_view now = remains ? edit.after->text : "";
+  Trail trail = edit.trail;
+  walk(*edit.before, trail, [&](const Value& node) {
+    if (!node.is_scalar()) return true;
+    for (const Rule* const rule : fitting.at(plain_path(trail))) {
+      const bool is_lost =
+          rule->was && rule->was.matches(node.text) && !rule->was.matches(now) && rule->value.matches(now);
+      if (is_lost && meets(rule->where, resource.after, trail)) note(*rule, trail, resource.after, judgement);
+    }
+    return true;
+  });
 }
 
 // Whether code written for a value of type `before` may fail on one of type `after`.
@@ -164,26 +200,40 @@ bool changes_shape(const Value& before, const Value& after) {
 
 }  // namespace
 
-Judgement judge_resource(const Subject& resource, std::span<const Edit> edits, std::span<const Rule> rules) {
-  Rules fitting;
-  for (const Rule& rule : rules) {
-    if (!rule.standard && rule.applies_to(resource.type, resource.action)) fitting.push_back(&rule);
+const Rules& Judge::Fitting::at(const std::string& path) {
+  const auto [place, is_new] = by_path_.try_emplace(path);
+  if (is_new) {
+    const auto fits = [&](const Rule* rule) { return rule->path && rule->path.matches(path); };
+    std::ranges::copy_if(all_, std::back_inserter(place->second), fits);
   }
+  return place->second;
+}
+
+Judgement Judge::of_resource(const Subject& resource, const Diff& changes) {
+  auto known = fitting_.find({resource.type, resource.action});
+  if (known == fitting_.end()) {
+    Rules rules;
+    for (const Rule& rule : rules_) {
+      if (!rule.standard && rule.applies_to(resource.type, resource.action)) rules.push_back(&rule);
+    }
+    known = fitting_.try_emplace({resource.type, resource.action}, std::move(rules)).first;
+  }
+  Fitting& fitting = known->second;
   const Value& root = resource.after.is(Kind::kNull) ? resource.before : resource.after;
 
   Judgement judgement;
   const Rule* const decisive =
-      apply(fitting, {}, judgement, [&](const Rule& rule) { return !rule.path && meets_conditions(rule, root, {}); });
+      apply(fitting.all(), {}, judgement, [&](const Rule& rule) { return !rule.path && meets(rule.where, root, {}); });
   const bool has_both_sides = resource.action == Action::kUpdate || resource.action == Action::kReplace;
-  const Judgement of_edits = has_both_sides ? judge_edits(fitting, root, edits, judgement) : Judgement();
-  if (decisive != nullptr) {
-    raise(judgement, *decisive->verdict, decisive->reason);
-  } else {
-    raise(judgement, of_edits.verdict, of_edits.reason);
+  const Judgement of_edits = has_both_sides ? judge_edits(fitting, root, changes, judgement) : Judgement();
+  if (decisive != nullptr) raise(judgement, *decisive->verdict, decisive->reason);
+  // Of equal verdicts the first stands, and a rule that names what is lost or gained says the most.
+  if (has_both_sides) {
+    for (const Edit& edit : changes.edits) judge_lost_values(fitting, resource, edit, judgement);
   }
-  // A new tag does not make an old risk new.
-  if (!has_both_sides || of_edits.verdict > Verdict::kPatch) judge_new_values(fitting, resource, judgement);
-  if (resource.type == "kubernetes_manifest") drop_echoed_risks(judgement);
+  // A new tag changes the block around an old risk, and does not make it new.
+  judge_new_values(fitting, resource, has_both_sides && of_edits.verdict <= Verdict::kPatch, judgement);
+  if (decisive == nullptr) raise(judgement, of_edits.verdict, of_edits.reason);
   return judgement;
 }
 

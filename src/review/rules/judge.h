@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "review/diff/diff.h"
@@ -22,7 +24,33 @@ struct Judgement {
   std::vector<Risk> risks;
 };
 
-Judgement judge_resource(const Subject& resource, std::span<const Edit> edits, std::span<const Rule> rules);
+// Remembers which rules fit each type and path, because a plan repeats them. The rules must outlive it.
+class Judge {
+ public:
+  explicit Judge(std::span<const Rule> rules) : rules_(rules) {}
+
+  Judgement of_resource(const Subject& resource, const Diff& changes);
+
+  // The rules for one type of resource and one action.
+  class Fitting {
+   public:
+    using Rules = std::vector<const Rule*>;
+
+    explicit Fitting(Rules rules) : all_(std::move(rules)) {}
+    const Rules& all() const { return all_; }
+    // Those that have a path, and that it matches.
+    const Rules& at(const std::string& path);
+
+   private:
+    Rules all_;
+    std::unordered_map<std::string, Rules> by_path_;
+  };
+
+ private:
+  std::span<const Rule> rules_;
+  std::map<std::pair<std::string_view, Action>, Fitting> fitting_;
+};
+
 Judgement judge_output(const Subject& output);
 
 }  // namespace tfkeep::review

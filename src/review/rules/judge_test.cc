@@ -48,6 +48,8 @@ TEST(Verdict, FollowsTheGravestChange) {
        kMajor},
       {one("google_compute_instance", "'update'", "{'tags':['a']}", "{'tags':['b']}"), kMajor},
       {one("aws_security_group_rule", "'create'", "null", "{'type':'ingress','security_group_id':'sg-1'}"), kMajor},
+      {update("{'host_key_fingerprint':'a'}", "{'host_key_fingerprint':'b'}"), kMajor},
+      {one("aws_s3_object", "'update'", "{'etag':'a'}", "{'etag':'b'}"), kMajor},
       {output("delete", "1", "null"), kMajor},
       {output("update", "'a'", "['a']"), kMajor},
       {typed("['list','string']", "['set','string']"), kMajor},

@@ -20,7 +20,7 @@ class Printer {
 
   void print(const Value& value) {
     walk(value, trail_, [this](const Value& node) {
-      if (node.has_secret_key) leaks_.push_back({trail_, secrets::Reason::kCopy});
+      if (node.key_would_leak) leaks_.push_back({trail_, secrets::Reason::kCopy});
       if (node.is_withheld) return false;
       if (node.would_leak) leaks_.push_back({trail_, *node.secret});
       return node.holds_secret && !node.would_leak;
@@ -41,7 +41,8 @@ class Printer {
       print_members(before, after);
     } else if (before.is(Kind::kList) && after.is(Kind::kList)) {
       print_elements(before, after);
-    } else if (before.document && after.document && !before.would_leak && !after.would_leak) {
+    } else if (before.encoding == Value::Encoding::kJson && after.encoding == before.encoding && !before.would_leak &&
+               !after.would_leak) {
       print_difference(*before.document, *after.document);
     } else {
       print(before);

@@ -1,58 +1,34 @@
 #include "review/rules/rules.h"
 
-#include <re2/re2.h>
-#include <toml++/toml.h>
-
 #include <algorithm>
 #include <format>
 
 #include "review/embedded.h"
+#include "review/pattern/pattern_reader.h"
 
 namespace tfkeep::review {
 namespace {
 
-std::unexpected<Error> fail_at(const toml::node& node, std::string_view message, std::string_view hint) {
-  return fail(Code::kInvalid, std::format("{}: {}", node.source().begin.line, message), std::string(hint));
-}
-
-Result<std::string> text_of(const toml::node& node) {
-  if (const auto* const text = node.as_string()) return text->get();
-  return fail_at(node, "this must be text", "Write it in quotes.");
-}
-
-std::vector<const toml::node*> entries_of(const toml::node& node) {
-  if (!node.is_array()) return std::vector{&node};
-  std::vector<const toml::node*> entries;
-  for (const toml::node& entry : *node.as_array()) entries.push_back(&entry);
-  return entries;
-}
-
-// A list stands for any one of its patterns.
-Result<Pattern> pattern_of(const toml::node& node) {
-  std::string expression;
-  for (const toml::node* const entry : entries_of(node)) {
-    expression += std::format("{}(?:{})", expression.empty() ? "" : "|", TRY(text_of(*entry)));
-  }
-  const Result<Pattern> pattern = Pattern::compile(expression);
-  return pattern ? pattern : fail_at(node, pattern.error().message, pattern.error().hint);
-}
-
-Result<> set_part(Rule& rule, std::string_view name, const toml::node& node) {
+Result<> set_part(Rule& rule, std::string_view name, const toml::node& node, PatternReader reader) {
   if (name == "id") {
     rule.id = TRY(text_of(node));
   } else if (name == "reason") {
     rule.reason = TRY(text_of(node));
   } else if (name == "type") {
-    rule.type = TRY(pattern_of(node));
+    rule.type = TRY(reader.pattern_of(node));
   } else if (name == "path") {
-    rule.path = TRY(pattern_of(node));
+    rule.path = TRY(reader.pattern_of(node));
   } else if (name == "value") {
-    rule.value = TRY(pattern_of(node));
+    rule.value = TRY(reader.pattern_of(node));
   } else if (name == "risk" && node.is_boolean()) {
     rule.is_risk = node.as_boolean()->get();
   } else if (name == "where" && node.is_table()) {
-    for (const auto& [member, pattern] : *node.as_table())
-      rule.where.emplace_back(member.str(), TRY(pattern_of(pattern)));
+    rule.where = TRY(reader.conditions_of(*node.as_table()));
+  } else if (name == "was") {
+    rule.was = TRY(reader.pattern_of(node));
+  } else if (name == "extent") {
+    rule.extent.emplace();
+    for (const toml::node* const entry : entries_of(node)) rule.extent->push_back(TRY(text_of(*entry)));
   } else if (name == "verdict") {
     rule.verdict = parse_verdict(TRY(text_of(node)));
     if (!rule.verdict) return fail_at(node, "this is not a verdict", "Use major, minor, patch or none.");
@@ -69,15 +45,16 @@ Result<> set_part(Rule& rule, std::string_view name, const toml::node& node) {
     }
   } else {
     return fail_at(node, std::format("`{}` is not a part of a rule, or has the wrong type", name),
-                   "A rule has id, reason, type, action, path, value, verdict, standard, where = {…} and risk = true.");
+                   "A rule has id, reason, type, action, path, value, was, extent, verdict, standard, where = {…} and "
+                   "risk = true.");
   }
   return {};
 }
 
-Result<Rule> read_rule(const toml::node& node) {
+Result<Rule> read_rule(const toml::node& node, PatternReader reader) {
   if (!node.is_table()) return fail_at(node, "this is not a rule", "Start each rule with [[review.rules]].");
   Rule rule;
-  for (const auto& [name, part] : *node.as_table()) TRY(set_part(rule, name.str(), part));
+  for (const auto& [name, part] : *node.as_table()) TRY(set_part(rule, name.str(), part, reader));
   if (rule.id.empty() || rule.reason.empty())
     return fail_at(node, "a rule needs an id and a reason", R"(Add id = "NAME" and reason = "what it does".)");
   if (rule.standard && (rule.verdict || rule.is_risk || rule.path || !rule.where.empty())) {
@@ -87,7 +64,9 @@ Result<Rule> read_rule(const toml::node& node) {
   if (!rule.verdict && !rule.is_risk && !rule.standard)
     return fail_at(node, "a rule needs a verdict, or risk = true",
                    R"(Add verdict = "major", "minor", "patch" or "none".)");
-  if (rule.value && !rule.path)
+  if (rule.extent && (!rule.value || rule.was))
+    return fail_at(node, "only a rule with a value, and without `was`, has an extent", "Remove the extent.");
+  if ((rule.value || rule.was) && !rule.path)
     return fail_at(node, "a rule with a value needs a path", R"(Name the attribute, as in path = "instance_type".)");
   return rule;
 }
@@ -97,7 +76,7 @@ struct RuleFile {
   std::vector<const toml::node*> disabled;
 };
 
-Result<RuleFile> read_rules(const toml::table& root) {
+Result<RuleFile> read_rules(const toml::table& root, PatternReader reader) {
   RuleFile file;
   const toml::node* const review = root.get("review");
   if (review == nullptr) return file;
@@ -107,7 +86,7 @@ Result<RuleFile> read_rules(const toml::table& root) {
     if (name == "disable") {
       file.disabled = entries_of(node);
     } else if (name == "rules") {
-      for (const toml::node* const entry : entries_of(node)) file.rules.push_back(TRY(read_rule(*entry)));
+      for (const toml::node* const entry : entries_of(node)) file.rules.push_back(TRY(read_rule(*entry, reader)));
     } else {
       return fail_at(node, std::format("`{}` is not a setting of [review]", name.str()),
                      "It has `rules` and `disable`. Other settings go above the first [review] line.");
@@ -118,8 +97,8 @@ Result<RuleFile> read_rules(const toml::table& root) {
 
 Result<std::vector<Rule>> merge_with_built_in(std::string_view settings) try {
   const toml::table own = toml::parse(settings);
-  RuleFile file = TRY(read_rules(own));
-  file.rules.append_range(TRY(read_rules(toml::parse(built_in_rules()))).rules);
+  RuleFile file = TRY(read_rules(own, {}));
+  file.rules.append_range(TRY(read_rules(toml::parse(built_in_rules()), {.checks = false})).rules);
   for (const toml::node* const entry : file.disabled) {
     const std::string id = TRY(text_of(*entry));
     if (std::erase_if(file.rules, [&](const Rule& rule) { return rule.id == id; }) == 0) {
@@ -134,18 +113,6 @@ Result<std::vector<Rule>> merge_with_built_in(std::string_view settings) try {
 }
 
 }  // namespace
-
-Result<Pattern> Pattern::compile(std::string_view expression) {
-  re2::RE2::Options options(re2::RE2::Quiet);
-  options.set_dot_nl(true);
-  Pattern pattern;
-  pattern.compiled_ = std::make_shared<re2::RE2>(expression, options);
-  if (pattern.compiled_->ok()) return pattern;
-  return fail(Code::kInvalid, "this is not a regular expression: " + pattern.compiled_->error(),
-              "Write .* for any text, and \\* for a star.");
-}
-
-bool Pattern::matches(std::string_view text) const { return !compiled_ || re2::RE2::FullMatch(text, *compiled_); }
 
 bool Rule::applies_to(std::string_view resource_type, Action action) const {
   return (actions.empty() || std::ranges::contains(actions, action)) && type.matches(resource_type);

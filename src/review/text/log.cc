@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/text.h"
+#include "review/text/atlantis.h"
 #include "review/text/encoding.h"
 #include "review/text/tokens.h"
 
@@ -99,53 +100,62 @@ std::string_view take_unit(std::string_view& rest) {
   return unit;
 }
 
-// What follows Terragrunt's timestamp, as in "STDOUT [unit] tofu: ". Returns a name for the line's source.
-std::string take_terragrunt_source(std::string_view& rest) {
+struct Prefix {
+  std::string_view level;  // Terragrunt's.
+  std::string unit;
+  bool continues = false;  // The line is the rest of the one before.
+};
+
+// What follows Terragrunt's timestamp, as in "STDOUT [unit] tofu: ".
+void take_terragrunt_source(std::string_view& rest, Prefix& prefix) {
   for (const std::string_view level : {"STDOUT ", "STDERR ", "ERROR ", "WARN ", "INFO ", "DEBUG ", "TRACE "}) {
     if (!take(rest, level)) continue;
     skip_spaces(rest);
-    const std::string_view unit = take_unit(rest);
+    prefix.level = level;
+    prefix.unit = take_unit(rest);
     std::string_view ahead = rest;
     if (take_until(ahead, " ").ends_with(':')) {
       take(ahead, " ");
       rest = ahead;
     }
-    return std::format("{}{}", level, unit);
+    return;
   }
-  return {};
 }
-
-struct Prefix {
-  std::string source;
-  bool continues = false;  // The line is the rest of the one before.
-};
 
 Prefix take_prefix(std::string_view& rest) {
   Prefix prefix;
   rest = without_byte_order_mark(rest);
   while (take(rest, ">")) take(rest, " ");
   skip_job_and_step(rest);
-  while (prefix.source.empty() && take_timestamp(rest)) {
+  while (prefix.level.empty() && take_timestamp(rest)) {
     // GitLab names the stream.
     if (take_shape(rest, "00O") || take_shape(rest, "00E")) {
       prefix.continues = take(rest, "+");
       if (!prefix.continues) take(rest, " ");
     }
-    prefix.source = take_terragrunt_source(rest);
+    take_terragrunt_source(rest, prefix);
   }
   return prefix;
 }
 
 // A CI system's own lines, which may land in the middle of a resource.
 bool is_runner_message(std::string_view line) {
-  constexpr auto kStarts = std::to_array<std::string_view>(
-      {"##[", "::debug::", "::group::", "::endgroup::", "[Pipeline] ", "section_start:", "section_end:"});
+  constexpr auto kStarts =
+      std::to_array<std::string_view>({"##[", "::debug::", "::group::", "::endgroup::", "::set-output ", "[command]",
+                                       "[Pipeline] ", "section_start:", "section_end:"});
   return std::ranges::any_of(kStarts, [&](std::string_view start) { return line.starts_with(start); });
 }
 
 }  // namespace
 
-std::vector<std::vector<Line>> untangle_log(std::string_view log) {
+Origin origin_of(std::string_view line) {
+  const std::string text = plain(line, kEscape);
+  std::string_view rest = text;
+  std::string unit = take_prefix(rest).unit;
+  return {std::move(unit), is_runner_message(rest)};
+}
+
+std::vector<Source> untangle_log(std::string_view log) {
   std::string converted;
   if (take(log, "\xff\xfe")) {  // Windows PowerShell redirects output as UTF-16.
     converted = utf8_from_utf16le(log);
@@ -157,24 +167,37 @@ std::vector<std::vector<Line>> untangle_log(std::string_view log) {
   // Older Terragrunt writes only "[unit] ", which a line of a heredoc could start with too.
   const bool has_bare_units = log.contains("] Terraform will perform") || log.contains("] OpenTofu will perform");
 
-  std::vector<std::vector<Line>> sources;
-  std::map<std::string, std::size_t> index_of;
+  std::vector<Source> sources(1);
+  std::map<std::pair<std::string_view, std::string>, std::size_t> index_of = {{{}, 0}};
   std::size_t current = 0;
+  std::string project;  // Atlantis's, which lasts until its next heading.
+  CommentJoiner joiner;
   for (std::size_t number = 1; !log.empty(); ++number) {
     const std::string line = plain(take_until(log, line_end), escape);
     take(log, line_end);
+    if (joiner.takes(line, sources[current].lines)) continue;
     std::string_view rest = line;
     Prefix prefix = take_prefix(rest);
     if (is_runner_message(rest)) continue;
-    if (prefix.continues && prefix.source.empty() && !sources.empty()) {
-      sources[current].back().text += rest;
+    if (prefix.continues && prefix.level.empty() && !sources[current].lines.empty()) {
+      sources[current].lines.back().text += rest;
       continue;
     }
-    if (has_bare_units && prefix.source.empty()) prefix.source = take_unit(rest);
-    current = index_of.try_emplace(std::move(prefix.source), sources.size()).first->second;
-    if (current == sources.size()) sources.emplace_back();
-    sources[current].push_back({number, std::string(rest)});
+    if (std::optional<std::string> heading = atlantis_project(rest)) {
+      project = *std::move(heading);
+      continue;
+    }
+    if (has_bare_units && prefix.level.empty()) prefix.unit = take_unit(rest);
+    const bool is_projects = prefix.unit.empty() && !project.empty();
+    if (is_projects) prefix.unit = project;
+    current = index_of.try_emplace({prefix.level, prefix.unit}, sources.size()).first->second;
+    if (current == sources.size()) sources.push_back({.unit = std::move(prefix.unit)});
+    Source& source = sources[current];
+    source.is_engine = source.is_engine || prefix.level.starts_with("STD") || prefix.level == "ERROR " ||
+                       (is_projects && !trim(rest).empty() && rest != "---");
+    source.lines.push_back({number, std::string(rest)});
   }
+  if (joiner.is_cut_off()) sources.push_back({.unit = "(the next comment)", .is_engine = true});
   return sources;
 }
 

@@ -1,6 +1,8 @@
 #include "review/text/plan_text.h"
 
+#include <algorithm>
 #include <format>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -11,6 +13,7 @@
 #include "review/text/log.h"
 #include "review/text/plan_writer.h"
 #include "review/text/tally.h"
+#include "review/text/tokens.h"
 
 namespace tfkeep::review {
 namespace text {
@@ -49,12 +52,21 @@ class PlanReader {
 
   Result<TextPlan> finish() && {
     const auto unconfirmed = TRY(tally_.finish());
+    if (!found_plan_ && first_error_) {
+      return fail(Code::kInvalid,
+                  std::format("there is no plan in this text, and line {} reports an error", *first_error_),
+                  "Mend that error, and plan again.");
+    }
     if (!found_plan_) {
       return fail(Code::kInvalid, "there is no plan in this text",
                   "Give the output of `plan`, or of `show -json PLANFILE`.");
     }
-    return TextPlan{std::move(writer_).finish(errored_), notes(unconfirmed)};
+    return TextPlan{std::move(writer_).finish(remarks_), notes(unconfirmed)};
   }
+
+  // A "Plan:" line alone may be a bot's repetition of a unit's.
+  bool has_own_plan() const { return found_plan_ && (tally_.plans() > 0 || has_outputs_); }
+  std::optional<std::size_t> first_error() const { return first_error_; }
 
  private:
   Result<> read_part(Lines& lines) {
@@ -88,11 +100,12 @@ class PlanReader {
       TRY(tally_.confirm(*summary, line));
     } else if (partial || engine_says(sentence, "will perform the following actions")) {
       tally_.open(line);
-      errored_ = errored_ || partial;
+      remarks_.errored = remarks_.errored || partial;
     } else if (sentence.starts_with("Planning failed.")) {
-      errored_ = true;
+      remarks_.errored = true;
     } else if (!says_no_changes(sentence)) {
       take(sentence, "\u2502 ");  // The rule beside a diagnostic.
+      read_warning(trim(sentence));
       if (sentence.starts_with("Error: ") && !first_error_) first_error_ = line;
       if (sentence.contains("Objects have changed outside of")) in_drift_ = true;
       return {};
@@ -102,9 +115,26 @@ class PlanReader {
     return {};
   }
 
+  // A check's message is not taken, because nothing tells it from the values that are printed around it.
+  void read_warning(std::string_view sentence) {
+    if (sentence == "Warning: Resource targeting is in effect") remarks_.is_targeted = true;
+    if (sentence == "Warning: Check block assertion failed") {
+      remarks_.failed_checks.emplace_back("check");
+      in_failed_check_ = true;
+    } else if (in_failed_check_ && !sentence.empty() && sentence != "\u2502") {
+      constexpr std::string_view kBeforeName = ", in check \"";
+      if (const std::size_t at = sentence.find(kBeforeName); at != std::string_view::npos) {
+        sentence.remove_prefix(at + kBeforeName.size());
+        remarks_.failed_checks.back() += std::format(".{}", take_until(sentence, "\""));
+      }
+      in_failed_check_ = false;
+    }
+  }
+
   Result<> read_outputs(Lines& lines, std::size_t heading_line) {
     if (!output_follows(lines)) return fail_at(heading_line, "the outputs that are announced here are cut off");
     while (output_follows(lines)) writer_.add_output(TRY(diffs_.read_output(lines)));
+    has_outputs_ = true;
     found_plan_ = true;
     return {};
   }
@@ -112,7 +142,7 @@ class PlanReader {
   Result<> add(Resource resource) {
     found_plan_ = true;
     if (resource.section == Resource::Section::kDeferred) {
-      ++deferred_;
+      remarks_.deferred.push_back(std::move(resource.address));
       return {};
     }
     // A move has the same heading in both sections.
@@ -126,7 +156,7 @@ class PlanReader {
     if (unconfirmed) {
       out.push_back(std::format("No \"Plan:\" line confirms that the plan from line {} is whole.", *unconfirmed));
     }
-    if (first_error_ && !errored_) {
+    if (first_error_ && !remarks_.errored) {
       out.push_back(std::format("Line {} reports an error, so a plan may be missing.", *first_error_));
     }
     if (tally_.plans() > 1) {
@@ -135,9 +165,6 @@ class PlanReader {
     if (const auto line = diffs_.doubtful_heredoc()) {
       out.push_back(std::format(
           "The multi-line string on line {} has lost its indentation, so a leading dash is read as a removal.", *line));
-    }
-    if (deferred_ > 0) {
-      out.push_back(std::format("The plan defers {}, not shown here.", counted(deferred_, "change")));
     }
     if (invocations_ > 0) {
       out.push_back(std::format("The plan invokes {}, not shown here.", counted(invocations_, "action")));
@@ -150,20 +177,67 @@ class PlanReader {
   PlanWriter writer_;
   bool found_plan_ = false;
   bool has_headings_ = false;
-  bool errored_ = false;
+  bool has_outputs_ = false;
+  bool in_failed_check_ = false;
+  Remarks remarks_;
   bool in_drift_ = false;
   std::optional<std::size_t> first_error_;
-  std::size_t deferred_ = 0;
   std::size_t invocations_ = 0;
 };
+
+// The sources of one unit.
+struct Speaker {
+  std::string unit;
+  bool is_engine = false;
+  std::size_t size = 0;
+  std::vector<Lines> streams;
+};
+
+std::vector<Speaker> speakers_of(const std::vector<Source>& sources) {
+  std::vector<Speaker> speakers;
+  std::map<std::string_view, std::size_t> index_of;
+  for (const Source& source : sources) {
+    const auto [place, is_new] = index_of.try_emplace(source.unit, speakers.size());
+    if (is_new) speakers.push_back({source.unit});
+    Speaker& speaker = speakers[place->second];
+    speaker.is_engine = speaker.is_engine || source.is_engine;
+    speaker.streams.emplace_back(source.lines);
+    for (const Line& line : source.lines) speaker.size += line.text.size() + 1;
+  }
+  return speakers;
+}
+
+// Nothing if the speaker has no plan, and need not have one.
+std::optional<Result<TextPlan>> plan_of(const Speaker& speaker) {
+  PlanReader reader(speaker.size);
+  for (const Lines lines : speaker.streams) {
+    if (const Result<> read = reader.read(lines); !read) return std::unexpected(read.error());
+  }
+  const bool is_expected = !speaker.unit.empty() && (speaker.is_engine || reader.first_error());
+  const bool has_own_plan = reader.has_own_plan();
+  Result<TextPlan> plan = std::move(reader).finish();
+  const bool counts = is_expected || has_own_plan || (plan && !speaker.unit.empty());
+  return counts ? std::optional(std::move(plan)) : std::nullopt;
+}
 
 }  // namespace
 }  // namespace text
 
-Result<TextPlan> read_plan_text(std::string_view text) {
+Result<std::vector<TextUnit>> read_units(std::string_view text) {
+  const std::vector<text::Source> sources = text::untangle_log(text);
+  std::vector<TextUnit> units;
+  if (const std::vector<text::Speaker> speakers = text::speakers_of(sources); speakers.size() > 1) {
+    for (const text::Speaker& speaker : speakers) {
+      if (std::optional<Result<TextPlan>> plan = text::plan_of(speaker))
+        units.push_back({speaker.unit.empty() ? "(no unit)" : speaker.unit, *std::move(plan)});
+    }
+  }
+  if (units.size() > 1) return units;
   text::PlanReader reader(text.size());
-  for (const auto& lines : text::untangle_log(text)) TRY(reader.read(lines));
-  return std::move(reader).finish();
+  for (const text::Source& source : sources) TRY(reader.read(source.lines));
+  units.clear();
+  units.emplace_back("", TRY(std::move(reader).finish()));
+  return units;
 }
 
 }  // namespace tfkeep::review

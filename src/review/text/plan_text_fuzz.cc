@@ -12,11 +12,15 @@ namespace tfkeep::review {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const std::vector<Rule> rules = load_rules().value();
-  const Result<TextPlan> plan = read_plan_text({reinterpret_cast<const char*>(data), size});
-  assert(plan || failed_with(plan, Code::kInvalid));
-  if (!plan) return 0;
+  const Result<std::vector<TextUnit>> units = read_units({reinterpret_cast<const char*>(data), size});
+  assert(units || failed_with(units, Code::kInvalid));
+  if (!units) return 0;
 
-  const Result<Report> report = review({.json = plan->json, .is_partial = true, .notes = plan->notes}, rules);
+  std::vector<Input> inputs;
+  for (const auto& [name, plan] : *units) {
+    if (plan) inputs.push_back({.json = plan->json, .is_partial = true, .notes = plan->notes, .unit = name});
+  }
+  const Result<Report> report = review(inputs, rules);
   assert(report);
   assert(json::Document::parse(to_json(*report)));
   assert(!to_text(*report).contains('\x1b'));

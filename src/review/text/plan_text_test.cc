@@ -38,6 +38,8 @@ constexpr std::string_view kPlan = R"(Terraform will perform the following actio
 Plan: 0 to add, 1 to change, 0 to destroy.
 )";
 
+Result<TextPlan> read_plan_text(std::string_view text) { return TRY(read_units(text)).at(0).plan; }
+
 std::string json_of(std::string_view text) { return must(read_plan_text(text)).json; }
 
 // The JSON at a path such as "resource_changes/0/address", with ' for the double quotes that are not escaped.
@@ -342,14 +344,17 @@ TEST(PlanTextLogs, LostIndentationCostsOnlyANoteAboutHeredocs) {
   EXPECT_THAT(plan.notes, ElementsAre(HasSubstr("line 10 has lost its indentation")));
 }
 
-TEST(PlanTextLogs, InterleavedUnitsAreReadOneAfterTheOther) {
-  const auto plan = must(read_plan_text(each_line(kPlan, [](std::string_view line) {
+TEST(PlanTextLogs, InterleavedUnitsAreReadApart) {
+  const auto units = must(read_units(each_line(kPlan, [](std::string_view line) {
     return std::format(
         "12:00:00.000 STDOUT [a] tofu: {}\n12:00:00.000 INFO   [a] Waiting\n12:00:00.000 STDOUT [b] tofu: {}", line,
         replaced(line, "443", "8443"));
   })));
-  EXPECT_EQ(plan.json, json_of(std::string(kPlan) + replaced(kPlan, "443", "8443")));
-  EXPECT_THAT(plan.notes, ElementsAre(HasSubstr("2 plans")));
+  ASSERT_EQ(units.size(), 2);
+  EXPECT_EQ(units[1].name, "b");
+  EXPECT_EQ(must(units[0].plan).json, json_of(kPlan));
+  EXPECT_EQ(must(units[1].plan).json, json_of(replaced(kPlan, "443", "8443")));
+  EXPECT_THAT(must(read_plan_text(std::format("{0}{0}", kPlan))).notes, ElementsAre(HasSubstr("2 plans")));
 }
 
 TEST(PlanTextChecks, CountsThatDifferAreRefused) {
@@ -399,7 +404,8 @@ TEST(PlanTextChecks, AnErrorElsewhereInTheLogIsNoted) {
 TEST(PlanTextChecks, DeferralsAndActionsAreNoted) {
   const std::string text = replaced(kPlan, "Plan:", "action \"x\" \"y\" {\nconfig {\n+ a = 1\n}\n}\nPlan:") +
                            resource("a_b.d was deferred\n# (because the configuration is unknown)", "+");
-  EXPECT_THAT(must(read_plan_text(text)).notes, ElementsAre(HasSubstr("defers 1"), HasSubstr("invokes 1")));
+  EXPECT_THAT(must(read_plan_text(text)).notes, ElementsAre(HasSubstr("invokes 1")));
+  EXPECT_THAT(at(text, "deferred_changes/0/resource_change/address"), HasSubstr("a_b."));
 }
 
 TEST(PlanTextLimits, NestingStopsAtTwoHundred) {

@@ -47,6 +47,16 @@ void write_change_members(json::Writer& out, Action action, const Sides& sides) 
   write_mirror(out.key("after_sensitive"), sides.after, &Value::sensitive);
 }
 
+// `opening` opens two objects, the inner of which has the address.
+void write_addresses(json::Writer& out, std::string_view key, const std::vector<std::string>& addresses,
+                     std::string_view opening) {
+  if (addresses.empty()) return;
+  out.key(key).open(json::Kind::kArray);
+  for (const std::string& address : addresses)
+    out.raw(std::format("{}{}}}}}", opening, json::quote(valid_utf8(address))));
+  out.close(json::Kind::kArray);
+}
+
 std::string closed(json::Writer& out, json::Kind container) {
   out.close(container);
   return std::move(out).finish();
@@ -120,14 +130,17 @@ void PlanWriter::add_output(const Entry& output) {
   outputs_.close(json::Kind::kObject);
 }
 
-std::string PlanWriter::finish(bool errored) && {
+std::string PlanWriter::finish(const Remarks& remarks) && {
   json::Writer out(json::Writer::Style::kCompact);
   out.open(json::Kind::kObject);
   out.key("format_version").string("1.2");
   out.key("resource_changes").raw(closed(changes_, json::Kind::kArray));
   out.key("resource_drift").raw(closed(drift_, json::Kind::kArray));
   out.key("output_changes").raw(closed(outputs_, json::Kind::kObject));
-  if (errored) out.key("errored").raw("true");
+  if (remarks.errored) out.key("errored").raw("true");
+  if (remarks.is_targeted) out.key("complete").raw("false");
+  write_addresses(out, "checks", remarks.failed_checks, R"({"status":"fail","address":{"to_display":)");
+  write_addresses(out, "deferred_changes", remarks.deferred, R"({"resource_change":{"address":)");
   return closed(out, json::Kind::kObject);
 }
 

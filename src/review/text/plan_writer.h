@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "base/result.h"
 #include "json/writer.h"
@@ -10,6 +11,14 @@
 #include "review/text/sides.h"
 
 namespace tfkeep::review::text {
+
+// What a plan says beside its changes.
+struct Remarks {
+  bool errored = false;
+  bool is_targeted = false;
+  std::vector<std::string> failed_checks;  // Their addresses.
+  std::vector<std::string> deferred;
+};
 
 // Writes changes, one at a time, in the shape of `show -json`.
 class PlanWriter {
@@ -21,7 +30,7 @@ class PlanWriter {
   // A name that an earlier plan used gets a number: "url (2)".
   void add_output(const Entry& output);
 
-  std::string finish(bool errored) &&;
+  std::string finish(const Remarks& remarks) &&;
 
  private:
   bool write_replace_paths(json::Writer& out, const Value& value, std::string& path);

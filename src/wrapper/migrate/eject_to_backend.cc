@@ -1,7 +1,7 @@
 #include <format>
 
 #include "base/text.h"
-#include "tfstate/diff.h"
+#include "review/state_diff.h"
 #include "wrapper/fence/fence.h"
 #include "wrapper/migrate/eject.h"
 #include "wrapper/project/guards.h"
@@ -44,7 +44,7 @@ Result<BackendSettings> own_settings(const Project& project, const engine::Comma
 }
 
 bool has_same_contents(std::string_view one, std::string_view other) {
-  const Result<std::vector<tfstate::ObjectChange>> changes = tfstate::diff_states(one, other);
+  const Result<std::vector<review::ObjectChange>> changes = review::diff_states(one, other, /*exact=*/true);
   return changes && changes->empty();
 }
 

@@ -9,8 +9,8 @@
 namespace tfkeep::wrapper {
 namespace {
 
-tfstate::ChangeKind kind_of_change(const Message& change) {
-  using enum tfstate::ChangeKind;
+review::ChangeKind kind_of_change(const Message& change) {
+  using enum review::ChangeKind;
   if (change.at("kind") == to_string(kAdd)) return kAdd;
   return change.at("kind") == to_string(kRemove) ? kRemove : kChange;
 }
@@ -126,18 +126,23 @@ Result<std::vector<tfstate::SecretLocation>> ServerWorkspace::secrets(Number ver
   });
 }
 
-Result<std::vector<tfstate::ObjectChange>> ServerWorkspace::diff(Number from, Number to) const {
-  using Found = std::vector<tfstate::ObjectChange>;
-  const std::string text = TRY(get(from, std::format("/diff/{}", TRY(number_of(to)))));
+Result<std::vector<review::ObjectChange>> ServerWorkspace::diff(Number from, Number to, bool exact) const {
+  using Found = std::vector<review::ObjectChange>;
+  const std::string text = TRY(get(from, std::format("/diff/{}?exact={}", TRY(number_of(to)), exact)));
   return json::decode(text, "the server's answer", [](const Message& all) -> Result<Found> {
     Found found;
     for (const Message& object : all) {
-      found.push_back({.kind = kind_of_change(object), .address = object.at("address")});
+      found.push_back(
+          {.kind = kind_of_change(object), .address = object.at("address"), .set_aside = object.at("set_aside")});
       for (const Message& one : object.at("changes")) {
         found.back().values.push_back({.kind = kind_of_change(one),
                                        .path = one.at("path"),
                                        .before = text_unless_null(one.at("before")),
-                                       .after = text_unless_null(one.at("after"))});
+                                       .after = text_unless_null(one.at("after")),
+                                       .label = one.at("label"),
+                                       .lines = one.at("lines"),
+                                       .moves = one.at("moves")});
+        std::erase(found.back().values.back().lines, "");
       }
     }
     return found;

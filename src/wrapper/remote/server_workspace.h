@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tfstate/diff.h"
+#include "review/state_diff.h"
 #include "tfstate/inventory.h"
 #include "wrapper/remote/tfe_host.h"
 
@@ -38,7 +38,7 @@ class ServerWorkspace {
   Result<std::string> read(Number version) const { return get(version, ""); }
   Result<std::string> view() const { return get(std::nullopt, "/view"); }
   Result<std::vector<tfstate::SecretLocation>> secrets(Number version) const;
-  Result<std::vector<tfstate::ObjectChange>> diff(Number from, Number to) const;
+  Result<std::vector<review::ObjectChange>> diff(Number from, Number to, bool exact) const;
 
   struct RolledBack {
     std::uint64_t version = 0;

@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "review/state_diff.h"
 #include "server/web/descriptions.h"
 #include "server/web/route.h"
-#include "tfstate/diff.h"
 #include "tfstate/inventory.h"
 #include "tfstate/mask.h"
 
@@ -55,20 +55,25 @@ Result<Response> diff_versions(Call& call) {
   const state::Version to = TRY(numbered(state, call.part("other")));
   const GuardedState::Bodies read = TRY(state.read_to_mask({from, to}, "diff"));
   const SharedMasker masker = TRY(call.services.variables.masker(call.access.workspace));
-  const auto side = [&](const std::optional<std::string>& value) {
-    if (!value) return Message();
-    return Message(masker->mask(*value) == *value ? *value : json::to_text(tfstate::kHidden));
-  };
+  const bool exact = call.request.query("exact") == "true";
+  const auto side = [](const std::optional<std::string>& value) { return value ? Message(*value) : Message(); };
   Message all = Message::array();
-  for (const tfstate::ObjectChange& object : TRY(tfstate::diff_states(read.bodies[0], read.bodies[1]))) {
+  for (review::ObjectChange& found : TRY(review::diff_states(read.bodies[0], read.bodies[1], exact))) {
+    const review::ObjectChange object = review::masked(std::move(found), *masker);
     Message changes = Message::array();
-    for (const tfstate::ValueChange& one : object.values) {
+    for (const review::ValueChange& one : object.values) {
       changes.push_back({{"kind", to_string(one.kind)},
-                         {"path", masker->mask(one.path)},
+                         {"path", one.path},
+                         {"label", one.label},
                          {"before", side(one.before)},
-                         {"after", side(one.after)}});
+                         {"after", side(one.after)},
+                         {"lines", one.lines},
+                         {"moves", one.moves}});
     }
-    all.push_back({{"kind", to_string(object.kind)}, {"address", masker->mask(object.address)}, {"changes", changes}});
+    all.push_back({{"kind", to_string(object.kind)},
+                   {"address", object.address},
+                   {"changes", changes},
+                   {"set_aside", object.set_aside}});
   }
   return json_response(all);
 }

@@ -1,11 +1,13 @@
 // A workspace's versions: listing, comparing, going back, and deciding on states that are set aside.
 #include <format>
+#include <ranges>
 
+#include "review/diff/excerpt.h"
+#include "review/state_diff.h"
 #include "server/runs/authors.h"
 #include "server/web/console/console.h"
 #include "server/web/console/shown_value.h"
 #include "server/web/descriptions.h"
-#include "tfstate/diff.h"
 
 namespace tfkeep::server::console {
 namespace {
@@ -28,15 +30,32 @@ Result<Response> history(Call& call) {
                             {"list", std::move(list)}});
 }
 
-Message describe_change(const tfstate::ObjectChange& change, const secrets::Masker& masker) {
+Message describe_lines(const std::vector<std::string>& lines) {
+  constexpr std::size_t kMostLines = 500;
+  Message all = Message::array();
+  for (const std::string& line : lines | std::views::take(kMostLines))
+    all.push_back({{"sign", line.substr(0, 1)}, {"text", line.substr(1, kLongestShown)}});
+  if (lines.size() > kMostLines)
+    all.push_back(
+        {{"sign", "@"}, {"text", counted(lines.size() - kMostLines, "more line") + ", which tfkeep diff shows"}});
+  return all;
+}
+
+Message describe_change(const review::ObjectChange& found, const secrets::Masker& masker) {
+  review::ObjectChange change = review::masked(found, masker);
   const auto side = [&](const std::optional<std::string>& json) {
     return json ? shown_value(*json, masker) : Message();
   };
   Message values = Message::array();
-  for (const tfstate::ValueChange& one : change.values) {
-    values.push_back({{"path", masker.mask(one.path)}, {"before", side(one.before)}, {"after", side(one.after)}});
+  for (review::ValueChange& one : change.values) {
+    if (one.before && one.after) std::tie(*one.before, *one.after) = review::excerpts(*one.before, *one.after);
+    values.push_back({{"path", one.label},
+                      {"before", side(one.before)},
+                      {"after", side(one.after)},
+                      {"lines", describe_lines(review::with_excerpts(one.lines))},
+                      {"moves", one.moves}});
   }
-  return {{"kind", to_string(change.kind)}, {"address", masker.mask(change.address)}, {"values", std::move(values)}};
+  return {{"kind", to_string(change.kind)}, {"address", change.address}, {"values", std::move(values)}};
 }
 
 Result<Response> compare(Call& call) {
@@ -44,14 +63,21 @@ Result<Response> compare(Call& call) {
   const state::Version from = TRY(state.describe(asked_number(call, "from")));
   const state::Version to = TRY(state.describe(asked_number(call, "to")));
   const GuardedState::Bodies read = TRY(state.read_to_mask({from, to}, "diff"));
-  const std::vector<tfstate::ObjectChange> changes = TRY(tfstate::diff_states(read.bodies[0], read.bodies[1]));
+  const bool exact = call.request.query("exact") == "true";
+  std::vector<review::ObjectChange> changes = TRY(review::diff_states(read.bodies[0], read.bodies[1], exact));
+  std::size_t set_aside = 0;
+  for (const review::ObjectChange& one : changes) set_aside += one.set_aside;
+  std::erase_if(changes, [](const auto& one) { return one.kind == review::ChangeKind::kChange && one.values.empty(); });
   const auto masker = TRY(masker_of(call));
   const auto change = [&](std::size_t at) { return describe_change(changes[at], *masker); };
   const auto head = TRY(state.head());
   auto list = TRY(paged(call, changes.size(), change));
-  return show_in_workspace(
-      call, "diff",
-      {{"from", describe(from)}, {"to", describe(to)}, {"oldest", state.oldest(head)}, {"list", std::move(list)}});
+  return show_in_workspace(call, "diff",
+                           {{"from", describe(from)},
+                            {"to", describe(to)},
+                            {"oldest", state.oldest(head)},
+                            {"set_aside", set_aside == 0 ? "" : counted(set_aside, "difference")},
+                            {"list", std::move(list)}});
 }
 
 // The version that the viewer saw as the current one. Whatever has been written since is not written over.

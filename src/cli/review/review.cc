@@ -12,9 +12,11 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "crypto/age.h"
+#include "cli/review/plan_files.h"
 #include "review/format/format.h"
+#include "review/text/encoding.h"
 #include "wrapper/run/plan_json.h"
+#include "wrapper/run/provider_sets.h"
 
 namespace tfkeep::cli {
 namespace {
@@ -24,14 +26,15 @@ using review::Report;
 using Format = std::function<std::string(const Report&)>;
 
 struct Review : Invocation {
-  std::optional<std::string> file = text(
-      {"FILE",
-       "a saved plan, its JSON or its text; - for standard input; with none, read what is piped in, or else plan now"});
+  std::vector<std::string> files = texts({"FILE",
+                                          "a saved plan, its JSON or its text; a folder of them; - for standard input; "
+                                          "NAME=FILE names one; with none, read what is piped in, or else plan now"});
+  std::optional<std::string> title = text({"--title", "a heading for the report", "TEXT"});
   std::optional<std::string> format = text({"--format", "text, markdown, json, html or sarif", "FORMAT"});
   bool as_json = json_flag();
-  std::vector<std::string> fail_on =
-      texts({"--fail-on", "exit with 2 on major, minor, patch, destroy, leak, risk or violation", "WHAT"});
-  bool exact = flag({"--exact", "show every change, even those that only reflect a provider's defaults"});
+  std::vector<std::string> fail_on = texts(
+      {"--fail-on", "exit with 2 on major, minor, patch, destroy, leak, risk, violation, check or incomplete", "WHAT"});
+  bool exact = flag({"--exact", "show every change, even of order, spelling, defaults or copies"});
   bool color = flag({"--color", "colour the text, even if it goes to no terminal"});
   bool no_color = flag({"--no-color", "never colour it"});
   std::vector<std::string> dashes = texts({"--", "Arguments after -- go to `plan`."}, Count::kAfterDashes);
@@ -43,7 +46,7 @@ Result<Format> format_of(const Review& given) {
   if (name == "html") return review::to_html;
   if (name == "markdown" || name == "md") return [](const Report& report) { return review::to_markdown(report); };
   if (name == "sarif") {
-    const std::string file = given.file.value_or("-");
+    const std::string file = given.files.size() == 1 ? given.files[0] : "-";
     return std::bind_back(review::to_sarif, file == "-" ? "plan" : file);
   }
   if (name != "text") {
@@ -67,11 +70,14 @@ Result<Gate> gate_named(std::string name) {
   if (name == "leak") return Gate{name, [](const Report& report) { return !report.leaks.empty(); }};
   if (name == "risk") return Gate{name, [](const Report& report) { return !report.risks.empty(); }};
   if (name == "violation") return Gate{name, [](const Report& report) { return !report.violations.empty(); }};
+  if (name == "check") return Gate{name, [](const Report& report) { return !report.checks.empty(); }};
+  if (name == "incomplete") return Gate{name, &Report::incomplete};
   if (const auto least = review::parse_verdict(name); least > review::Verdict::kNone) {
     return Gate{name, [least](const Report& report) { return report.verdict >= least; }};
   }
-  return fail(Code::kInvalid, std::format("--fail-on does not know \"{}\"", name),
-              "Use major, minor, patch, destroy, leak, risk or violation, with commas between several.");
+  return fail(
+      Code::kInvalid, std::format("--fail-on does not know \"{}\"", name),
+      "Use major, minor, patch, destroy, leak, risk, violation, check or incomplete, with commas between several.");
 }
 
 Result<std::vector<Gate>> gates_of(const Review& given) {
@@ -93,33 +99,40 @@ bool is_input_redirected() {
   return ::fstat(STDIN_FILENO, &input) == 0 && (S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode));
 }
 
-// What the user gave us to review; nothing if we are to plan.
-Result<std::optional<std::string>> given_plan(const Review& given) {
-  const std::optional<std::string> name = given.file;
-  if (name && !given.dashes.empty()) {
+Result<std::vector<review::Input>> inputs_of(const Review& given) {
+  if (!given.files.empty() && !given.dashes.empty()) {
     return fail(Code::kInvalid, "arguments for `plan` make no sense with a plan that is made",
                 "Leave one of them out.");
   }
-  if (name && name != "-") return read_file(given.file_named(*name));
-  if (!name && (!given.dashes.empty() || !is_input_redirected())) return std::nullopt;
-  std::string bytes = TRY(read_all(STDIN_FILENO, "standard input"));
-  return name || !bytes.empty() ? std::optional(std::move(bytes)) : std::nullopt;  // CI gives commands an empty pipe.
-}
-
-Result<review::Input> input_of(const Review& given) {
-  std::optional<std::string> plan = TRY(given_plan(given));
-  if (plan && !review::is_saved_plan(*plan) && !crypto::is_age_file(*plan)) return review::read_input(*std::move(plan));
+  if (!given.files.empty()) return plans_named(given.files, given);
+  if (given.dashes.empty() && is_input_redirected()) {
+    std::string bytes = TRY(read_all(STDIN_FILENO, "standard input"));
+    if (!bytes.empty()) return plans_in(std::move(bytes), given);  // CI gives commands an empty pipe.
+  }
   Project project = TRY(given.project());
   std::vector<std::string> arguments(std::from_range, given.dashes | std::views::drop(1));
-  return review::read_input(TRY(plan ? wrapper::show_plan(project, given.global, *plan)
-                                     : wrapper::plan_now(project, given.global, std::move(arguments))));
+  auto inputs = TRY(review::read_inputs(TRY(wrapper::plan_now(project, given.global, std::move(arguments)))));
+  inputs.front().ask_for_sets = TRY(wrapper::sets_of_installed_providers(project));
+  return inputs;
+}
+
+Result<> check_all_were_read(const Report& report) {
+  std::vector<std::string> unread;
+  for (const review::Unit& unit : report.units) {
+    if (!unit.problem.empty()) unread.push_back(unit.name);
+  }
+  if (unread.empty()) return {};
+  return fail(Code::kInvalid,
+              std::format("{} could not be reviewed: {}", counted(unread.size(), "unit"), join_first(5, unread, ", ")),
+              "The report's notes say why.");
 }
 
 Result<int> run_review(const Review& given) {
   const Format format = TRY(format_of(given));
   const std::vector<Gate> gates = TRY(gates_of(given));
   const std::vector<review::Rule> rules = TRY(rules_of(given));
-  const Report report = TRY(review::review(TRY(input_of(given)), rules, given.exact));
+  Report report = TRY(review::review(TRY(inputs_of(given)), rules, given.exact));
+  report.title = review::text::valid_utf8(given.title.value_or(""));
   TRY(print(format(report)));
 
   const auto closed = std::ranges::find_if(gates, [&](const Gate& gate) { return gate.is_closed_to(report); });
@@ -127,6 +140,7 @@ Result<int> run_review(const Review& given) {
     given.console().notice(std::format("this plan fails --fail-on {}", closed->name));
     return kGateClosed;
   }
+  TRY(check_all_were_read(report));
   if (report.errored && !gates.empty()) {
     return fail(Code::kFailed, "planning failed, so --fail-on cannot pass this plan", "Mend the error and plan again.");
   }

@@ -1,11 +1,11 @@
-#include "secrets/needles.h"
+#include "secrets/scan/needles.h"
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
 
 #include "base/hash.h"
-#include "secrets/characters.h"
+#include "secrets/scan/characters.h"
 
 namespace tfkeep::secrets {
 namespace {
@@ -45,10 +45,13 @@ void Needles::add(std::string_view needle, Reason reason) {
   if (needle.size() >= kShortestInText) shortest_ = std::min(shortest_, needle.size());
 }
 
-std::optional<Reason> Needles::find_in(std::string_view text) const {
+std::optional<Reason> Needles::scan(std::string_view text, auto accepts) const {
   if (needles_.empty()) return std::nullopt;
   if (index_.count < needles_.size()) update_index();
-  if (text.size() < kShortestInText) return find(text);
+  if (text.size() < kShortestInText) {
+    const std::optional<Reason> reason = find(text);
+    return reason && accepts(text) ? reason : std::nullopt;
+  }
   const std::span<const std::uint32_t> tags = index_.tags;
   for (std::size_t start = 0; start + shortest_ <= text.size(); ++start) {
     const auto [place, tag] = hash_start(text.data() + start, tags.size());
@@ -57,10 +60,22 @@ std::optional<Reason> Needles::find_in(std::string_view text) const {
       const std::size_t length = static_cast<std::size_t>(std::countr_zero(lengths)) + 1;
       if (start + length > text.size()) break;
       if (length < kShortestInWord && is_inside_word(text, start, start + length)) continue;
-      if (const std::optional<Reason> reason = find(text.substr(start, length))) return reason;
+      const std::string_view candidate = text.substr(start, length);
+      if (const std::optional<Reason> reason = find(candidate); reason && accepts(candidate)) return reason;
     }
   }
   return std::nullopt;
+}
+
+std::optional<Reason> Needles::find_in(std::string_view text) const {
+  return scan(text, [](std::string_view /*found*/) { return true; });
+}
+
+void Needles::for_each_in(std::string_view text, const std::function<void(std::string_view)>& visit) const {
+  scan(text, [&](std::string_view found) {
+    visit(found);
+    return false;
+  });
 }
 
 std::size_t Needles::place_of(std::string_view bytes, std::uint32_t hash) const {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,9 @@ struct Decoding {
 // in any part of it, layer upon layer. Returns false if it stopped at the limit above, with forms unseen.
 [[nodiscard]] bool for_each_form(std::string_view text, Decoding decoding,
                                  const std::function<void(std::string_view)>& visit);
+
+// What `bytes` hold, if they are one whole gzip stream of at most `limit` bytes.
+std::optional<std::string> gunzip_whole(std::string_view bytes, std::size_t limit);
 
 // `digits` are of either base64 alphabet, without padding. Bits left over are dropped.
 std::string decode_base64(std::string_view digits);

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 from harness.files import files_below
@@ -63,11 +64,11 @@ def test_every_form_of_one_plan_gives_the_same_change(engine, pod):
         (["--", *FEWER], b""),
     ]:
         report = pod.run("review", "--json", *arguments, stdin=stdin).json()
-        assert changes(report) == ["remove input.mount[name=socket]", "change output"]
+        assert changes(report) == ["remove input.mount[name=socket]"]
         assert not report["partial"]
 
     from_text = pod.run("review", "--json", "-", stdin=text).json()
-    assert changes(from_text) == ["remove input.mount[name=socket]", "change output"]
+    assert changes(from_text) == ["remove input.mount[name=socket]"]
     assert from_text["partial"]
 
 
@@ -208,3 +209,52 @@ def test_every_plan_in_text_has_the_engines_counts(stack, corpus):
     assert len(files) > 10
     for file in files:
         assert counts(stack.run("review", file, "--json").json()) == engine_counts(file.read_text()), file
+
+
+COMPLAINTS = sorted((Path(__file__).parent.parent / "fixtures/complaints").glob("*.json"))
+
+
+@pytest.mark.parametrize("file", COMPLAINTS, ids=lambda file: file.stem)
+def test_a_plan_that_people_have_complained_of_comes_out_right(stack, file):
+    case = json.loads(file.read_text())
+    plan = json.dumps(case["plan"]).encode()
+    text, report = stack.run("review", stdin=plan).out, stack.run("review", "--json", stdin=plan).json()
+    assert [len(re.findall(pattern, text)) for pattern in case["shows"]] == [1] * len(case["shows"]), text
+    assert [pattern for pattern in case["hides"] if re.search(pattern, text)] == [], text
+    assert report["verdict"] in case["verdicts"]
+    for kind in {"risk", "leak"} & case.keys():
+        assert bool(report[f"{kind}s"]) == case[kind]
+
+
+CHECKED = """
+variable "stage" { default = "prod" }
+resource "terraform_data" "a" { input = var.stage }
+resource "terraform_data" "b" {}
+check "stage" {
+  assert {
+    condition     = var.stage == "prod"
+    error_message = "wrong stage"
+  }
+}
+"""
+
+
+def test_a_failed_check_and_a_target_are_said_as_the_engine_says_them(engine, machine):
+    stack = machine.stack(main=CHECKED)
+    first = stack.run("review", "--", "-target=terraform_data.a").out
+    assert "-target" in first
+    stack.apply()
+    stack.run("review", "--fail-on", "check,incomplete")
+    failing = stack.run("review", "--fail-on", "check", "--", "-var=stage=dev", code=2).out
+    assert "check.stage: fails its check: wrong stage" in failing
+    targeted = ("-var=stage=dev", "-target=terraform_data.a")
+    assert stack.run("review", "--json", "--fail-on", "incomplete", "--", *targeted, code=2).json()["incomplete"]
+    for whole in ("-destroy", "-refresh-only"):
+        assert "-target" not in stack.run("review", "--fail-on", "incomplete", "--", whole).out
+
+    for colour in ([], ["-no-color"]):
+        text = stack.run("plan", "-var=stage=dev", *colour).stdout
+        assert [check["address"] for check in stack.run("review", "--json", stdin=text).json()["checks"]] == [
+            "check.stage"
+        ]
+        assert stack.run("review", "--json", stdin=stack.run("plan", *targeted, *colour).stdout).json()["incomplete"]

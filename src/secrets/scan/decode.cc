@@ -1,4 +1,4 @@
-#include "secrets/decode.h"
+#include "secrets/scan/decode.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -10,7 +10,7 @@
 
 #include "base/handle.h"
 #include "base/text.h"
-#include "secrets/characters.h"
+#include "secrets/scan/characters.h"
 
 // The decoders in crypto/ accept one exact form. These take whatever can be salvaged from the middle of other text.
 namespace tfkeep::secrets {
@@ -100,8 +100,14 @@ std::optional<std::string> unescape(std::string_view text, char introducer, auto
   return changed ? std::optional(std::move(out.append(text))) : std::nullopt;
 }
 
-// As much as can be read, even of a damaged stream, but not much more than `limit`. What follows the stream is kept.
-std::string gunzip(std::string_view compressed, std::size_t limit) {
+struct Inflated {
+  std::string bytes;
+  std::string_view rest;  // What was not read.
+  bool is_whole = false;
+};
+
+// As much as can be read, even of a damaged stream, but not much more than `limit`.
+Inflated gunzip(std::string_view compressed, std::size_t limit) {
   z_stream stream{};
   stream.next_in = reinterpret_cast<const Bytef*>(compressed.data());
   stream.avail_in = static_cast<uInt>(std::min<std::size_t>(compressed.size(), UINT32_MAX));
@@ -111,13 +117,14 @@ std::string gunzip(std::string_view compressed, std::size_t limit) {
 
   std::string out;
   std::array<char, 4096> chunk{};
-  for (int status = Z_OK; status == Z_OK && out.size() <= limit;) {
+  int status = Z_OK;
+  while (status == Z_OK && out.size() <= limit) {
     stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
     stream.avail_out = chunk.size();
     status = inflate(&stream, Z_NO_FLUSH);
     out.append(chunk.data(), chunk.size() - stream.avail_out);
   }
-  return out.append(compressed.substr(stream.total_in));
+  return {std::move(out), compressed.substr(stream.total_in), status == Z_STREAM_END};
 }
 
 bool starts_like_text_or_gzip(std::string_view bytes) {
@@ -148,7 +155,8 @@ class Peeler {
   // Adds the forms that are one layer below `form`.
   void peel(std::string_view form) {
     if (const std::size_t gzip = form.find(kGzipMagic); gzip != std::string_view::npos) {
-      add(gunzip(form.substr(gzip), budget_));
+      Inflated inflated = gunzip(form.substr(gzip), budget_);
+      add(std::move(inflated.bytes.append(inflated.rest)));
       form = form.substr(0, gzip);
     }
     // Escapes can interrupt base64, so that waits until they are gone.
@@ -216,6 +224,13 @@ bool for_each_form(std::string_view text, Decoding decoding, const std::function
     if (!peeler.over_budget()) peeler.peel(*form);
   }
   return !peeler.over_budget();
+}
+
+std::optional<std::string> gunzip_whole(std::string_view bytes, std::size_t limit) {
+  if (!bytes.starts_with(kGzipMagic)) return std::nullopt;
+  Inflated inflated = gunzip(bytes, limit);
+  if (!inflated.is_whole || !inflated.rest.empty() || inflated.bytes.size() > limit) return std::nullopt;
+  return std::move(inflated.bytes);
 }
 
 std::string decode_base64(std::string_view digits) {

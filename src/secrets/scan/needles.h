@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,19 +22,21 @@ namespace tfkeep::secrets {
 class Needles {
  public:
   static constexpr std::size_t kShortestInText = 4;
+  static constexpr std::size_t kLongest = 64;
 
   // Adding a needle again keeps the first reason.
   void add(std::string_view needle, Reason reason);
 
   // The reason of some needle that is in `text`.
   std::optional<Reason> find_in(std::string_view text) const;
+  // Calls `visit` with each part of `text` that is a needle.
+  void for_each_in(std::string_view text, const std::function<void(std::string_view)>& visit) const;
 
   // No text shorter than this has a needle as a part of it.
   std::size_t shortest() const { return shortest_; }
 
  private:
   static constexpr std::size_t kShortestInWord = 6;
-  static constexpr std::size_t kLongest = 64;
 
   struct Needle {
     std::size_t offset;  // In `bytes_`.
@@ -58,6 +61,8 @@ class Needles {
   // The place in the table that has `bytes`, or else the free one where they belong.
   std::size_t place_of(std::string_view bytes, std::uint32_t hash) const;
   void update_index() const;
+  // The reason of the first needle that `accepts`.
+  std::optional<Reason> scan(std::string_view text, auto accepts) const;
   std::optional<Reason> find(std::string_view candidate) const;
 
   // A large state has tens of thousands of needles, so none has an allocation of its own.
