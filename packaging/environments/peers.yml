@@ -5,6 +5,7 @@ dependencies:
   - opentofu=1.11.5
   - terragrunt=1.0.6
   - terraform-provider-aws=6.46.0
+  - terraform-provider-helm=3.1.2
   - terraform-provider-kubernetes=3.1.0
   - terraform-provider-local=2.9.0
   - terraform-provider-null=3.3.0
