@@ -25,7 +25,7 @@ Message message_of(std::string_view text) {
 
 }  // namespace
 
-std::string to_sarif(std::span<const SarifResult> results, std::span<const std::string> notes) {
+std::string to_sarif(std::span<const SarifResult> results, std::span<const std::string> notes, bool is_successful) {
   Message rules = Message::array();
   Message entries = Message::array();
   Message notifications = Message::array();
@@ -48,7 +48,8 @@ std::string to_sarif(std::span<const SarifResult> results, std::span<const std::
 
   Message run;
   run["tool"]["driver"] = {{"name", "tfkeep"}, {"rules", std::move(rules)}};
-  run["invocations"][0] = {{"executionSuccessful", true}, {"toolExecutionNotifications", std::move(notifications)}};
+  run["invocations"][0] = {{"executionSuccessful", is_successful},
+                           {"toolExecutionNotifications", std::move(notifications)}};
   run["results"] = std::move(entries);
   return to_indented_text({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
                            {"version", "2.1.0"},

@@ -18,6 +18,7 @@ struct SarifResult {
 };
 
 // A SARIF 2.1.0 log of one run of tfkeep. No text in it is read as a link.
-std::string to_sarif(std::span<const SarifResult> results, std::span<const std::string> notes);
+std::string to_sarif(std::span<const SarifResult> results, std::span<const std::string> notes,
+                     bool is_successful = true);
 
 }  // namespace tfkeep::json

@@ -77,7 +77,7 @@ std::vector<JsonPlan> json_plans_in(std::string_view text) {
   for (std::size_t start = opens_as_json ? first : start_of_plan(text); start != kNotFound;
        start = start_of_plan(text)) {
     const std::size_t end = end_of_json(text, start);
-    const std::string_view prefix = text.substr(0, start).substr(text.substr(0, start).rfind('\n') + 1);
+    const std::string_view prefix = text.substr(0, start).substr(text.substr(0, start).find_last_of("\r\n") + 1);
     plans.push_back({text.substr(start, end - start), text::origin_of(prefix.substr(0, kLongestPrefix))});
     text.remove_prefix(end);
   }
@@ -105,9 +105,10 @@ std::vector<Input> units_without_json(std::string_view text, std::span<const Jso
   std::vector<Input> failed;
   for (const text::Source& source : text::untangle_log(rest.append(text))) {
     if (!source.is_engine || !known.insert(source.unit).second) continue;
-    failed.push_back(
-        {.unit = source.unit,
-         .failure = Error(Code::kInvalid, "the log has no plan in JSON for it", "Look there for its errors.")});
+    failed.push_back({.unit = source.unit,
+                      .failure = source.was_skipped ? text::skipped_unit()
+                                                    : Error(Code::kInvalid, "the log has no plan in JSON for it",
+                                                            "Look there for its errors.")});
   }
   return failed;
 }
@@ -119,6 +120,7 @@ Result<std::vector<Input>> inputs_of_text(std::string_view text) {
     if (unit.plan) {
       input.json = std::move(unit.plan->json);
       input.notes = std::move(unit.plan->notes);
+      input.errored = unit.plan->errored;
     } else {
       input.failure = unit.plan.error();
     }

@@ -14,6 +14,7 @@ namespace tfkeep::review {
 struct Input {
   std::string json;  // In the shape of `show -json`.
   bool is_partial = false;
+  bool errored = false;  // Its text says that planning failed.
   std::vector<std::string> notes;
   std::string unit;  // Its name, if it is one of several.
   std::string file;

@@ -28,6 +28,11 @@ std::string fix_for(const Subject& subject) {
   if (subject.type.empty()) return std::format("Set sensitive = true on the output. {}", kRotate);
   if (subject.after.is(Value::Kind::kNull))
     return std::format("It prints from state, so keep it out of logs. {}", kRotate);
+  if (subject.type == "terraform_data") {
+    return std::format(
+        "Its output prints even a sensitive input, so use triggers_replace with sensitive(), or pass only a hash. {}",
+        kRotate);
+  }
   return std::format("Wrap the value in sensitive(), or pass only its hash. {}", kRotate);
 }
 

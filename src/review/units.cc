@@ -58,7 +58,9 @@ void Combiner::add(Unit unit, Result<Report> report) {
   if (!report) {
     unit.problem = text::valid_utf8(report.error().message);
     unit.errored = all_.errored = true;
-    all_.notes.push_back(std::format("{} was not reviewed: {}. {}", unit.name, unit.problem, report.error().hint));
+    std::string why = std::format("{}. {}", unit.problem, report.error().hint);
+    std::ranges::replace(why, '\n', ' ');
+    failures_[std::string(trim(why))].push_back(unit.name);
     all_.units.push_back(std::move(unit));
     return;
   }
@@ -86,6 +88,10 @@ void Combiner::add(Unit unit, Result<Report> report) {
 }
 
 Report Combiner::finish() && {
+  for (const auto& [why, units] : failures_) {
+    all_.notes.push_back(std::format("{} {} not reviewed: {}", describe_units(units, all_.units),
+                                     units.size() == 1 ? "was" : "were", why));
+  }
   for (const auto& [note, units] : notes_) {
     const bool is_common = units.size() == all_.units.size();
     all_.notes.push_back(is_common ? note : std::format("In {}: {}", describe_units(units, all_.units), note));

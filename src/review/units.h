@@ -21,6 +21,7 @@ class Combiner {
   std::map<std::string, std::size_t> uses_;
   std::vector<std::pair<std::string, std::vector<std::string>>> notes_;  // Each with its units.
   std::map<std::string, std::size_t> place_of_note_;
+  std::map<std::string, std::vector<std::string>> failures_;  // The units that have each.
 };
 
 // Adds what is said of the report as a whole: the reasons for its verdict, and how much was set aside.

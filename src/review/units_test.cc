@@ -87,9 +87,32 @@ TEST(Units, ATerragruntLogIsSplitAndAFailedUnitIsNamed) {
   }
   log +=
       std::format("10:00:00.000 STDOUT [idle] tofu: {}10:00:00.000 STDERR [prod] tofu: Error: No such bucket\n", kIdle);
-  const Report report = report_on(log + "10:00:01.000 ERROR  Run failed\n");
-  EXPECT_THAT(units_of(report), ElementsAre("dev: minor", "cut: problem", "idle: none", "prod: problem"));
+  const Report report = report_on(log + R"(10:00:01.000 ERROR  [hcl] Error: Unsupported attribute
+10:00:01.000 STDERR [login] tofu: Error: Refused password Tr0ub4dor
+10:00:01.000 ERROR  Run failed
+* Unit '/live/app' did not run due to a failure in '/live/prod'
+* Unit '/live/web' did not run due to a failure in '/live/app'
+)");
+  EXPECT_THAT(units_of(report), ElementsAre("app: problem", "cut: problem", "dev: minor", "hcl: problem", "idle: none",
+                                            "login: problem", "prod: problem", "web: problem"));
   EXPECT_TRUE(report.errored);
+  EXPECT_THAT(all_formats(report),
+              AllOf(HasSubstr("### Verdict: error"), HasSubstr("app, web were not reviewed: it did not run"),
+                    HasSubstr("an error (Unsupported attribute)"), Not(HasSubstr("Tr0ub4dor")),
+                    HasSubstr("\"executionSuccessful\": false")));
+}
+
+TEST(Units, AChangeToAScriptIsSharedThoughTheLinesAroundItDiffer) {
+  std::vector<Input> inputs;
+  for (const std::string unit : {"dev", "prod"}) {
+    const auto script = [&](int version) {
+      return std::format("{{'v':'set -e\\nenter {}\\nget v{}\\n'}}", unit, version);
+    };
+    inputs.push_back({.json = update(script(1), script(2)), .unit = unit});
+  }
+  const std::string text = to_text(report_on_all(inputs));
+  EXPECT_EQ(times_in(text, "get v2"), 1);
+  EXPECT_THAT(text, AllOf(Not(HasSubstr("only in")), Not(HasSubstr("enter"))));
 }
 
 TEST(Units, AnAtlantisCommentIsSplitAndItsPiecesAreJoined) {
@@ -115,7 +138,7 @@ TEST(Units, WhatIsMissingFromALogIsAUnitThatWasNotReviewed) {
                   "### 1. dir: `a` workspace: `default`\n{0}Warning: Output length greater than max comment size. "
                   "Continued in next comment.\n### 3. dir: `c` workspace: `default`\n{0}",
                   kCreation))),
-              ElementsAre("a: minor", "c: minor", "(the next comment): problem"));
+              ElementsAre("(the next comment): problem", "a: minor", "c: minor"));
   EXPECT_THAT(units_of(report_on(std::format(
                   "10:00:00.000 STDOUT [a] tofu: {}\n10:00:00.000 STDERR [db] tofu: Error: No\n", plan_of({})))),
               ElementsAre("a: none", "db: problem"));
@@ -126,6 +149,7 @@ TEST(Units, AWrappersCopiesAreNotPlansOfTheirOwn) {
   const std::string copies = std::format("::debug::stdout: {0}\n::set-output name=stdout::{0}\n", plan);
   for (const std::string& log : {std::format("[command]/bin/terraform-bin show -json p\n{}\n{}", plan, copies), copies})
     EXPECT_EQ(to_json(report_on(log)), to_json(report_on(plan)));
+  EXPECT_THAT(report_on(std::format("{0}\r::debug::stdout: {0}\r", plan)).units, IsEmpty());
   EXPECT_THAT(units_of(report_on(plan + '\n' + plan_of({}))), ElementsAre("plan 1: major", "plan 2: none"));
 }
 

@@ -53,7 +53,7 @@ def test_a_unit_that_cannot_be_read_is_in_the_report_and_fails_the_command(plans
     plans.write("plans/stage.json", "")
     result = plans.run("review", "--json", "plans", "absent.json", code=1)
     assert units(result.json()) == {"dev/db": "minor", "prod": "major", "stage": "problem", "absent": "problem"}
-    assert "2 units could not be reviewed: stage, absent" in result.err
+    assert "2 units failed, or could not be reviewed: stage, absent" in result.err
     plans.run("review", "--fail-on", "leak", "plans", code=1)
     plans.run("review", "--fail-on", "destroy", "plans", code=2)
     plans.refuses("review", "a=plans/prod.json", "a=plans/stage.json", saying=['two plans are named "a"'])
@@ -83,3 +83,18 @@ def test_a_terragrunt_run_is_split_by_unit(machine):
     text = tree.run("review", "out").out
     assert "[dev, prod] terraform_data.db will be created" in text
     assert text.count("size") == 1
+
+
+def test_a_runs_log_beside_its_plans_names_what_failed_and_what_was_skipped(machine):
+    tree = machine.stack(main=None)
+    for name in ("db", "app", "web"):
+        tree.write(f"{name}/terragrunt.hcl", 'dependencies {\n paths = ["../db"]\n}' if name == "app" else "")
+        tree.write(f"{name}/main.tf", UNIT)
+    options = ("--non-interactive", "--tf-path", machine.engine, "--json-out-dir", tree / "out")
+    for code, verdict in ((0, "minor"), (1, "problem")):
+        run = tree.call("terragrunt", "run", "--all", *options, "--", "plan", code=code)
+        tree.write("plan.log", run.out + run.err)
+        report = tree.run("review", "--json", "out", "plan.log", code=code).json()
+        assert units(report) == {"db": verdict, "app": verdict, "web": "minor"}
+        assert not report["partial"]
+        tree.write("db/main.tf", "resource {")  # The next run leaves the old plans of db and app in the folder.

@@ -56,7 +56,7 @@ def test_a_local_backend_with_a_path_is_migrated_and_repeating_it_is_harmless(en
     stack.write("backend.tf", 'terraform {\n  backend "local" { path = "../kept.tfstate" }\n}\n')
     old = apply_bare(stack)
     for _ in range(2):
-        assert "the local backend" in stack.run("migrate").err
+        assert "the local backend at /" in stack.run("migrate").err
         assert stamp(stack.state()) == stamp(old)
         assert stack.versions() == [1]
     stack.assert_no_changes()

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "json/message.h"
 #include "review/diff/excerpt.h"
+#include "tfstate/mask.h"
 
 namespace tfkeep::cli {
 namespace {
@@ -28,6 +29,10 @@ std::string as_text(const review::ValueChange& value, bool exact) {
   }
   std::pair sides(value.before.value_or(""), value.after.value_or(""));
   const bool has_both = value.before && value.after;
+  if (has_both && sides.first == sides.second && sides.first.contains(tfstate::kHidden) &&
+      sides.first != json::to_text(std::string(tfstate::kHidden)))
+    return std::format("    ~ {} = {}, changed where it is sealed\n", label,
+                       printable(exact ? sides.first : review::shortened(sides.first)));
   if (has_both && !exact) sides = review::excerpts(sides.first, sides.second);
   return std::format("    {} {} = {}{}{}\n", sign_of(value.kind), label, printable(sides.first), has_both ? " -> " : "",
                      printable(sides.second));

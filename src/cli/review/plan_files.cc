@@ -40,6 +40,8 @@ bool may_be_plan(const Path& file) {
 // prod/db/tfplan.json is the unit prod/db, and prod/db.json is too.
 std::string unit_of(Path file) {
   file = file.lexically_normal();
+  if (const std::size_t cache = file.string().find("/.terragrunt-cache/"); cache != std::string::npos)
+    return file.string().substr(0, cache);
   if (has_plain_name(file) && file.has_parent_path()) return file.parent_path();
   return file.replace_extension();
 }
@@ -129,10 +131,35 @@ Result<> make_names_differ(std::vector<PlanFile>& files) {
   std::erase_if(files, [&](const PlanFile& file) {
     return !paths.insert(Path(file.path).lexically_normal()).second && !file.is_named;
   });
+  for (const PlanFile& file : files) {
+    if (unit_of(file.path) != file.name) ++uses[unit_of(file.path)];
+  }
   for (PlanFile& file : files) {
-    if (!file.is_named && uses[file.name] > 1) file.name = file.path;
+    if (!file.is_named && uses[file.name] > 1)
+      file.name = uses[unit_of(file.path)] > 1 ? file.path : unit_of(file.path);
   }
   return {};
+}
+
+// The log of a run may be given beside the plans that the run has saved. A plan says more than its text, but the
+// file of a unit that has failed is left from an earlier run.
+void add_units_of_log(std::vector<review::Input> log, const PlanFile& file, std::vector<review::Input>& inputs,
+                      Console& console) {
+  std::map<std::string, std::size_t> saved;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i].is_partial && !file.is_named) saved[inputs[i].unit] = i;
+  }
+  const auto is_saved = [&](const review::Input& one) { return one.is_partial && saved.contains(one.unit); };
+  const bool is_of_saved = std::ranges::any_of(log, is_saved);
+  if (is_of_saved) console.notice(std::format("took {} for the log of the run that saved the other plans", file.path));
+  for (review::Input& input : log) {
+    if (const auto same = saved.find(input.unit); !is_of_saved || same == saved.end()) {
+      if (!is_of_saved) input.unit = std::format("{}/{}", file.name, input.unit);
+      inputs.push_back(std::move(input));
+    } else if (input.failure || input.errored) {
+      inputs[same->second] = std::move(input);
+    }
+  }
 }
 
 }  // namespace
@@ -155,15 +182,18 @@ Result<std::vector<review::Input>> plans_named(std::span<const std::string> oper
   }
   TRY(make_names_differ(files));
   std::vector<review::Input> inputs;
+  std::vector<std::pair<const PlanFile*, std::vector<review::Input>>> logs;
   for (const PlanFile& file : files) {
     Result<std::vector<review::Input>> found = plans_of(file, given);
     if (!found) found = std::vector<review::Input>{{.failure = found.error()}};
-    for (review::Input& input : *found) {
-      input.unit = input.unit.empty() ? file.name : std::format("{}/{}", file.name, input.unit);
-      input.file = file.path == "-" ? "" : file.path;
-      inputs.push_back(std::move(input));
+    for (review::Input& input : *found) input.file = file.path == "-" ? "" : file.path;
+    if (found->size() > 1) {
+      logs.emplace_back(&file, *std::move(found));
+    } else {
+      inputs.emplace_back(std::move(found->front())).unit = file.name;
     }
   }
+  for (auto& [file, log] : logs) add_units_of_log(std::move(log), *file, inputs, given.console());
   return inputs;
 }
 

@@ -119,11 +119,12 @@ Result<std::vector<review::Input>> inputs_of(const Review& given) {
 Result<> check_all_were_read(const Report& report) {
   std::vector<std::string> unread;
   for (const review::Unit& unit : report.units) {
-    if (!unit.problem.empty()) unread.push_back(unit.name);
+    if (unit.errored) unread.push_back(unit.name);
   }
   if (unread.empty()) return {};
   return fail(Code::kInvalid,
-              std::format("{} could not be reviewed: {}", counted(unread.size(), "unit"), join_first(5, unread, ", ")),
+              std::format("{} failed, or could not be reviewed: {}", counted(unread.size(), "unit"),
+                          join_first(5, unread, ", ")),
               "The report's notes say why.");
 }
 
@@ -135,9 +136,12 @@ Result<int> run_review(const Review& given) {
   report.title = review::text::valid_utf8(given.title.value_or(""));
   TRY(print(format(report)));
 
-  const auto closed = std::ranges::find_if(gates, [&](const Gate& gate) { return gate.is_closed_to(report); });
-  if (closed != gates.end()) {
-    given.console().notice(std::format("this plan fails --fail-on {}", closed->name));
+  std::vector<std::string> closed;
+  for (const Gate& gate : gates) {
+    if (gate.is_closed_to(report)) closed.push_back(gate.name);
+  }
+  if (!closed.empty()) {
+    given.console().notice(std::format("this plan fails --fail-on {}", join(closed, ",")));
     return kGateClosed;
   }
   TRY(check_all_were_read(report));

@@ -42,15 +42,19 @@ struct Merged {
   Gathering<std::string, Item> items;
 };
 
+bool is_context(const Line& line) { return line.depth > 1 && line.sign == " "; }
+
+// Units that change the same lines of a text share the change, though not the lines around it if those differ.
 void add_items(std::vector<Line>& body, const std::string& unit, Merged& merged) {
   std::map<std::string, std::size_t> repeats;
   for (const auto lines :
        body | std::views::chunk_by([](const Line& /*one*/, const Line& next) { return next.depth > 1; })) {
     std::string key;
-    for (const Line& line : lines) key += std::format("{}{}\n", line.sign, line.text);
+    for (const Line& line : lines) key += is_context(line) ? "" : std::format("{}{}\n", line.sign, line.text);
     key += std::to_string(++repeats[key]);
     Item& item = merged.items[key];
     if (item.units.empty()) item.lines.assign_range(lines);
+    if (!std::ranges::equal(item.lines, lines, {}, &Line::text, &Line::text)) std::erase_if(item.lines, is_context);
     item.units.push_back(unit);
   }
 }
@@ -66,7 +70,7 @@ Block finished(Merged& merged, const std::vector<Unit>& units) {
   block.heading.text = std::format("[{}] {}", printable(describe_units(merged.units, units)), block.heading.text);
   for (const Item& group : groups) {
     if (group.units != merged.units)
-      block.body.push_back({Tone::kFaint, " ", std::format("only in {}:", printable(join(group.units, ", "))), 1});
+      block.body.push_back({Tone::kChanged, " ", std::format("only in {}:", printable(join(group.units, ", "))), 1});
     block.body.append_range(group.lines);
   }
   return block;
@@ -110,7 +114,7 @@ std::vector<UnitRow> unit_rows(const Report& report) {
     Names& said = remarks[unit.name];
     if (unit.errored) said.emplace_back(unit.problem.empty() ? "planning failed" : "not reviewed");
     if (unit.incomplete) said.emplace_back("incomplete");
-    rows.push_back({printable(unit.name), unit.errored ? "error" : to_string(unit.verdict),
+    rows.push_back({printable(unit.name), unit.errored ? kErrorVerdict : to_string(unit.verdict),
                     unit.problem.empty() ? describe(unit.summary) : "", join(said, ", ")});
   }
   return rows;

@@ -39,8 +39,8 @@ std::string html_of(const std::vector<UnitRow>& rows) {
 
 std::string to_html(const Report& report) {
   const Layout layout = lay_out(report);
-  std::string out =
-      std::format(R"(<!DOCTYPE html>
+  std::string out = std::format(
+      R"(<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -55,9 +55,8 @@ std::string to_html(const Report& report) {
 {4}<h1>Verdict: <span class="{0}">{0}</span></h1>
 <p>{2}.</p>
 )",
-                  to_string(report.verdict), report_style(), layout.counts,
-                  layout.title.empty() ? "Plan review" : escape_html(layout.title),
-                  layout.title.empty() ? "" : std::format("<p class=\"title\">{}</p>\n", escape_html(layout.title)));
+      layout.verdict, report_style(), layout.counts, layout.title.empty() ? "Plan review" : escape_html(layout.title),
+      layout.title.empty() ? "" : std::format("<p class=\"title\">{}</p>\n", escape_html(layout.title)));
   if (!layout.units.empty()) out += html_of(layout.units);
   for (const Section& section : layout.sections) {
     out += section.title.empty() ? "<section>\n" : std::format("<section>\n<h2>{}</h2>\n", section.title);

@@ -283,6 +283,9 @@ std::string counts_of(const Report& report) {
   if (!report.units.empty()) counts += ", in " + counted(report.units.size(), "unit");
   const auto unread = std::ranges::count_if(report.units, [](const Unit& unit) { return !unit.problem.empty(); });
   if (unread > 0) counts += std::format("; {} not reviewed", unread);
+  const auto failed = std::ranges::count_if(report.units, &Unit::errored) - unread;
+  if (failed > 0) counts += std::format("; planning failed in {}", failed);
+  if (report.errored && report.units.empty()) counts += "; planning failed";
   return report.incomplete ? counts + "; incomplete" : counts;
 }
 
@@ -301,7 +304,10 @@ std::string describe_moves(const Change& change) {
 }
 
 Layout lay_out(const Report& report) {
-  Layout layout{.title = printable(report.title), .units = unit_rows(report), .counts = counts_of(report)};
+  Layout layout{.title = printable(report.title),
+                .verdict = report.errored && !report.units.empty() ? kErrorVerdict : to_string(report.verdict),
+                .units = unit_rows(report),
+                .counts = counts_of(report)};
   const auto add = [&](std::string_view title, std::vector<Block> blocks) {
     if (!blocks.empty()) layout.sections.push_back({title, std::move(blocks)});
   };

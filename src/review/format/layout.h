@@ -31,15 +31,18 @@ struct Section {
   std::vector<Block> blocks;  // The gravest first.
 };
 
+inline constexpr std::string_view kErrorVerdict = "error";
+
 struct UnitRow {
   std::string name;
-  std::string_view verdict;  // Or "error".
+  std::string_view verdict;  // Or kErrorVerdict.
   std::string counts;
   std::string remarks;  // "2 risks, incomplete"
 };
 
 struct Layout {
   std::string title;
+  std::string_view verdict;    // kErrorVerdict if a unit has that.
   std::vector<UnitRow> units;  // The gravest first.
   std::string counts;          // "4 to add, 1 to change, 2 to destroy"
   std::vector<Section> sections;

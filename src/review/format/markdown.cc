@@ -52,7 +52,7 @@ std::string cut_to(std::string text, std::size_t most_bytes, Cuts& cuts) {
 void write(const Line& line, std::size_t most_bytes, Cuts& cuts, std::string& out) {
   const std::string text = cut_to(line.text, most_bytes, cuts);
   const char colour = colour_of(line.tone);
-  const bool colour_says_it = line.sign == std::string{colour} || line.sign == "~";
+  const bool colour_says_it = line.sign == std::string{colour} || line.sign == "~" || line.depth > 1;
   std::string margin =
       std::format("{}{:{}}{}", colour, "", 1 + (4 * line.depth), colour_says_it ? "" : line.sign + ' ');
   const std::string hanging = std::format("{:{}}", colour, margin.size() + 2);
@@ -149,8 +149,7 @@ std::string to_markdown(const Report& report, std::size_t limit) {
   Cuts of_title;
   const std::string title =
       layout.title.empty() ? "" : std::format("## {}\n\n", as_prose(cut_to(layout.title, kLongestTitle, of_title)));
-  const std::string heading =
-      std::format("{}### Verdict: {}\n\n{}.\n", title, to_string(report.verdict), layout.counts);
+  const std::string heading = std::format("{}### Verdict: {}\n\n{}.\n", title, layout.verdict, layout.counts);
   std::string out;
   for (const Allowance allowance : kAllowances) {
     Cuts cuts;

@@ -36,7 +36,7 @@ std::string to_sarif(const Report& report, std::string_view file) {
           "a major change");
     }
   }
-  return json::to_sarif(results, report.notes);
+  return json::to_sarif(results, report.notes, !report.errored);
 }
 
 }  // namespace tfkeep::review

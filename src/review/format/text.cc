@@ -64,8 +64,8 @@ std::string to_text(const Report& report, TextStyle style) {
   const Terminal terminal(style);
   const Layout layout = lay_out(report);
   std::string out = layout.title.empty() ? "" : terminal.paint(kBold, layout.title) + '\n';
-  out += std::format("Verdict: {} ({})\n",
-                     terminal.paint(kVerdicts.at(std::to_underlying(report.verdict)), to_string(report.verdict)),
+  const Verdict colour = layout.verdict == kErrorVerdict ? Verdict::kMajor : report.verdict;
+  out += std::format("Verdict: {} ({})\n", terminal.paint(kVerdicts.at(std::to_underlying(colour)), layout.verdict),
                      layout.counts);
   if (!layout.units.empty()) out += std::format("\n{}\n", table_of(layout.units));
   for (const Section& section : layout.sections) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <format>
 #include <map>
+#include <set>
 #include <string>
 
 #include "base/text.h"
@@ -114,7 +115,7 @@ void take_terragrunt_source(std::string_view& rest, Prefix& prefix) {
     prefix.level = level;
     prefix.unit = take_unit(rest);
     std::string_view ahead = rest;
-    if (take_until(ahead, " ").ends_with(':')) {
+    if (const std::string_view program = take_until(ahead, " "); program.ends_with(':') && program != "Error:") {
       take(ahead, " ");
       rest = ahead;
     }
@@ -146,7 +147,38 @@ bool is_runner_message(std::string_view line) {
   return std::ranges::any_of(kStarts, [&](std::string_view start) { return line.starts_with(start); });
 }
 
+// Terragrunt names a unit that it has skipped only in its last words, and there by its whole path.
+void add_skipped_units(std::vector<Source>& sources) {
+  std::set<std::string, std::less<>> known;
+  std::set<std::string_view> skipped;
+  std::set<std::string_view> causes;
+  for (const Source& source : sources) {
+    if (!source.unit.empty()) known.insert(source.unit);
+    for (const Line& line : std::span(source.lines).first(source.unit.empty() ? source.lines.size() : 0)) {
+      std::string_view rest = trim(line.text);
+      if (!take(rest, "* Unit '")) continue;
+      const std::string_view path = take_until(rest, "'");
+      if (take(rest, "' did not run")) skipped.insert(path);
+      if (take(rest, " due to a failure in '")) causes.insert(take_until(rest, "'"));
+    }
+  }
+  std::string_view root;
+  for (const std::string_view cause : causes) {
+    for (std::size_t at = cause.find('/'); at != std::string_view::npos && root.empty(); at = cause.find('/', at + 1)) {
+      if (known.contains(cause.substr(at + 1))) root = cause.substr(0, at + 1);
+    }
+  }
+  std::vector<Source> added;
+  for (std::string_view path : skipped) {
+    take(path, root);
+    added.push_back({.unit = std::string(path), .is_engine = true, .was_skipped = true});
+  }
+  sources.append_range(std::move(added));
+}
+
 }  // namespace
+
+Error skipped_unit() { return {Code::kFailed, "it did not run, because a unit that it depends on failed"}; }
 
 Origin origin_of(std::string_view line) {
   const std::string text = plain(line, kEscape);
@@ -197,6 +229,7 @@ std::vector<Source> untangle_log(std::string_view log) {
                        (is_projects && !trim(rest).empty() && rest != "---");
     source.lines.push_back({number, std::string(rest)});
   }
+  add_skipped_units(sources);
   if (joiner.is_cut_off()) sources.push_back({.unit = "(the next comment)", .is_engine = true});
   return sources;
 }

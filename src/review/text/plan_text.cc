@@ -4,6 +4,7 @@
 #include <format>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "base/text.h"
@@ -38,6 +39,14 @@ bool output_follows(Lines lines) {
   return false;
 }
 
+// A provider's error may quote a value, so only plain words are repeated.
+std::string summary_of_error(std::string_view sentence) {
+  constexpr std::size_t kLongest = 80;
+  const auto is_plain = [](char c) { return c == ' ' || (c >= 'a' && c <= 'z'); };
+  const bool is_words = sentence.size() <= kLongest && std::ranges::all_of(sentence | std::views::drop(1), is_plain);
+  return is_words ? std::format(" ({})", sentence) : "";
+}
+
 // Finds the parts of plans among whatever else a log holds.
 class PlanReader {
  public:
@@ -53,15 +62,16 @@ class PlanReader {
   Result<TextPlan> finish() && {
     const auto unconfirmed = TRY(tally_.finish());
     if (!found_plan_ && first_error_) {
-      return fail(Code::kInvalid,
-                  std::format("there is no plan in this text, and line {} reports an error", *first_error_),
-                  "Mend that error, and plan again.");
+      return fail(
+          Code::kInvalid,
+          std::format("there is no plan in this text, and line {} reports an error{}", *first_error_, error_summary_),
+          "Mend that error, and plan again.");
     }
     if (!found_plan_) {
       return fail(Code::kInvalid, "there is no plan in this text",
                   "Give the output of `plan`, or of `show -json PLANFILE`.");
     }
-    return TextPlan{std::move(writer_).finish(remarks_), notes(unconfirmed)};
+    return TextPlan{std::move(writer_).finish(remarks_), notes(unconfirmed), remarks_.errored};
   }
 
   // A "Plan:" line alone may be a bot's repetition of a unit's.
@@ -106,7 +116,10 @@ class PlanReader {
     } else if (!says_no_changes(sentence)) {
       take(sentence, "\u2502 ");  // The rule beside a diagnostic.
       read_warning(trim(sentence));
-      if (sentence.starts_with("Error: ") && !first_error_) first_error_ = line;
+      if (!first_error_ && take(sentence, "Error: ")) {
+        first_error_ = line;
+        error_summary_ = summary_of_error(trim(sentence));
+      }
       if (sentence.contains("Objects have changed outside of")) in_drift_ = true;
       return {};
     }
@@ -182,6 +195,7 @@ class PlanReader {
   Remarks remarks_;
   bool in_drift_ = false;
   std::optional<std::size_t> first_error_;
+  std::string error_summary_;
   std::size_t invocations_ = 0;
 };
 
@@ -189,6 +203,7 @@ class PlanReader {
 struct Speaker {
   std::string unit;
   bool is_engine = false;
+  bool was_skipped = false;
   std::size_t size = 0;
   std::vector<Lines> streams;
 };
@@ -201,6 +216,7 @@ std::vector<Speaker> speakers_of(const std::vector<Source>& sources) {
     if (is_new) speakers.push_back({source.unit});
     Speaker& speaker = speakers[place->second];
     speaker.is_engine = speaker.is_engine || source.is_engine;
+    speaker.was_skipped = speaker.was_skipped || source.was_skipped;
     speaker.streams.emplace_back(source.lines);
     for (const Line& line : source.lines) speaker.size += line.text.size() + 1;
   }
@@ -209,6 +225,7 @@ std::vector<Speaker> speakers_of(const std::vector<Source>& sources) {
 
 // Nothing if the speaker has no plan, and need not have one.
 std::optional<Result<TextPlan>> plan_of(const Speaker& speaker) {
+  if (speaker.was_skipped) return std::unexpected(skipped_unit());
   PlanReader reader(speaker.size);
   for (const Lines lines : speaker.streams) {
     if (const Result<> read = reader.read(lines); !read) return std::unexpected(read.error());
@@ -232,6 +249,7 @@ Result<std::vector<TextUnit>> read_units(std::string_view text) {
         units.push_back({speaker.unit.empty() ? "(no unit)" : speaker.unit, *std::move(plan)});
     }
   }
+  std::ranges::sort(units, {}, &TextUnit::name);  // They finish in another order each time.
   if (units.size() > 1) return units;
   text::PlanReader reader(text.size());
   for (const text::Source& source : sources) TRY(reader.read(source.lines));

@@ -11,6 +11,7 @@ namespace tfkeep::review {
 struct TextPlan {
   std::string json;                // The plan in the shape of `show -json`; see also review/plan/placeholders.h.
   std::vector<std::string> notes;  // Sentences for the reader. They never quote a value.
+  bool errored = false;
 };
 
 struct TextUnit {

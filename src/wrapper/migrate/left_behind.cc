@@ -45,7 +45,9 @@ Result<> set_local_states_aside(const Project& project) {
 Result<> list_plaintext(const Project& project, const OldStates& old, bool is_fenced) {
   std::vector<std::string> places;
   if (old.origin == OldStates::Origin::kBackend) {
-    const std::string backend = old.backend.value().description();
+    std::string backend = old.backend.value().description();
+    if (old.backend->type == "local")
+      backend += " at " + resolve(project.folder(), old.backend->settings.value("path", "")).string();
     places.push_back(
         is_fenced ? std::format("any earlier versions and backups that {} keeps (keep the fence itself)", backend)
                   : backend + ", with any versions and backups that it keeps");
