@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "review/text/log.h"
+#include "review/text/log/log.h"
 #include "review/text/plan_text.h"
 
 namespace tfkeep::review {

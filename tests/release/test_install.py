@@ -205,7 +205,7 @@ def test_the_man_page_renders_and_says_all_that_the_help_does(unpacked, stack):
     names = re.findall(r"^  ([a-z -]+?)  ", listed, re.MULTILINE)
     assert len(names) == len(sections) - 1 > 80
 
-    boilerplate = r"POSITIONALS:|OPTIONS:|(\.\.\. )?REQUIRED|-h, .*"
+    boilerplate = r"POSITIONALS:|OPTIONS:|(?<=[A-Z] )\.\.\. |REQUIRED|-h, .*"
     for name in names:
         summary, rest = stack.call(unpacked / "bin/tfkeep", *name.split(), "--help").out.split("\n", 1)
         usage, rest = rest.strip().split("\n", 1)

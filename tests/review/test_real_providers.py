@@ -190,6 +190,15 @@ resource "kubernetes_manifest" "secret" {
   }
 }
 
+resource "kubernetes_cluster_role_v1" "reordered" {
+  metadata { name = "reviewed-reordered" }
+  rule {
+    api_groups = [""]
+    resources  = ["pods"]
+    verbs      = var.next ? ["list", "get"] : ["get", "list"]
+  }
+}
+
 resource "kubernetes_cluster_role_binding_v1" "admin" {
   count = var.next ? 1 : 0
   metadata { name = "reviewed-admin" }

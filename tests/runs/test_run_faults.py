@@ -88,8 +88,9 @@ def test_a_fault_at_any_step(step, victim, arrives, team, network, tmp_path):
         return None
 
     network.hook = strike
-    agent = team.agent(TFKEEP_ADDRESS=network.url)
     cli = team.start(team.stack(main=gated(tmp_path)), *APPLY)
+    cli.expect("To view this run")  # If the server died before it answered, the engine would ask for a second run.
+    agent = team.agent(TFKEEP_ADDRESS=network.url)
     wait_until(struck.is_set, step)
     if victim == "server":
         server.start()

@@ -11,7 +11,7 @@
 #include "review/text/diff_reader.h"
 #include "review/text/flat_resource.h"
 #include "review/text/heading.h"
-#include "review/text/log.h"
+#include "review/text/log/log.h"
 #include "review/text/plan_writer.h"
 #include "review/text/tally.h"
 #include "review/text/tokens.h"

@@ -1,4 +1,4 @@
-#include "review/text/atlantis.h"
+#include "review/text/log/atlantis.h"
 
 #include <format>
 

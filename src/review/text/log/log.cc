@@ -1,4 +1,4 @@
-#include "review/text/log.h"
+#include "review/text/log/log.h"
 
 #include <algorithm>
 #include <array>
@@ -8,8 +8,8 @@
 #include <string>
 
 #include "base/text.h"
-#include "review/text/atlantis.h"
 #include "review/text/encoding.h"
+#include "review/text/log/atlantis.h"
 #include "review/text/tokens.h"
 
 namespace tfkeep::review::text {
