@@ -195,7 +195,7 @@ Result<std::optional<std::string>> Project::name_chosen_by_backend(const Backend
   return fail(Code::kInvalid,
               std::format("the {} backend's settings, with any -backend-config, are not those of {}", choice.type,
                           backend_file.fingerprints.size() == 1 ? "this folder's state in tfkeep"
-                                                                : "any of this folder's states in tfkeep"),
+                                                                : "a state that this folder has in tfkeep"),
               std::format("To choose a state that is in tfkeep, run `init` with its usual -backend-config options.\n"
                           "If these settings have a state of their own, bring it in:  {}\n"
                           "If they are just another way to name the same state:       {}\n"
