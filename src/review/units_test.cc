@@ -40,6 +40,7 @@ constexpr std::string_view kIdle = "No changes. Your infrastructure matches the 
 
 TEST(Units, WhatTheyShareIsShownOnce) {
   std::vector<Input> inputs;
+  inputs.reserve(10);
   for (int i = 0; i < 9; ++i) {
     inputs.push_back(
         {.json = update("{'image':'v1','size':1}", i == 8 ? "{'image':'v2','size':2}" : "{'image':'v2','size':1}"),
@@ -65,6 +66,7 @@ TEST(Units, ASecretOfOneIsMaskedInAll) {
 
 TEST(Units, AThousandFitOneCommentAndTheirNamesStayText) {
   std::vector<Input> inputs;
+  inputs.reserve(1001);
   for (int i = 0; i < 1000; ++i)
     inputs.push_back(
         {.json = update("{'v':0}", std::format("{{'v':{}}}", i + 1)), .unit = std::format("`@a|<b>{:0100}", i)});
@@ -106,7 +108,7 @@ TEST(Units, AChangeToAScriptIsSharedThoughTheLinesAroundItDiffer) {
   std::vector<Input> inputs;
   for (const std::string unit : {"dev", "prod"}) {
     const auto script = [&](int version) {
-      return std::format("{{'v':'set -e\\nenter {}\\nget v{}\\n'}}", unit, version);
+      return std::format(R"({{'v':'set -e\nenter {}\nget v{}\n'}})", unit, version);
     };
     inputs.push_back({.json = update(script(1), script(2)), .unit = unit});
   }

@@ -149,6 +149,20 @@ enum class Named : std::uint8_t { kNo, kYes, kAlways };
 
 Named named_if(bool condition) { return condition ? Named::kYes : Named::kNo; }
 
+void walk(json::Value value, Named named, const auto& has_secret_key, const TextVisitor& visit);
+
+void walk_elements(json::Value value, Named named, const auto& has_secret_key, const TextVisitor& visit) {
+  // A list of objects is a block of settings about secrets, whose members have names of their own.
+  bool is_argument = false;  // As in ["--password", "…"].
+  for (const json::Value element : value) {
+    const bool is_option = element.text().starts_with('-');
+    const bool is_named = named == Named::kYes ? !names_a_secret(value.key(), element.text()) || element.is_container()
+                                               : is_argument && !is_option;
+    walk(element, named_if(is_named && !element.is(json::Kind::kObject)), has_secret_key, visit);
+    is_argument = is_option && kInName.covers(element.text()) && is_secret_name(element.text());
+  }
+}
+
 void walk(json::Value value, Named named, const auto& has_secret_key, const TextVisitor& visit) {
   using json::Kind;
   if (value.is(Kind::kString) || value.is(Kind::kNumber)) {
@@ -157,16 +171,7 @@ void walk(json::Value value, Named named, const auto& has_secret_key, const Text
   } else if (named == Named::kAlways) {
     for (const json::Value inner : value) walk(inner, named, has_secret_key, visit);
   } else if (value.is(Kind::kArray)) {
-    // A list of objects is a block of settings about secrets, whose members have names of their own.
-    bool is_argument = false;  // As in ["--password", "…"].
-    for (const json::Value element : value) {
-      const bool is_option = element.text().starts_with('-');
-      const bool is_named = named == Named::kYes
-                                ? !names_a_secret(value.key(), element.text()) || element.is_container()
-                                : is_argument && !is_option;
-      walk(element, named_if(is_named && !element.is(Kind::kObject)), has_secret_key, visit);
-      is_argument = is_option && kInName.covers(element.text()) && is_secret_name(element.text());
-    }
+    walk_elements(value, named, has_secret_key, visit);
   } else if (value.is(Kind::kObject)) {
     std::optional<std::map<std::string_view, std::string_view>> pairs;
     for (const json::Value member : value) {

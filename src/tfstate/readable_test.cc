@@ -296,7 +296,7 @@ auto changes_to(review::ChangeKind kind, const std::string& path, const std::opt
   return FieldsAre(kind, path, before, after, testing::_, testing::_, testing::_);
 }
 
-auto is_object(review::ChangeKind kind, const std::string& address, auto values) {
+auto is_object(review::ChangeKind kind, const std::string& address, const auto& values) {
   return FieldsAre(kind, address, values, 0);
 }
 

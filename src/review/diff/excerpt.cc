@@ -61,8 +61,9 @@ std::pair<std::string, std::string> excerpts(std::string_view before, std::strin
   std::string common(before.substr(0, boundary(before, first_difference)));
   before.remove_prefix(common.size());
   after.remove_prefix(common.size());
-  auto suffix = static_cast<std::size_t>(
-      std::mismatch(before.rbegin(), before.rend(), after.rbegin(), after.rend()).first - before.rbegin());
+  const auto backwards = std::views::reverse(before);
+  auto suffix =
+      static_cast<std::size_t>(std::ranges::mismatch(backwards, std::views::reverse(after)).in1 - backwards.begin());
   while (suffix > 0 && boundary(before, before.size() - suffix) != before.size() - suffix) --suffix;
 
   const std::vector<std::string_view> earlier = words_of(before.substr(0, before.size() - suffix));

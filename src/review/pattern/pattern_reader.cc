@@ -25,7 +25,7 @@ Result<Pattern> PatternReader::pattern_of(const toml::node& node) const {
   for (const toml::node* const entry : entries_of(node)) {
     expression += std::format("{}(?:{})", expression.empty() ? "" : "|", TRY(text_of(*entry)));
   }
-  const Pattern pattern(std::move(expression));
+  Pattern pattern(std::move(expression));
   if (const Result<> checked = checks ? pattern.check() : Result<>(); !checked)
     return fail_at(node, checked.error().message, checked.error().hint);
   return pattern;

@@ -74,15 +74,15 @@ void note(const Rule& rule, const Trail& trail, const Value& root, Judgement& ju
   judgement.risks.push_back({&rule, root.secret ? Trail() : Trail(trail.begin(), end)});
 }
 
-const Value& block_around(const Value& root, const Trail& trail) {
+const Value* block_around(const Value& root, const Trail& trail) {
   const auto block = std::ranges::find_last_if(trail, [](const Step& step) { return step.node->is(Kind::kMap); });
-  return block.empty() ? root : *block.front().node;
+  return block.empty() ? &root : block.front().node;
 }
 
 // What makes a value the same risk as before. With no extent, that is the whole block around it. With one, it is the
 // names of the blocks around it, and each combination of the extent's values.
 std::vector<std::uint64_t> reaches_of(const Rule& rule, const Value& root, const Trail& trail) {
-  if (!rule.extent) return {block_around(root, trail).hash};
+  if (!rule.extent) return {block_around(root, trail)->hash};
   constexpr std::size_t kMostCombinations = 128;
   std::vector<std::uint64_t> reaches = {0};
   for (const Step& step : trail) {
@@ -95,7 +95,7 @@ std::vector<std::uint64_t> reaches_of(const Rule& rule, const Value& root, const
     std::vector<std::uint64_t> wider;
     for (const std::uint64_t reach : reaches) {
       for (const std::string_view text : texts) wider.push_back(combine(reach, quick_hash(to_lower(text))));
-      if (wider.size() > kMostCombinations) return {block_around(root, trail).hash};
+      if (wider.size() > kMostCombinations) return {block_around(root, trail)->hash};
     }
     if (!wider.empty()) reaches = std::move(wider);
   }
@@ -115,7 +115,7 @@ void for_each_match(Fitting& fitting, const Value& root, bool needs_extent, auto
       if (!rule->value || rule->was || (needs_extent && !rule->extent)) continue;
       if (!rule->value.matches(node.text) || !meets(rule->where, root, trail)) continue;
       std::vector<Sighting> sightings;
-      std::vector<std::uint64_t>& known = reaches[{rule, &block_around(root, trail)}];
+      std::vector<std::uint64_t>& known = reaches[{rule, block_around(root, trail)}];
       if (known.empty()) known = reaches_of(*rule, root, trail);
       sightings.reserve(known.size());
       for (const std::uint64_t reach : known)

@@ -60,7 +60,7 @@ Result<std::optional<std::string>> table_for(std::string_view provider, const In
   const Path scratch = std::filesystem::temp_directory_path(error) / ("tfkeep-schema-" + crypto::random_hex(8));
   const Result<std::string> schema = schema_of(provider, installed, block + '\n', scratch);
   best_effort(remove_tree(scratch));
-  const std::string table = TRY(schema.and_then(review::table_of_sets));
+  std::string table = TRY(schema.and_then(review::table_of_sets));
   if (kept) best_effort(write_file(*kept, table));
   return table;
 }
