@@ -40,9 +40,10 @@ Result<int> remove_user(const RemoveUser& admin) {
   TRY(admin.report(
       std::format("{} {} and {} of {} in {}", is_dry_run ? "would end" : "ended",
                   counted(user.at("tokens").size(), "token"), counted(own_grants, "grant"), name, admin.organization),
-      is_dry_run ? ""
-                 : "They get no role here through any group either. To undo that: tfkeep admin user readmit " +
-                       shell_quote(admin.name)));
+      is_dry_run
+          ? ""
+          : "From now on, no group gives this user a role here either. To undo that: tfkeep admin user readmit " +
+                shell_quote(admin.name)));
   if (user.at("grants").empty() && user.at("tokens").empty()) {
     admin.console().warning("no grant or active token has that name", "Check it against: tfkeep admin user list");
   }
