@@ -90,7 +90,7 @@ TEST(Units, ATerragruntLogIsSplitAndAFailedUnitIsNamed) {
   log +=
       std::format("10:00:00.000 STDOUT [idle] tofu: {}10:00:00.000 STDERR [prod] tofu: Error: No such bucket\n", kIdle);
   const Report report = report_on(log + R"(10:00:01.000 ERROR  [hcl] Error: Unsupported attribute
-10:00:01.000 STDERR [login] tofu: Error: Refused password Tr0ub4dor
+10:00:01.000 STDERR [login] tofu: Error: Refused password horsebattery
 10:00:01.000 ERROR  Run failed
 * Unit '/live/app' did not run due to a failure in '/live/prod'
 * Unit '/live/web' did not run due to a failure in '/live/app'
@@ -100,7 +100,7 @@ TEST(Units, ATerragruntLogIsSplitAndAFailedUnitIsNamed) {
   EXPECT_TRUE(report.errored);
   EXPECT_THAT(all_formats(report),
               AllOf(HasSubstr("### Verdict: error"), HasSubstr("app, web were not reviewed: it did not run"),
-                    HasSubstr("an error (Unsupported attribute)"), Not(HasSubstr("Tr0ub4dor")),
+                    HasSubstr("an error (Unsupported attribute)"), Not(HasSubstr("horsebattery")),
                     HasSubstr("\"executionSuccessful\": false")));
 }
 

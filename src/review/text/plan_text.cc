@@ -1,10 +1,10 @@
 #include "review/text/plan_text.h"
 
 #include <algorithm>
+#include <array>
 #include <format>
 #include <map>
 #include <optional>
-#include <ranges>
 #include <utility>
 
 #include "base/text.h"
@@ -39,12 +39,13 @@ bool output_follows(Lines lines) {
   return false;
 }
 
-// A provider's error may quote a value, so only plain words are repeated.
+// A provider's error may quote a secret, so only the engine's own fixed phrases are repeated.
 std::string summary_of_error(std::string_view sentence) {
-  constexpr std::size_t kLongest = 80;
-  const auto is_plain = [](char c) { return c == ' ' || (c >= 'a' && c <= 'z'); };
-  const bool is_words = sentence.size() <= kLongest && std::ranges::all_of(sentence | std::views::drop(1), is_plain);
-  return is_words ? std::format(" ({})", sentence) : "";
+  constexpr auto kEngineErrors = std::to_array<std::string_view>(
+      {"No value for required variable", "Invalid value for variable", "Unsupported attribute", "Unsupported argument",
+       "Missing required argument", "Error acquiring the state lock", "Inconsistent dependency lock file",
+       "Module not installed"});
+  return std::ranges::contains(kEngineErrors, sentence) ? std::format(" ({})", sentence) : "";
 }
 
 // Finds the parts of plans among whatever else a log holds.
