@@ -5,17 +5,18 @@
 #include <algorithm>
 #include <mutex>
 #include <optional>
+#include <ranges>
 
 namespace tfkeep::review {
 namespace {
 
-void collect(const Value& node, std::string_view path, std::vector<std::string_view>& texts) {
+void collect(const Value& node, std::string_view path, std::vector<const Value*>& nodes) {
   if (node.is(Value::Kind::kList)) {
-    for (const Value& element : node.children) collect(element, path, texts);
+    for (const Value& element : node.children) collect(element, path, nodes);
   } else if (path.empty()) {
-    texts.push_back(node.text);
+    nodes.push_back(&node);
   } else if (const Value* const inner = node.find(path.substr(0, path.find('.')))) {
-    collect(*inner, path.substr(std::min(path.size(), inner->key.size() + 1)), texts);
+    collect(*inner, path.substr(std::min(path.size(), inner->key.size() + 1)), nodes);
   }
 }
 
@@ -54,13 +55,17 @@ std::string Pattern::rewrite(std::string_view text, std::string_view form) const
   return lazy_ && matches(text) && RE2::Extract(text, lazy_->get(), form, &rewritten) ? rewritten : std::string(text);
 }
 
-std::vector<std::string_view> nearby(std::string_view path, const Value& root, const Trail& trail) {
-  std::vector<std::string_view> texts;
-  for (auto step = trail.rbegin(); step != trail.rend() && texts.empty(); ++step) {
-    if (step->node->is(Value::Kind::kMap)) collect(*step->node, path, texts);
+std::vector<const Value*> nodes_nearby(std::string_view path, const Value& root, const Trail& trail) {
+  std::vector<const Value*> nodes;
+  for (auto step = trail.rbegin(); step != trail.rend() && nodes.empty(); ++step) {
+    if (step->node->is(Value::Kind::kMap)) collect(*step->node, path, nodes);
   }
-  if (texts.empty()) collect(root, path, texts);
-  return texts;
+  if (nodes.empty()) collect(root, path, nodes);
+  return nodes;
+}
+
+std::vector<std::string_view> nearby(std::string_view path, const Value& root, const Trail& trail) {
+  return nodes_nearby(path, root, trail) | std::views::transform(&Value::text) | std::ranges::to<std::vector>();
 }
 
 bool meets(const Conditions& conditions, const Value& root, const Trail& trail) {

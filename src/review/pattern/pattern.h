@@ -33,7 +33,9 @@ class Pattern {
 // Each has a dotted path, and a pattern for the value there.
 using Conditions = std::vector<std::pair<std::string, Pattern>>;
 
-// The scalars at the dotted `path`, through any lists, in the nearest object around the trail's end that has any.
+// The values at the dotted `path`, through any lists, in the nearest object around the trail's end that has any.
+std::vector<const Value*> nodes_nearby(std::string_view path, const Value& root, const Trail& trail);
+// Their texts.
 std::vector<std::string_view> nearby(std::string_view path, const Value& root, const Trail& trail);
 // A condition whose attribute is nowhere sees "".
 bool meets(const Conditions& conditions, const Value& root, const Trail& trail);

@@ -20,6 +20,8 @@ struct Widening {
 };
 
 constexpr std::string_view kLabel = "{'metadata':[{'labels':{@}}]}";
+constexpr std::string_view kTwoBlocks =
+    "{'source_ranges':['0.0.0.0/0'],'allow':[{'protocol':'tcp','ports':[@]},{'protocol':'udp','ports':['53']}]}";
 constexpr auto kWidenings = std::to_array<Widening>({
     {"pod-security", "kubernetes_namespace_v1", kLabel, "'pod-security.kubernetes.io/enforce':'restricted'",
      "'pod-security.kubernetes.io/enforce':'baseline'"},
@@ -56,6 +58,31 @@ constexpr auto kWidenings = std::to_array<Widening>({
      ",{'from_port':22,'cidr_blocks':['0.0.0.0/0']}"},
     {"open-ingress", "google_compute_firewall", "{'source_ranges':['0.0.0.0/0'],'allow':[{'ports':['443'@]}]}", "",
      ",'22'"},
+    {"open-ingress", "google_compute_firewall", kTwoBlocks, "'443'", ""},
+    {"open-ingress", "google_compute_firewall", kTwoBlocks, "'443'", "'443','53'"},
+    {"open-ingress", "google_compute_firewall", kTwoBlocks, "'443','445-446'", "'400-500'"},
+    {"open-ingress", "google_compute_firewall", "{'source_ranges':['0.0.0.0/0'],'allow':[{@}]}",
+     "'protocol':'tcp','ports':['22']", "'protocol':'all','ports':[]"},
+    {"open-ingress", "google_compute_firewall", "{'source_ranges':['0.0.0.0/0'],'target_tags':[@]}", "'web'", ""},
+    {"open-ingress", "google_compute_network_firewall_policy_rule",
+     "{'action':'allow','direction':'INGRESS','match':[{'src_ip_ranges':['0.0.0.0/0'],'layer4_configs':["
+     "{'ip_protocol':'tcp','ports':[@]},{'ip_protocol':'udp','ports':['53']}]}]}",
+     "'443'", ""},
+    {"open-ingress", "aws_security_group_rule", "{'cidr_blocks':['0.0.0.0/0'],@}",
+     "'protocol':'tcp','from_port':443,'to_port':443", "'protocol':'-1','from_port':0,'to_port':0"},
+    {"open-ingress", "aws_security_group_rule",
+     "{'cidr_blocks':['0.0.0.0/0'],'protocol':'tcp','from_port':0,'to_port':@}", "0", "22"},
+    {"open-ingress", "aws_vpc_security_group_ingress_rule", "{'cidr_ipv4':'0.0.0.0/0',@}",
+     "'ip_protocol':'6','from_port':443,'to_port':443", "'ip_protocol':'tcp','from_port':0,'to_port':65535"},
+    {"open-ingress", "azurerm_network_security_rule", "{'source_address_prefix':'*',@}",
+     "'protocol':'Tcp','destination_port_ranges':['80','443']", "'protocol':'*','destination_port_range':'*'"},
+    {"open-ingress", "azurerm_network_security_rule",
+     "{'source_address_prefix':'*','protocol':'*','destination_port_range':@}", "'443'", "'1-1000'"},
+    {"iam-wildcard", "thing", "{'Statement':[{'Effect':'Allow','Resource':'a','Action':@}]}", "'s3:Get*'", "'s3:*'"},
+    {"iam-wildcard", "thing", "{'Statement':[{'Effect':'Allow','Action':'s3:*','Resource':@}]}", "'b/one'", "'b/*'"},
+    {"iam-wildcard", "kubernetes_cluster_role", "{'rule':[{'verbs':['*'],'resource_names':[@]}]}", "'a'", ""},
+    {"owner-role", "aws_iam_policy_attachment",
+     "{'policy_arn':'arn:aws:iam::aws:policy/AdministratorAccess','users':['a'],'roles':[@]}", "", "'b'"},
     {"open-ingress", "google_compute_firewall_policy_rule",
      "{'action':'allow','direction':'INGRESS','match':[{'src_ip_ranges':[@]}]}", "'10.0.0.0/8'", "'0.0.0.0/0'"},
     {"open-ingress", "google_sql_database_instance",
@@ -132,6 +159,16 @@ TEST(Access, AnOldRiskAtANewTargetIsNewAndANarrowerConditionIsNone) {
   EXPECT_THAT(
       report_on(update(with("'Condition':{'Is':{'k':['a','b']}}"), with("'Condition':{'Is':{'k':['a']}}"))).risks,
       IsEmpty());
+}
+
+TEST(Access, AWiderGrantThatHadAConditionOrThatStaysCoversNothing) {
+  const auto policy = [](std::string_view statements) { return std::format("{{'Statement':[{}]}}", statements); };
+  const std::string guarded = "{'Sid':'a','Effect':'Allow','Action':'*','Condition':{'Bool':{'mfa':'true'}}}";
+  const std::string narrower = "{'Sid':'b','Effect':'Allow','Action':'s3:*'}";
+  EXPECT_THAT(report_on(update(policy(guarded), policy(narrower))).risks, Not(IsEmpty()));
+  const std::string wide = "{'Sid':'a','Effect':'Allow','Action':'*'}";
+  EXPECT_THAT(report_on(update(policy(wide), policy(narrower))).risks, IsEmpty());
+  EXPECT_THAT(report_on(update(policy(wide), policy(wide + "," + narrower))).risks, Not(IsEmpty()));
 }
 
 TEST(Access, TheBuiltInRulesPassTheChecksThatAUsersDo) {

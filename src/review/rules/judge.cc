@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <set>
 
-#include "base/hash.h"
-#include "base/text.h"
 #include "review/diff/walk.h"
+#include "review/rules/reach.h"
 
 namespace tfkeep::review {
 namespace {
@@ -74,69 +74,43 @@ void note(const Rule& rule, const Trail& trail, const Value& root, Judgement& ju
   judgement.risks.push_back({&rule, root.secret ? Trail() : Trail(trail.begin(), end)});
 }
 
-const Value* block_around(const Value& root, const Trail& trail) {
-  const auto block = std::ranges::find_last_if(trail, [](const Step& step) { return step.node->is(Kind::kMap); });
-  return block.empty() ? &root : block.front().node;
-}
+// A rule, and the path at which it has matched.
+using Site = std::pair<const Rule*, std::string>;
 
-// What makes a value the same risk as before. With no extent, that is the whole block around it. With one, it is the
-// names of the blocks around it, and each combination of the extent's values.
-std::vector<std::uint64_t> reaches_of(const Rule& rule, const Value& root, const Trail& trail) {
-  if (!rule.extent) return {block_around(root, trail)->hash};
-  constexpr std::size_t kMostCombinations = 128;
-  std::vector<std::uint64_t> reaches = {0};
-  for (const Step& step : trail) {
-    const Value* const name = step.into == Step::Into::kElement ? step.node->find("name") : nullptr;
-    if (name != nullptr) reaches[0] = combine(reaches[0], name->hash);
-  }
-  for (const std::string& attribute : *rule.extent) {
-    std::vector<std::string_view> texts = nearby(attribute, root, trail);
-    std::erase(texts, "");
-    std::vector<std::uint64_t> wider;
-    for (const std::uint64_t reach : reaches) {
-      for (const std::string_view text : texts) wider.push_back(combine(reach, quick_hash(to_lower(text))));
-      if (wider.size() > kMostCombinations) return {block_around(root, trail)->hash};
-    }
-    if (!wider.empty()) reaches = std::move(wider);
-  }
-  return reaches;
-}
-
-using Sighting = std::tuple<const Rule*, std::string, std::string_view, std::uint64_t>;
-
-// Calls `visit` with each value that a rule matches, as its sightings.
+// Calls `visit` with each value that a rule matches.
 void for_each_match(Fitting& fitting, const Value& root, bool needs_extent, auto visit) {
-  std::map<std::pair<const Rule*, const Value*>, std::vector<std::uint64_t>> reaches;  // By block.
   Trail trail;
   walk(root, trail, [&](const Value& node) {
     if (!node.is_scalar()) return true;
     const std::string path = plain_path(trail);
     for (const Rule* const rule : fitting.at(path)) {
       if (!rule->value || rule->was || (needs_extent && !rule->extent)) continue;
-      if (!rule->value.matches(node.text) || !meets(rule->where, root, trail)) continue;
-      std::vector<Sighting> sightings;
-      std::vector<std::uint64_t>& known = reaches[{rule, block_around(root, trail)}];
-      if (known.empty()) known = reaches_of(*rule, root, trail);
-      sightings.reserve(known.size());
-      for (const std::uint64_t reach : known)
-        sightings.emplace_back(rule, path, node.meant ? *node.meant : node.text, reach);
-      visit(*rule, sightings, trail);
+      if (rule->value.matches(node.text) && meets(rule->where, root, trail)) visit(Site(rule, path), trail);
     }
     return true;
   });
 }
 
+// A reach is old if it was there before, or if it takes the place of a wider one.
 void judge_new_values(Fitting& fitting, const Subject& resource, bool needs_extent, Judgement& judgement) {
-  std::map<Sighting, std::ptrdiff_t> old;
-  for_each_match(fitting, resource.before, needs_extent,
-                 [&](const Rule& /*rule*/, const auto& sightings, const Trail& /*trail*/) {
-                   for (const Sighting& sighting : sightings) ++old[sighting];
-                 });
-  for_each_match(fitting, resource.after, needs_extent,
-                 [&](const Rule& rule, const auto& sightings, const Trail& trail) {
-                   const auto is_new = [&](const Sighting& sighting) { return --old[sighting] < 0; };
-                   if (std::ranges::count_if(sightings, is_new) > 0) note(rule, trail, resource.after, judgement);
-                 });
+  std::map<Site, std::multiset<Reach>> gone;
+  for_each_match(fitting, resource.before, needs_extent, [&](const Site& site, const Trail& trail) {
+    gone[site].insert_range(reaches_of(*site.first, resource.before, trail));
+  });
+  std::vector<std::tuple<Site, Trail, std::vector<Reach>>> gained;
+  for_each_match(fitting, resource.after, needs_extent, [&](const Site& site, const Trail& trail) {
+    std::vector<Reach> reaches = reaches_of(*site.first, resource.after, trail);
+    std::erase_if(reaches, [&old = gone[site]](const Reach& reach) { return !old.extract(reach).empty(); });
+    if (!reaches.empty()) gained.emplace_back(site, trail, std::move(reaches));
+  });
+  std::ptrdiff_t comparisons_left = 1'000'000;  // Past them, what is left counts as new.
+  for (const auto& [site, trail, reaches] : gained) {
+    const auto was_covered = [&, &wider = gone[site]](const Reach& reach) {
+      comparisons_left -= std::ssize(wider);
+      return comparisons_left >= 0 && std::ranges::any_of(wider, [&](const Reach& old) { return old.covers(reach); });
+    };
+    if (!std::ranges::all_of(reaches, was_covered)) note(*site.first, trail, resource.after, judgement);
+  }
 }
 
 // A setting that goes away with one element of a list, such as a disk, has not been turned off.

@@ -29,6 +29,8 @@ Result<> set_part(Rule& rule, std::string_view name, const toml::node& node, Pat
   } else if (name == "extent") {
     rule.extent.emplace();
     for (const toml::node* const entry : entries_of(node)) rule.extent->push_back(TRY(text_of(*entry)));
+  } else if (name == "per") {
+    for (const toml::node* const entry : entries_of(node)) rule.per.push_back(TRY(text_of(*entry)));
   } else if (name == "verdict") {
     rule.verdict = parse_verdict(TRY(text_of(node)));
     if (!rule.verdict) return fail_at(node, "this is not a verdict", "Use major, minor, patch or none.");
@@ -45,8 +47,8 @@ Result<> set_part(Rule& rule, std::string_view name, const toml::node& node, Pat
     }
   } else {
     return fail_at(node, std::format("`{}` is not a part of a rule, or has the wrong type", name),
-                   "A rule has id, reason, type, action, path, value, was, extent, verdict, standard, where = {…} and "
-                   "risk = true.");
+                   "A rule has id, reason, type, action, path, value, was, extent, per, verdict, standard, "
+                   "where = {…} and risk = true.");
   }
   return {};
 }
@@ -66,6 +68,9 @@ Result<Rule> read_rule(const toml::node& node, PatternReader reader) {
                    R"(Add verdict = "major", "minor", "patch" or "none".)");
   if (rule.extent && (!rule.value || rule.was))
     return fail_at(node, "only a rule with a value, and without `was`, has an extent", "Remove the extent.");
+  if (!rule.per.empty() && !rule.extent)
+    return fail_at(node, "a rule with `per` needs an extent",
+                   R"(Name what each block gives, as in extent = ["ports"].)");
   if ((rule.value || rule.was) && !rule.path)
     return fail_at(node, "a rule with a value needs a path", R"(Name the attribute, as in path = "instance_type".)");
   return rule;

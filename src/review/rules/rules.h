@@ -21,6 +21,7 @@ struct Rule {
   Pattern value;
   Pattern was;
   std::optional<std::vector<std::string>> extent;
+  std::vector<std::string> per;
   Conditions where;
   std::optional<Verdict> verdict;
   std::optional<compliance::Standard> standard;
