@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
+from harness.mock_aws import moto_command
 from harness.processes import PATIENCE, bare_environment, free_port, server, wait_until
 from harness.proxy import Proxy
 
@@ -162,7 +163,7 @@ class Moto(Minio):
     """S3 and DynamoDB. moto tests a condition and writes in two steps, so `url` hands it one request at a time."""
 
     def command(self):
-        return ["moto_server", "-H", "127.0.0.1", "-p", str(self.port)]
+        return moto_command(self.port)
 
     def is_ready(self):
         return True
