@@ -57,7 +57,7 @@ foreach(source IN LISTS sources)
   string(REGEX MATCH "^src/(cli/admin|wrapper/migrate|review/(text|format|meaning|plan)|server/web/(console|html)|server/[^/]+|[^/]+)/" unit ${source})
   if(source MATCHES "_routes[.]cc$")
     set(unit routes)
-  elseif(source MATCHES "^src/(archive|engine|etcd|hcl|keys|node|toml|server/(agents|events|jobs|users|webhooks))/")
+  elseif(source MATCHES "^src/(archive|engine|etcd|hcl|keys|node|toml|server/(agents|events|indexes|jobs|users|webhooks))/")
     set(unit small_folders)
   endif()
   string(MAKE_C_IDENTIFIER ${unit} unit)
@@ -79,7 +79,7 @@ take_sources(front_sources "(cli/|server/(server|features|embedded_agent)[.]cc|s
 # The folders whose time grows with a state, a plan or a server's load. Only they get TFKEEP_HOT_FLAGS, because full
 # optimisation doubles the time to compile.
 take_sources(hot_sources
-  "(base|compliance|crypto|json|net|review|secrets|state|store|tfstate|server/(auth|storage|web/html|workspaces))/")
+  "(base|compliance|crypto|index|json|net|review|secrets|state|store|tfstate|server/(auth|storage|web/html|workspaces))/")
 
 file(GLOB assets CONFIGURE_DEPENDS src/server/web/html/assets/*)
 foreach(asset IN LISTS assets)

@@ -11,6 +11,7 @@ from console import console_pages
 from measure import Comparison, Limit
 from nodes import boot_storm
 from plan import plan_overhead
+from questions import questions
 from review import review_speed
 from sandbox import Sandbox, temporary_sandbox
 from server import server_load
@@ -25,6 +26,7 @@ BENCHMARKS: dict[str, tuple[Benchmark, int]] = {
     "peers": (slow_peers, 3),
     "plan": (plan_overhead, 30),
     "review": (review_speed, 3),
+    "questions": (questions, 3),
     "server": (server_load, 5),
     "agents": (claim_latency, 3),
     "cluster": (cluster_healing, 5),

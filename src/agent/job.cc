@@ -15,6 +15,7 @@
 #include "agent/state_keeper.h"
 #include "base/text.h"
 #include "engine/folder.h"
+#include "engine/origin.h"
 #include "os/process.h"
 #include "review/format/format.h"
 #include "review/masked_review.h"
@@ -223,6 +224,11 @@ class Worker {
         code != 0 && tfstate::looks_like_state(stray)) {
       TRY(keeper_->write(std::move(stray), ""));
     }
+    // Once is enough for a note, and a server of an earlier release has no such route.
+    const engine::Origin origin = engine::origin_in(directory_->working_directory(), directory_->environment());
+    if (!origin.is_empty())
+      best_effort(
+          link_.attempt("PUT", "job/origin", json::to_text(origin), [&] { return countdown_.is_time_to_leave(); }));
     if (code > kKilled) return api::Outcome{.ending = Ending::kAbandoned};
     return api::Outcome{.ending = code == 0 ? Ending::kSucceeded : Ending::kFailed};
   }

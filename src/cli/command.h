@@ -50,6 +50,7 @@ std::vector<Command> maintaining_commands();
 std::vector<Command> moving_commands();
 std::vector<Command> key_commands();
 std::vector<Command> key_change_commands();
+std::vector<Command> question_commands();
 std::vector<Command> review_commands();
 std::vector<Command> serving_commands();
 std::vector<Command> agent_commands();

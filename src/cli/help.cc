@@ -32,6 +32,14 @@ const std::vector<Task>& tasks() {
            {"locks", "--json"},
            {"states"},
        }},
+      {"Ask every state a question",
+       {
+           {"search", "10.0.1.17 --all-versions"},
+           {"blame", "aws_instance.web instance_type"},
+           {"changes", "--since 7d"},
+           {"impact", "aws_vpc.main"},
+           {"query", "'SELECT type, count(*) FROM resources GROUP BY type' --csv"},
+       }},
       {"Move a state in or out",
        {
            {"migrate", "--all --fence --history"},

@@ -4,6 +4,8 @@
 #include <format>
 
 #include "base/text.h"
+#include "cli/ask/answer_output.h"
+#include "cli/ask/questions.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/review/diff_output.h"
@@ -100,24 +102,36 @@ Result<int> view(const View& given) {
   return print_view(*text);
 }
 
+Result<std::vector<state::Version>> history_of(Project& project, std::vector<engine::Origin>& origins) {
+  if (const auto server = TRY(ServerWorkspace::of(project))) return server->history(&origins);
+  State state = TRY(open_to_read(project));
+  std::vector<state::Version> versions = TRY(state.history());
+  origins = TRY(state.origins_of(versions));
+  return versions;
+}
+
 Result<int> history(const WithJson<>& given) {
   Project project = TRY(given.project());
   Message list = Message::array();
-  std::vector<Row> rows = {{"VERSION", "CREATED", "SERIAL", "BYTES", "OPERATION", "WHO"}};
-  const auto server = TRY(ServerWorkspace::of(project));
-  for (const state::Version& version :
-       TRY(server ? server->history() : open_to_read(project).and_then(&State::history))) {
+  std::vector<Row> rows = {{"VERSION", "CREATED", "SERIAL", "BYTES", "OPERATION", "WHO", "ACTOR", "COMMIT", "JOB"}};
+  std::vector<engine::Origin> origins;
+  const std::vector<state::Version> versions = TRY(history_of(project, origins));
+  for (const auto& [version, origin] : std::views::zip(versions, origins)) {
     list.push_back({{"version", version.number},
                     {"created", format_time(version.created)},
                     {"serial", version.serial ? Message(*version.serial) : Message()},
                     {"size", version.size},
                     {"operation", version.operation},
                     {"who", version.who}});
+    list.back().update(origin);
+    list.back().erase("readers");
     rows.push_back({std::to_string(version.number), to_the_second(version.created),
                     version.serial ? std::to_string(*version.serial) : "-", std::to_string(version.size),
-                    version.operation, version.who});
+                    version.operation, version.who, origin.actor, short_commit(origin.commit, origin.tree),
+                    origin.job_url});
   }
-  return print(given.as_json ? json::to_indented_text(list) : table(rows));
+  if (rows.size() == 1) rows[0].resize(rows[0].size() - 3);
+  return print(given.as_json ? json::to_indented_text(list) : table(without_empty_columns(std::move(rows))));
 }
 
 struct Diff : Invocation {
@@ -165,14 +179,23 @@ Result<int> export_version(const Export& given) {
   return print(TRY(read_version(state, given.version)).bytes);
 }
 
-Result<std::vector<tfstate::SecretLocation>> secrets_asked_for(const OfVersion& given) {
+struct Secrets : Asking {
+  std::optional<std::uint64_t> version = number({"--version", "an earlier version", "N"});
+  bool all = flag({"--all", "those of every state, oldest first, with the states that share each"});
+};
+
+Result<std::vector<tfstate::SecretLocation>> secrets_asked_for(const Secrets& given) {
   Project project = TRY(given.project());
   if (const auto server = TRY(ServerWorkspace::of(project))) return server->secrets(given.version);
   State state = TRY(open_to_read(project));
   return tfstate::list_secrets(TRY(read_version(state, given.version)).bytes);
 }
 
-Result<int> secrets(const WithJson<OfVersion>& given) {
+Result<int> secrets(const Secrets& given) {
+  if (given.all && given.version)
+    return fail(Code::kInvalid, "--all is about the current versions, and takes no --version");
+  if (given.all) return list_all_secrets(given);
+  if (given.state || given.org || given.data) return fail(Code::kInvalid, "--state, --org and --data need --all");
   Message list = Message::array();
   std::vector<Row> rows = {{"ADDRESS", "PATH", "WHY"}};
   for (const tfstate::SecretLocation& secret : TRY(secrets_asked_for(given))) {

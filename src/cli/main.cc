@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "cli/ask/questions.h"
 #include "cli/command.h"
 #include "cli/help.h"
 #include "cli/output.h"
@@ -23,7 +24,7 @@ std::vector<Command> all_commands() {
         key_commands,        key_change_commands, serving_commands, agent_commands,       node_commands,
         cluster_commands,    collect_commands,    access_commands,  user_commands,        audit_commands,
         workspace_commands,  run_commands,        pool_commands,    webhook_commands,     role_commands,
-        finding_commands}) {
+        finding_commands,    question_commands}) {
     commands.append_range(group());
   }
   return commands;
@@ -69,7 +70,8 @@ Result<int> run(std::vector<std::string> words, const wrapper::Host& host) {
     const std::vector<std::string_view> name = split(command.name, ' ');
     return std::ranges::starts_with(rest, name) ? name.size() : 0;
   };
-  if (const Command& command = *std::ranges::max_element(commands, {}, words_in_common); words_in_common(command) > 0) {
+  if (const Command& command = *std::ranges::max_element(commands, {}, words_in_common);
+      words_in_common(command) > 0 && !is_engines_query(command_line)) {
     command.declare(invocation);
     const bool is_to_run = TRY(arguments.parse(command.name, command.summary, rest.subspan(words_in_common(command))));
     if (!is_to_run) return print(end_of_help(command, commands));

@@ -32,4 +32,16 @@ std::string table(const std::vector<Row>& rows) {
   return text;
 }
 
+std::vector<Row> without_empty_columns(std::vector<Row> rows) {
+  for (std::size_t at = rows.front().size(); at-- > 0;) {
+    const auto is_empty = [&](const Row& row) { return row[at].empty(); };
+    const bool is_unused = rows.size() > 1 && std::all_of(rows.begin() + 1, rows.end(), is_empty);
+    for (Row& row : rows) {
+      if (is_empty(row)) row[at] = "-";
+      if (is_unused) row.erase(row.begin() + static_cast<std::ptrdiff_t>(at));
+    }
+  }
+  return rows;
+}
+
 }  // namespace tfkeep::cli

@@ -6,6 +6,7 @@
 #include "cluster/registry.h"
 #include "wrapper/fence/fence.h"
 #include "wrapper/project/guards.h"
+#include "wrapper/project/origin.h"
 #include "wrapper/recovery/recover.h"
 #include "wrapper/remote/server_workspace.h"
 
@@ -46,7 +47,10 @@ Result<int> rollback(const Rollback& given) {
   const state::Version now = TRY(state.commit(
       wanted.bytes, {.operation = std::format("rollback to {}", number), .who = user_at_host(), .base = before}));
   report_rollback(given, now.number, !now.id().is(before));
-  if (!now.id().is(before)) TRY(state.publish_view(wanted.bytes, now.number));
+  if (!now.id().is(before)) {
+    wrapper::record_author(project, state, now);
+    TRY(state.publish_view(wanted.bytes, now.number));
+  }
   TRY(wrapper::send_outputs(project, state));
   return 0;
 }

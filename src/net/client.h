@@ -42,6 +42,7 @@ struct Call {
   // Such a request is never sent twice, and has a connection to itself, so no other reply can pass for its own.
   bool is_conditional_write = false;
   std::int64_t max_response_size = std::int64_t{8} << 30;  // The view of a 1 GiB state is larger than the state.
+  Duration patience = std::chrono::seconds(20);            // For the next byte.
   bool is_direct = false;                                  // Not through a proxy.
   std::string proxy;                                       // In place of the one that the variables name.
   std::string connect_to;          // An IP address, in place of whatever the URL's host stands for.
@@ -58,7 +59,7 @@ class Client {
   virtual Result<Response> send(const Call& call) = 0;
 };
 
-// Gives up after 5 seconds without a connection, or 20 without a byte. Honours SSL_CERT_FILE, SSL_CERT_DIR and the
+// Gives up after 5 seconds without a connection, or the call's patience. Honours SSL_CERT_FILE, SSL_CERT_DIR and the
 // proxy variables.
 std::shared_ptr<Client> make_client(const Environment& environment);
 

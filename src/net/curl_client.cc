@@ -33,7 +33,6 @@ using Easy = Handle<CURL, curl_easy_cleanup>;
 using HeaderList = Handle<curl_slist, curl_slist_free_all>;
 
 constexpr long kConnectSeconds = 5;
-constexpr long kStallSeconds = 20;
 constexpr long kAuthorityCacheSeconds = 2;
 
 std::size_t append_to(char* data, std::size_t /*one*/, std::size_t size, void* body) {
@@ -168,7 +167,7 @@ class CurlClient final : public Client {
     curl_easy_setopt(easy, CURLOPT_MAXCONNECTS, 2L);  // Each conditional write leaves one more open.
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, kStallSeconds);
+    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, static_cast<long>(call.patience / 1s));
     curl_easy_setopt(easy, CURLOPT_MAXFILESIZE_LARGE, curl_off_t{call.max_response_size});
     if (call.gives_up) {
       curl_easy_setopt(easy, CURLOPT_NOPROGRESS, 0L);

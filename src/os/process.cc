@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <thread>
 
 #include "base/handle.h"
 #include "base/text.h"
@@ -117,12 +118,20 @@ std::unexpected<Error> become(const Command& command) {
   return fail_errno("run", command.program);
 }
 
-Result<Captured> capture(Command command) {
+Result<Captured> capture(Command command, std::optional<Duration> patience) {
   Pipe pipe = TRY(make_pipe());
   command.output = pipe.write.get();
+  command.has_own_session = command.has_own_session || patience;
   const Child child = TRY(Child::start(command));
   pipe.write.close();
+  std::optional<std::jthread> timer;
+  if (patience) {
+    timer.emplace([&](const std::stop_token& stop) {
+      if (sleep_unless_stopped(stop, *patience)) child.signal_group(SIGKILL);
+    });
+  }
   Result<std::string> output = read_all(pipe.read.get(), "the output of " + command.program.string());
+  timer.reset();
   pipe.read.close();
   const int code = TRY(child.wait());
   std::string text = TRY(std::move(output));

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/result.h"
 #include "os/environment.h"
 #include "os/files.h"
@@ -62,6 +63,7 @@ struct Captured {
   int exit_code = 0;
   std::string output;
 };
-Result<Captured> capture(Command command);
+// With `patience`, it runs in a session of its own, and is killed with all that it has started once that has run out.
+Result<Captured> capture(Command command, std::optional<Duration> patience = {});
 
 }  // namespace tfkeep::os

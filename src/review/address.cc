@@ -26,4 +26,10 @@ std::string family_of(std::string_view address) {
   return family.append(address);
 }
 
+std::string resource_of(std::string_view address) {
+  std::string name = family_of(address);
+  for (std::size_t key = 0; (key = name.find("[*]", key)) != std::string::npos;) name.erase(key, 3);
+  return name.substr(0, name.find(" ("));
+}
+
 }  // namespace tfkeep::review

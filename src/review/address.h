@@ -17,5 +17,7 @@ struct MaskedAddress {
 MaskedAddress mask_address(std::string_view address, Sensitivity& sensitivity);
 // `address` with [*] for each instance key.
 std::string family_of(std::string_view address);
+// `address` without its instance keys: as the configuration names it, and so as a state's dependencies do.
+std::string resource_of(std::string_view address);
 
 }  // namespace tfkeep::review

@@ -23,6 +23,7 @@ struct Versions {
   const Object* after = nullptr;
 
   const Object& either() const { return before != nullptr ? *before : *after; }
+  bool has_moved() const { return before != nullptr && after != nullptr && before->address != after->address; }
   ChangeKind kind() const {
     if (before == nullptr) return ChangeKind::kAdd;
     return after != nullptr ? ChangeKind::kChange : ChangeKind::kRemove;
@@ -35,7 +36,7 @@ std::string_view status_of(const Object& instance) { return instance.is_tainted(
 
 bool is_written_alike(Versions object) {
   const auto raw = [](const Object* one) { return one->values().transform(&json::Value::raw); };
-  return object.kind() == ChangeKind::kChange && raw(object.before) == raw(object.after) &&
+  return object.kind() == ChangeKind::kChange && !object.has_moved() && raw(object.before) == raw(object.after) &&
          (object.before->is_output() || status_of(*object.before) == status_of(*object.after));
 }
 
@@ -64,9 +65,16 @@ class StateDiffer {
       change.values.push_back({ChangeKind::kChange, "(status)", json::quote(status_of(*object.before)),
                                json::quote(status_of(*object.after)), "(status)"});
     }
-    if (object.kind() == ChangeKind::kChange && change.values.empty() && change.set_aside == 0) return std::nullopt;
-    change.address = secrets::mask_instance_keys(
-        either.address, style_.stand_in, [&](std::string_view key) { return sensitivity_.why(key).has_value(); });
+    const auto address_of = [&](const Object& one) {
+      return secrets::mask_instance_keys(one.address, style_.stand_in,
+                                         [&](std::string_view key) { return sensitivity_.why(key).has_value(); });
+    };
+    if (object.has_moved()) {
+      change.previous_address = address_of(either);
+    } else if (object.kind() == ChangeKind::kChange && change.values.empty() && change.set_aside == 0) {
+      return std::nullopt;
+    }
+    change.address = address_of(object.has_moved() ? *object.after : either);
     return change;
   }
 
@@ -115,9 +123,37 @@ class StateDiffer {
   ValueText style_;
 };
 
-}  // namespace
+using ByAddress = std::map<std::string_view, Versions>;
 
-Result<std::vector<ObjectChange>> diff_states(std::string_view before, std::string_view after, bool exact) {
+// An id that several share on either side proves nothing. One address may pass to another resource, as when the keys
+// of a `count` shift.
+void pair_moves(ByAddress& objects) {
+  using Identity = std::pair<std::string_view, std::string_view>;
+  const auto identity_of = [](const Object* one) {
+    const bool is_managed = one != nullptr && !one->is_output() && !one->is_data_source;
+    return is_managed && !one->address.ends_with(')') ? Identity(one->type, values_of(one)["id"].text()) : Identity();
+  };
+  std::map<Identity, std::array<std::vector<Versions*>, 2>> strays;
+  for (Versions& object : objects | std::views::values) {
+    if (identity_of(object.before) == identity_of(object.after)) continue;
+    strays[identity_of(object.before)][0].push_back(&object);
+    strays[identity_of(object.after)][1].push_back(&object);
+  }
+  std::vector<std::pair<Versions*, const Object*>> arrivals;
+  for (const auto& [identity, sides] : strays) {
+    if (identity.second.empty() || sides[0].size() != 1 || sides[1].size() != 1) continue;
+    arrivals.emplace_back(sides[1][0], std::exchange(sides[0][0]->before, nullptr));
+  }
+  for (const auto& [place, earlier] : arrivals) {
+    // What was at the new address is gone, and needs a place of its own.
+    if (place->before != nullptr) objects[place->before->record.raw()].before = place->before;
+    place->before = earlier;
+  }
+  std::erase_if(objects, [](const auto& one) { return one.second.before == nullptr && one.second.after == nullptr; });
+}
+
+Result<std::vector<ObjectChange>> compare_states(std::string_view before, std::string_view after, bool exact,
+                                                 bool finds_moves) {
   const json::Document before_document = TRY(tfstate::parse_state(before));
   const json::Document after_document = TRY(tfstate::parse_state(after));
   const tfstate::Contents before_contents = tfstate::contents_of(before_document);
@@ -126,9 +162,10 @@ Result<std::vector<ObjectChange>> diff_states(std::string_view before, std::stri
   tfstate::find_secrets(before_contents, sensitivity.finder());
   tfstate::find_secrets(after_contents, sensitivity.finder());
 
-  std::map<std::string_view, Versions> objects;
+  ByAddress objects;
   for (const Object& object : before_contents.objects) objects[object.address].before = &object;
   for (const Object& object : after_contents.objects) objects[object.address].after = &object;
+  if (finds_moves) pair_moves(objects);
   std::erase_if(objects, [](const auto& one) { return is_written_alike(one.second); });
   for (const Versions object : objects | std::views::values) {
     for (const Object* const side : {object.before, object.after})
@@ -143,7 +180,18 @@ Result<std::vector<ObjectChange>> diff_states(std::string_view before, std::stri
   return changes;
 }
 
+}  // namespace
+
+Result<std::vector<ObjectChange>> diff_states(std::string_view before, std::string_view after, bool exact) {
+  return compare_states(before, after, exact, /*finds_moves=*/false);
+}
+
+Result<std::vector<ObjectChange>> diff_states_with_moves(std::string_view before, std::string_view after) {
+  return compare_states(before, after, /*exact=*/false, /*finds_moves=*/true);
+}
+
 ObjectChange masked(ObjectChange change, const secrets::Masker& masker) {
+  change.previous_address = masker.mask(change.previous_address);
   change.address = masker.mask(change.address);
   for (ValueChange& value : change.values) {
     for (std::string* const text : {&value.path, &value.label, &value.moves}) *text = masker.mask(*text);

@@ -33,6 +33,7 @@ struct ObjectChange {
   // For an instance that is added or removed, each attribute that is not null.
   std::vector<ValueChange> values;
   std::size_t set_aside = 0;
+  std::string previous_address;  // If it has been moved.
 
   bool operator==(const ObjectChange&) const = default;
 };
@@ -40,6 +41,10 @@ struct ObjectChange {
 // How the resource instances and outputs differ, in the order of their addresses. What is a secret in one state is
 // hidden in both. `exact` sets nothing aside. kInvalid if either cannot be interpreted.
 Result<std::vector<ObjectChange>> diff_states(std::string_view before, std::string_view after, bool exact = false);
+
+// Does what `diff_states` does, but a resource that is gone and a new one of the same type and id are one that has
+// moved.
+Result<std::vector<ObjectChange>> diff_states_with_moves(std::string_view before, std::string_view after);
 
 // Also masks the secrets that `masker` knows.
 ObjectChange masked(ObjectChange change, const secrets::Masker& masker);

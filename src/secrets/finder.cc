@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "crypto/digest.h"
-#include "crypto/encoding.h"
 #include "secrets/harmless.h"
 #include "secrets/scan/characters.h"
 #include "secrets/scan/decode.h"
+#include "secrets/secret_forms.h"
 #include "secrets/shapes.h"
 
 namespace tfkeep::secrets {
@@ -17,9 +16,6 @@ using json::Kind;
 
 // No name with its value, and no shape, is shorter than "pin=1234".
 constexpr std::size_t kShortestRecognisable = 8;
-
-// So much of a hash is enough to know it by.
-constexpr std::size_t kTellingBytes = 16;
 
 // Calls `found` with each part of `text` that is a secret by its name or shape, and says why `text` is one.
 std::optional<Reason> recognise(std::string_view text, auto found) {
@@ -38,15 +34,6 @@ std::optional<Reason> recognise(std::string_view text, auto found) {
   return reason || complete ? reason : Reason::kTooDeeplyEncoded;
 }
 
-// The bytes that all of `text` spells in hex or base64.
-std::optional<std::string> decode_whole(std::string_view text) {
-  constexpr std::size_t kShortest = 12;  // Any shorter word is valid base64 by chance.
-  if (text.size() < kShortest) return std::nullopt;
-  if (kHex.covers(text)) return crypto::from_hex(text);
-  while (text.ends_with('=')) text.remove_suffix(1);
-  return kBase64.covers(text) ? std::optional(decode_base64(text)) : std::nullopt;
-}
-
 bool is_public_key(std::string_view text) {
   return (text.starts_with("-----BEGIN ") || text.starts_with("ssh-")) && !text.contains("PRIVATE");
 }
@@ -60,6 +47,12 @@ bool is_common_text(std::string_view secret) {
 }
 
 }  // namespace
+
+std::set<std::string> secrets_within(std::string_view text) {
+  std::set<std::string> parts;
+  recognise(text, [&](std::string_view part) { parts.emplace(part); });
+  return parts;
+}
 
 void Finder::set_mark(json::Value value, Reason reason) {
   Marks& marks = marks_[&value.document()];
@@ -86,6 +79,11 @@ void Finder::mark(json::Value value, Reason reason, bool is_in_secret) {
     if (looks_random(child.key())) learn(child.key(), false);
     mark(child, reason, value.is(Kind::kObject));
   }
+}
+
+void Finder::know(std::string_view secret) {
+  learn(secret, /*is_ordinary=*/false);
+  for (const std::string& part : secrets_within(secret)) learn(part, /*is_ordinary=*/false);
 }
 
 void Finder::mark_as_formality(json::Value value) {
@@ -166,6 +164,7 @@ void Finder::learn_bytes(std::string_view bytes, bool is_ordinary) {
   const Reason reason = is_ordinary ? Reason::kShared : Reason::kCopy;
   needles.add(bytes, reason);
   if (trim(bytes) != bytes) needles.add(trim(bytes), reason);
+  if (bytes.contains(' ') && !bytes.contains('\n')) needles.add(with_pluses(bytes), reason);
   learn_hashes(bytes);
   if (grain_ == Grain::kValue) return;
   const auto has = [&](std::string_view syntax) { return trim(bytes).contains(syntax); };
@@ -175,9 +174,7 @@ void Finder::learn_bytes(std::string_view bytes, bool is_ordinary) {
 }
 
 void Finder::learn_hashes(std::string_view bytes) {
-  for (const auto hash : {crypto::md5, crypto::sha1, crypto::sha256, crypto::sha512}) {
-    needles_.add(std::string_view(hash(bytes)).substr(0, kTellingBytes), Reason::kHash);
-  }
+  for (const std::string& hash : telling_hashes_of(bytes)) needles_.add(hash, Reason::kHash);
 }
 
 // A script or document is marked as a whole when one word of it is secret, and that word may travel on alone.

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -30,6 +31,8 @@ class Finder {
   void mark(json::Value value, Reason reason) { mark(value, reason, /*is_in_secret=*/false); }
   // `value` is hidden as a declared one is, but its text is not known to be a secret anywhere else.
   void mark_as_formality(json::Value value);
+  // `secret` is one, though no document that this will see says so.
+  void know(std::string_view secret);
 
   // Marks whatever at or below `value` is a secret by its name or shape. `name` is what `value` itself is called.
   void search(json::Value value, std::string_view name);
@@ -87,5 +90,8 @@ class Finder {
   Needles lines_;  // Of the secrets that have several.
   std::unordered_map<std::string_view, Reason> originals_;
 };
+
+// The parts of `text`, under any encoding, that are secrets by their names or shapes: the password in a URL, say.
+std::set<std::string> secrets_within(std::string_view text);
 
 }  // namespace tfkeep::secrets

@@ -9,6 +9,8 @@
 #include "hcl/string.h"
 #include "json/message.h"
 #include "json/writer.h"
+#include "secrets/scan/characters.h"
+#include "secrets/scan/decode.h"
 
 namespace tfkeep::secrets {
 namespace {
@@ -49,6 +51,23 @@ std::string in_go_quotes(std::string_view text) {
 
 }  // namespace
 
+std::optional<std::string> decode_whole(std::string_view text) {
+  constexpr std::size_t kShortest = 12;  // Any shorter word is valid base64 by chance.
+  if (text.size() < kShortest) return std::nullopt;
+  if (kHex.covers(text)) return crypto::from_hex(text);
+  while (text.ends_with('=')) text.remove_suffix(1);
+  return kBase64.covers(text) ? std::optional(decode_base64(text)) : std::nullopt;
+}
+
+std::array<std::string, 4> telling_hashes_of(std::string_view bytes) {
+  constexpr std::size_t kTellingBytes = 16;
+  std::array hashes = {crypto::md5(bytes), crypto::sha1(bytes), crypto::sha256(bytes), crypto::sha512(bytes)};
+  for (std::string& hash : hashes) hash.resize(kTellingBytes);
+  return hashes;
+}
+
+std::string with_pluses(std::string_view text) { return replaced(std::string(text), {{" ", "+"}}); }
+
 SecretForms forms_of(std::string_view secret) {
   SecretForms forms;
   for (const std::string_view line : lines(secret)) {
@@ -64,6 +83,7 @@ SecretForms forms_of(std::string_view secret) {
   }
   forms.whole.append_range(
       std::array{printable(secret), percent_encode(secret), crypto::to_base64(secret), crypto::to_base64url(secret)});
+  forms.whole.push_back(replaced(percent_encode(secret), {{"%20", "+"}}));
   for (const auto hash : {crypto::md5, crypto::sha1, crypto::sha256, crypto::sha512}) {
     forms.whole.append_range(std::array{crypto::to_hex(hash(secret)), crypto::to_base64(hash(secret))});
   }

@@ -2,6 +2,7 @@
 
 #include "server/findings/finding_routes.h"
 #include "server/nodes/node_routes.h"
+#include "server/questions/question_routes.h"
 #include "server/readiness.h"
 #include "server/runs/upkeep.h"
 #include "server/web/console/console.h"
@@ -66,6 +67,7 @@ void mount_features(Mount& mount) {
   mount_webhooks(mount);
   mount_nodes(mount);
   mount_findings(mount);
+  mount_questions(mount);
   console::mount_pages(mount);
 }
 

@@ -35,6 +35,7 @@ Result<Parts> parts_of(const store::Store& store, const Head& head) {
     parts.versions.push_back(std::move(records[key]));
     version = *std::move(earlier);
   }
+  std::erase_if(blobs, [&](const std::string& key) { return key.starts_with(naming::index(head.name)); });
   for (const std::string& key : blobs) (key.ends_with(".age") ? parts.orphans : parts.extras).push_back(key);
   return parts;
 }

@@ -13,7 +13,7 @@ struct Parts {
   std::vector<store::Record> versions;  // Without the current one, which is in the head.
   std::vector<std::string> bodies;      // The keys of the blobs that the history needs.
   std::vector<std::string> orphans;     // The keys of the other bodies.
-  std::vector<std::string> extras;      // The keys of the other blobs, such as the view. Any of them may vanish.
+  std::vector<std::string> extras;      // The keys of the other blobs, but for the index. Any of them may vanish.
 };
 
 // kCorrupt if the history has a gap, or lacks a body. A prune since `head` was read has the same effect.

@@ -2,13 +2,17 @@
 
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/clock.h"
+#include "engine/origin.h"
 #include "state/catalog.h"
+#include "state/format/encrypted_file.h"
 #include "state/format/head.h"
 #include "state/keyring_copies.h"
 #include "state/rollback_guard.h"
@@ -134,6 +138,25 @@ class State {
   Result<> publish_view(std::string_view bytes, std::uint64_t number, const Censor& censor = {});
   Result<> set_view_mode(tfstate::ViewMode mode);
 
+  // Stores where a version came from, encrypted. A failure loses nothing else.
+  Result<> put_origin(const VersionId& version, const engine::Origin& origin);
+  // Does that in the background, and with one request fewer. The caller must hold the lock until it is done.
+  std::future<Result<>> start_putting_origin(const VersionId& version, const engine::Origin& origin) const;
+  // Empty if none was stored. Several threads may call this at once, as long as none calls anything else.
+  Result<engine::Origin> origin_of(const VersionId& version) const;
+  // The origin of each of `versions`.
+  Result<std::vector<engine::Origin>> origins_of(std::span<const Version> versions) const;
+
+  // A part of the index, which is encrypted as a body is. Rotation and pruning remove it. `oldest` is the first version
+  // that it is made from, and `newest` the last. One that is missing, damaged or made from other versions is none.
+  struct IndexPart {
+    std::string name;
+    VersionId newest;
+    std::uint64_t oldest = 0;  // Zero if the next version's part is to replace it.
+  };
+  Result<std::optional<std::string>> get_index(const IndexPart& part);
+  Result<> put_index(const IndexPart& part, std::string_view bytes);
+
   // Removes the versions that `retention` does not keep, and the orphans that nobody was told are saved. In a full
   // store it works even while the state is locked, because a lock cannot be released there either.
   Result<Pruned> prune(const Retention& retention);
@@ -189,6 +212,11 @@ class State {
   Result<> replace_keyring(Keyring next, bool rewrap, const Lock& lock);
   Result<> reencrypt(const Version& version);
   Result<> reencrypt_or_remove_orphans();
+  Result<> reencrypt_notes();
+
+  Result<> put_beside(const std::string& key, FileKind kind, const VersionId& version, std::uint64_t oldest,
+                      std::string_view bytes);
+  Result<> remove_index(const std::vector<std::string>& keys, std::optional<std::uint64_t> before);
 
   Context context_;
   std::string name_;

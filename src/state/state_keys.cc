@@ -99,10 +99,7 @@ Result<> State::rotate_keys(std::vector<std::string> key_specs, Time begun, cons
       TRY(progress(done, versions.size()));
     }
     TRY(reencrypt_or_remove_orphans());
-    if (const std::optional<std::string> old_copy = TRY(context_.store.blobs->get(naming::old_copy(name_)))) {
-      if (const std::optional<std::string> anew = keyring_.reencrypted(*old_copy))
-        TRY(context_.store.blobs->put(naming::old_copy(name_), *anew));
-    }
+    TRY(reencrypt_notes());
     if (reencrypt_the_rest) TRY(reencrypt_the_rest());
     TRY(check_lock(last_, lock.id));
 

@@ -116,7 +116,7 @@ Result<> State::remove() {
   const bool is_shared =
       std::ranges::any_of(keys, [&](const std::string& key) { return key.ends_with(".age") && !is_our_body(key); });
   for (const std::string& key : keys) {
-    if (!is_shared || is_our_body(key)) TRY(store.blobs->remove(key));
+    if (!is_shared || is_our_body(key) || key.starts_with(naming::index(name_))) TRY(store.blobs->remove(key));
   }
   for (const std::string& key : TRY(store.records->keys(naming::versions(name_)))) TRY(store.records->remove(key));
   TRY(store.records->remove(naming::head(name_)));

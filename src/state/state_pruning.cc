@@ -75,10 +75,13 @@ Result<std::uint64_t> State::oldest_to_keep(const Head& head, const Retention& r
 
 // Of the blobs in `keys`, which is sorted. Gives how many there were.
 Result<std::uint64_t> State::remove_bodies_before(std::uint64_t oldest, const std::vector<std::string>& keys) {
+  if (oldest > 1) TRY(remove_index(keys, oldest));
   std::uint64_t count = 0;
   for (const store::Record& record : TRY(context_.store.records->list(naming::versions(name_)))) {
     const Result<Version> version = verified(record.value);
     if (!version || version->number >= oldest) continue;
+    const std::string origin = naming::origin(name_, version->number, version->mac);
+    if (std::ranges::binary_search(keys, origin)) TRY(context_.store.blobs->remove(origin));
     const std::string key = naming::folder(name_) + version->blob;
     if (!std::ranges::binary_search(keys, key)) continue;
     TRY(context_.store.blobs->remove(key));
@@ -124,7 +127,8 @@ Result<Pruned> State::prune(const Retention& retention) {
   }
   TRY(after);
 
-  if (!is_full) pruned.blobs = TRY(remove_bodies_before(after->oldest, keys));
+  // Listed again, because a part of the index may have been stored since.
+  if (!is_full) pruned.blobs = TRY(remove_bodies_before(after->oldest, TRY(blobs->list(folder))));
   for (const std::string& key : TRY(records->keys(naming::versions(name_)))) {
     if (key >= naming::version(name_, after->oldest)) continue;
     // SQLite needs space even to delete. Nothing reads such a record, and the next prune removes it.
@@ -137,6 +141,8 @@ Result<Pruned> State::prune(const Retention& retention) {
     pruned.orphans_kept = found.names.size();
     return pruned;
   }
+  // The index may have been made from one of them, before a restore.
+  if (!found.names.empty()) TRY(remove_index(left, std::nullopt));
   for (const std::string& name : found.names) TRY(blobs->remove(folder + name));
   pruned.blobs += found.names.size();
   if (std::ranges::contains(left, naming::restore_notice(name_))) TRY(blobs->remove(naming::restore_notice(name_)));

@@ -16,13 +16,15 @@ struct Scope {
   std::string_view type;
   std::string_view name;
   bool is_data_source = false;
+  std::string_view provider;
 };
 
 Scope resource_scope(json::Value resource) {
   Scope scope{.address = std::string(resource.string_at("module")),
               .type = resource.string_at("type"),
               .name = resource.string_at("name"),
-              .is_data_source = resource.string_at("mode") == "data"};
+              .is_data_source = resource.string_at("mode") == "data",
+              .provider = resource.string_at("provider")};
   if (!scope.address.empty()) scope.address += '.';
   if (scope.is_data_source) scope.address += "data.";
   scope.address.append(scope.type).append(".").append(scope.name);
@@ -41,7 +43,8 @@ Scope legacy_resource_scope(json::Value resource, const Scope& module) {
   return {.address = module.address + std::string(key) + index,
           .type = resource.string_at("type"),
           .name = last_piece(),
-          .is_data_source = key.starts_with("data.")};
+          .is_data_source = key.starts_with("data."),
+          .provider = resource.string_at("provider")};
 }
 
 std::string instance_address(json::Value instance, const Scope& resource) {
@@ -84,8 +87,8 @@ class Collector {
     }
     switch (value.is(Kind::kObject) ? part : Part::kData) {
       case Part::kInstance:
-        contents_.objects.push_back(
-            {instance_address(value, scope), scope.type, scope.name, value, part, scope.is_data_source});
+        contents_.objects.push_back({instance_address(value, scope), scope.type, scope.name, value, part,
+                                     scope.is_data_source, scope.provider});
         break;
       case Part::kResource: visit_children(value, part, resource_scope(value)); break;
       case Part::kLegacyModule: visit_children(value, part, {.address = module_prefix(value)}); break;
@@ -117,6 +120,16 @@ std::optional<json::Value> Object::values() const {
   if (part == Part::kData) return record;
   if (part == Part::kOutput) return record.find("value");
   return record.find("attributes", Kind::kObject).or_else([&] { return record.find("attributes_flat"); });
+}
+
+std::vector<std::string_view> Object::dependencies() const {
+  std::vector<std::string_view> all;
+  if (is_output()) return all;
+  for (const json::Value member : record) {
+    if (member.key() != "dependencies" && member.key() != "depends_on") continue;
+    for (const json::Value needed : member) all.push_back(needed.text());
+  }
+  return all;
 }
 
 Contents contents_of(const json::Document& state) { return Collector().collect(state.root()); }

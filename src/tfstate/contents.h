@@ -22,11 +22,15 @@ struct Object {
   json::Value record;
   Part part;
   bool is_data_source = false;
+  // As the state names it: module.a.provider["HOST/NAMESPACE/TYPE"].ALIAS.
+  std::string_view provider;
 
   bool is_output() const { return part != Part::kInstance; }
   bool is_tainted() const;
   // An instance's attributes or an output's value.
   std::optional<json::Value> values() const;
+  // The resources that it depends on, directly or not. These are not masked.
+  std::vector<std::string_view> dependencies() const;
 };
 
 struct Contents {

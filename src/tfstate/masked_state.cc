@@ -18,15 +18,6 @@ std::string outdented(std::string_view member) {
 
 }  // namespace
 
-std::vector<std::string_view> MaskedState::Instance::dependencies() const {
-  std::vector<std::string_view> all;
-  for (const json::Value member : object->record) {
-    if (member.key() != "dependencies" && member.key() != "depends_on") continue;
-    for (const json::Value needed : member) all.push_back(needed.text());
-  }
-  return all;
-}
-
 Result<std::unique_ptr<MaskedState>> MaskedState::of(std::string_view state) {
   return std::make_unique<MaskedState>(TRY(parse_state(state)));
 }

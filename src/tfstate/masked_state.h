@@ -19,8 +19,6 @@ class MaskedState {
     const Object* object;
 
     bool is_tainted() const { return object->is_tainted(); }
-    // The resources that it depends on, directly or not. These are not masked, so only match them with addresses.
-    std::vector<std::string_view> dependencies() const;
   };
   struct Value {
     std::string name;

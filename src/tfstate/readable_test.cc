@@ -297,7 +297,7 @@ auto changes_to(review::ChangeKind kind, const std::string& path, const std::opt
 }
 
 auto is_object(review::ChangeKind kind, const std::string& address, const auto& values) {
-  return FieldsAre(kind, address, values, 0);
+  return FieldsAre(kind, address, values, 0, "");
 }
 
 TEST(Diff, ReportsEachValueThatDiffers) {
@@ -325,7 +325,7 @@ TEST(Diff, ComparesAsAReviewDoes) {
 
   const std::string one = with_attributes(R"({"policy":"{\"Statement\":[{\"Action\":\"a\"}]}"})");
   const std::string many = with_attributes(R"({"policy":"{\"Statement\":[{\"Action\":[\"a\"]}]}"})");
-  EXPECT_THAT(must(diff_states(one, many)), ElementsAre(FieldsAre(kChange, "x.a", IsEmpty(), 1)));
+  EXPECT_THAT(must(diff_states(one, many)), ElementsAre(FieldsAre(kChange, "x.a", IsEmpty(), 1, "")));
   EXPECT_THAT(must(diff_states(one, many, /*exact=*/true)).at(0).values,
               ElementsAre(changes_to(kChange, "policy.Statement[0].Action", R"("a")", R"(["a"])")));
 }

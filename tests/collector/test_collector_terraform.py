@@ -153,6 +153,9 @@ def test_a_name_is_not_claimed_by_a_workspace_for_another_cluster(kubernetes, na
     assert managers() == {"charted": None, "applied": None}
     write_state("here", helm_release=chart, kubectl_manifest=applied | {"uid": uid})
     assert managers() == {"charted": "helm_release.this", "applied": "kubectl_manifest.this"}
+    # A password that happens to be the release's name masks that name too.
+    write_state("here", helm_release=chart | {"repository_password": "shop"})
+    assert managers()["charted"] == "helm_release.this"
 
 
 def reviewed_resources(namespace):

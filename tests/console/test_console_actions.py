@@ -36,6 +36,7 @@ def test_no_form_counts_without_its_sessions_token_or_from_a_reader(new_server):
     reader = Visitor(server, server.token("reader", "read"))
     forms = [page for page in operator.crawl().values() if page.main.all("form", method="post")]
     forms = [page for page in forms if "user:reader" not in page.main.one("h1").text]
+    forms = [page for page in forms if not page.path.endswith("/leak")]  # It only asks, so a reader may send it.
     routes = [one[5:] for one in server.call("GET", f"{OURS}/routes").json() if re.match("POST /(app|admin)/", one)]
     for route in routes:
         assert any(re.fullmatch(re.sub("{.*?}", "[^/]+", route) + r"(\?.*)?", page.path) for page in forms), route

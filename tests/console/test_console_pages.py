@@ -135,14 +135,15 @@ def test_a_reader_is_offered_no_action_but_to_revoke_their_own_token(furnished):
     server, home = furnished.server, f"/app/default/{furnished.name}"
     token = server.token("reader", "read")
     pages = Visitor(server, token).crawl()
-    tabs = ("", "/outputs", "/graph", "/history", "/diff", "/runs", "/runs/run-ID-ID", "/variables")
+    tabs = ("", "/outputs", "/graph", "/history", "/diff", "/runs", "/runs/run-ID-ID", "/variables", "/resource")
     assert {kind_of(path) for path in pages} == {
         *("/", "/app/default", "/admin/default/tokens", "/admin/default/tokens/ID/revoke"),
         *(home + tab for tab in tabs),
+        *(f"/find/default{page}" for page in ("", "/changes", "/leak", "/map", "/query", "/secrets")),
         *(f"/fleet/default/{page}" for page in ("pools", "findings", "collectors")),
     }
     with_forms = [path for path, page in pages.items() if page.main.all("form", method="post")]
-    assert with_forms == [f"/admin/default/tokens/{token.split('_')[1]}/revoke"]
+    assert sorted(with_forms) == [f"/admin/default/tokens/{token.split('_')[1]}/revoke", "/find/default/leak"]
 
 
 @pytest.mark.parametrize("role", ["outputs", "plan", "write", "admin"])

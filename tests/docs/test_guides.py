@@ -15,6 +15,7 @@ NEED_ONLY_AN_ENGINE = [
     "server",
     "agents",
     "leaving",
+    "incident",
     "backup",
     "upgrading",
     "troubleshooting",

@@ -29,4 +29,6 @@ def remembering(application):
 
 if __name__ == "__main__":
     os.environ["MOTO_PORT"] = sys.argv[1]
-    run_simple("127.0.0.1", int(sys.argv[1]), remembering(DomainDispatcherApplication(create_backend_app)), threaded=True)
+    run_simple(
+        "127.0.0.1", int(sys.argv[1]), remembering(DomainDispatcherApplication(create_backend_app)), threaded=True
+    )

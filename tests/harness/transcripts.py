@@ -30,7 +30,13 @@ FINISHED = "the command has finished with"
 # What differs from run to run. A name, once it has been printed, stands for the same thing in the rest of the page.
 NAME = r"age1[0-9a-z]{58}|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{12,}\b"
 SNAPSHOT = r"\d{8}T\d{6}Z-e\d+-r\d+-[0-9a-f]+"
-FIGURE = SNAPSHOT + r"|\d{4}-\d\d-\d\dT[\d:.]+Z|\b\d\d:\d\d:[\d.]+|\bv?\d+\.\d+\.\d+\b(?!\.)|\b\d{3,}\b|\b\d+s\b"
+COMMIT = r"(?<=\) )[0-9a-f]{7}\b"  # After its author.
+FIGURE = (
+    SNAPSHOT
+    + "|"
+    + COMMIT
+    + r"|\d{4}-\d\d-\d\dT[\d:.]+Z|\b\d\d:\d\d:[\d.]+|\bv?\d+\.\d+\.\d+\b(?!\.)|\b\d{3,}\b|\b\d+s\b"
+)
 ENGINE = r"(?i:terraform|opentofu|tofu)"
 ROLE = r"(?<=\d )(?:leader|voter)\b"  # Any member of a cluster may win the election.
 GAP = "…|resting: the cluster is well"  # A host's report may be from a moment earlier.

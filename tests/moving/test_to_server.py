@@ -95,6 +95,9 @@ def test_from_a_store_with_workspaces_and_then_from_their_folders(server, machin
     history = stack.run("history", "--json", TF_WORKSPACE="default").json()
     stack.run("migrate", "--from", shared_store["TFKEEP_STORE"], "--to", f"{server.url}/default")
     assert [one["created"] for one in listed(server, f"{name}.main")] == [one["created"] for one in history]
+    assert [one["actor"] for one in listed(server, f"{name}.main")] == [one["actor"] or one["who"] for one in history]
+    asked = stack.run("search", "second")
+    assert "only the history of 2 states that left it" in asked.err
     stack.refuses(*APPLY, saying=[f"ejected to {server.url}/default/{name}"])
 
     machine.stack(".", main=None).run("migrate", "--all", "--to", f"{server.url}/default")

@@ -243,6 +243,10 @@ ROUTES = {
     f"GET {OUR_ORG}/workspaces/{{name}}/set-aside/{{state}}": Route("read"),
     f"DELETE {OUR_ORG}/workspaces/{{name}}/set-aside/{{state}}": Route("admin"),
     f"POST {OUR_ORG}/workspaces/{{name}}/set-aside/{{state}}/recover": Route("admin", lambda _: {}),
+    # Questions. test_questions_on_a_server.py has who gets which rows.
+    f"POST {OUR_ORG}/questions": Route("outputs", lambda _: {"kind": "search", "text": "a", "after": "~"}),
+    f"PUT {OUR_ORG}/workspaces/{{name}}/origin": Route("plan", lambda _: {"origin": {"actor": "a"}}),
+    f"PUT {OURS}/job/origin": Route(("an apply job",), lambda _: {"actor": "a"}),
     # Nodes. None of these callers is one; test_nodes.py has those.
     f"POST {OURS}/node/challenges": Route("anyone"),
     f"POST {OURS}/node/joins": Route("anyone", Scene.join),
@@ -310,6 +314,9 @@ PAGES = {
     **asking("write", f"{RUN_PAGE}/apply", first=Scene.planned),
     **asking("write", f"{RUN_PAGE}/discard", first=Scene.planned),
     **asking("plan", f"{RUN_PAGE}/cancel"),
+    f"GET {HOME}/resource": Route("read", path=lambda scene: scene.fill(f"{HOME}/resource?address=output.secret")),
+    **{f"GET /find/{{org}}{page}": Route("outputs") for page in ("", "/changes", "/secrets", "/query", "/map")},
+    **asking("outputs", "/find/{org}/leak", body=lambda _: {"secret": "a"}),
     "GET /fleet/{org}/pools": Route("outputs"),
     "GET /fleet/{org}/nodes": Route("admin"),
     "GET /fleet/{org}/findings": Route("outputs"),

@@ -1,6 +1,7 @@
 """What any release has stored opens in every later one, with tfkeep and without it."""
 
 import hashlib
+import json
 import shutil
 from pathlib import Path
 
@@ -134,3 +135,17 @@ def test_a_stored_record_of_an_old_backend_still_says_where_outputs_go(machine):
     assert "is fenced, and up to date" in stack.run("doctor").out
     stack.apply(TF_VAR_value="next")
     assert '"next"' in (stack / "../old.json").read_text()
+
+
+@pytest.mark.parametrize("is_rebuilt", [False, True])
+def test_the_frozen_origins_open_and_this_edition_of_the_index_is_still_right(machine, is_rebuilt):
+    """If a new index gives other answers than the frozen one, raise its edition."""
+    frozen = FROZEN.with_name("index-1")
+    shutil.copytree(frozen, machine.root / "work")
+    parts = {file: file.read_bytes() for file in machine.root.glob("work/store/states/app/index-*")}
+    for file in parts if is_rebuilt else ():
+        file.unlink()
+    machine.env["TFKEEP_AGE_KEY_FILE"] = str(frozen / "key.txt")
+    for answer in json.loads((frozen / "answers.json").read_text()):
+        assert machine.stack(".", main=None).run(*answer["question"], "--json").json() == answer["rows"]
+    assert {file.read_bytes() == before for file, before in parts.items()} == {not is_rebuilt}

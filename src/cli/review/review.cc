@@ -10,6 +10,7 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "cli/ask/questions.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/review/plan_files.h"
@@ -35,6 +36,7 @@ struct Review : Invocation {
   std::vector<std::string> fail_on = texts(
       {"--fail-on", "exit with 2 on major, minor, patch, destroy, leak, risk, violation, check or incomplete", "WHAT"});
   bool exact = flag({"--exact", "show every change, even of order, spelling, defaults or copies"});
+  bool is_alone = flag({"--alone", "do not ask whether other states use what the plan removes"});
   bool color = flag({"--color", "colour the text, even if it goes to no terminal"});
   bool no_color = flag({"--no-color", "never colour it"});
   std::vector<std::string> dashes = texts({"--", "Arguments after -- go to `plan`."}, Count::kAfterDashes);
@@ -133,6 +135,7 @@ Result<int> run_review(const Review& given) {
   const std::vector<Gate> gates = TRY(gates_of(given));
   const std::vector<review::Rule> rules = TRY(rules_of(given));
   Report report = TRY(review::review(TRY(inputs_of(given)), rules, given.exact));
+  if (!given.is_alone) add_uses_elsewhere(report, given, given.files.empty() ? "" : given.files.front());
   report.title = review::text::valid_utf8(given.title.value_or(""));
   TRY(print(format(report)));
 

@@ -65,6 +65,17 @@ Result<std::string> Client::attempt(std::string_view method, std::string_view pa
   return TRY(send_once(call)).body;
 }
 
+Result<index::Answer> Client::ask(std::string_view organization, const index::Question& question) const {
+  const std::string body = json::to_text(question);
+  net::Call call =
+      call_for("POST", std::format("/api/tfkeep/v1/organizations/{}/questions", percent_encode(organization)), body);
+  call.patience = std::chrono::minutes(10);  // The server may have its index to build.
+  Result<net::Response> response = send_once(call);
+  if (failed_with(response, Code::kNotFound) && response.error().hint.empty())
+    response.error().hint = "The server may be of an earlier release, which answers no questions. Upgrade it.";
+  return json::decode_as<index::Answer>(TRY(std::move(response)).body, "the server's answer");
+}
+
 Result<Message> Client::call(std::string_view method, std::string_view path, const Message& body) const {
   const std::string text = TRY(send(method, path, body.is_null() ? "" : json::to_text(body)));
   Message answer = text.empty() ? Message() : json::parse_message(text);

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/secret.h"
+#include "index/question.h"
 #include "json/message.h"
 #include "net/client.h"
 
@@ -28,6 +29,8 @@ class Client {
   // Once, for a request that may be repeated.
   Result<std::string> attempt(std::string_view method, std::string_view path, std::string_view body,
                               std::function<bool()> gives_up) const;
+  // Puts a question to every workspace of an organization, and gives one part of the answer.
+  Result<index::Answer> ask(std::string_view organization, const index::Question& question) const;
   // Null for an empty answer.
   Result<Message> call(std::string_view method, std::string_view path, const Message& body = nullptr) const;
   // The `data` of every page of a list in the TFE API.

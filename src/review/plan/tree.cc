@@ -24,12 +24,6 @@ bool is_canonical(json::Value value) {
   return size == value.raw().size() && std::ranges::all_of(value, is_canonical);
 }
 
-// Masking an attribute's name because some password is "name" would hide nothing, and give that password away.
-bool is_schema_key(std::string_view key, Level level) {
-  static constexpr secrets::Characters kInAttribute = secrets::kLower.with("_");
-  return level == Level::kResource || (level == Level::kElement && kInAttribute.covers(key));
-}
-
 bool has_unknown(Field mirror) { return mirror && (mirror->is_true() || std::ranges::any_of(*mirror, has_unknown)); }
 
 // Nobody can act on a provider's hash of a secret, or on an id that also went into a secret parameter.
@@ -75,6 +69,12 @@ Value::Kind kind_of(json::Value value) {
 }
 
 }  // namespace
+
+// Masking an attribute's name because some password is "name" would hide nothing, and give that password away.
+bool is_schema_key(std::string_view key, Level level) {
+  static constexpr secrets::Characters kInAttribute = secrets::kLower.with("_");
+  return level == Level::kResource || (level == Level::kElement && kInAttribute.covers(key));
+}
 
 void TreeBuilder::add_members(Value& map, json::Value value, Field unknown, Level level) const {
   const Members known(value);

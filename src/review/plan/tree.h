@@ -10,6 +10,8 @@ namespace tfkeep::review {
 
 // Where an object stands, which says whether its keys are a schema's or may be someone's data.
 enum class Level : std::uint8_t { kResource, kElement, kValue };
+// Whether `key` is shown even if a secret has the same text.
+bool is_schema_key(std::string_view key, Level level);
 
 // Makes trees that say what in them is secret. It must not be used before `sensitivity` has searched everything.
 class TreeBuilder {

@@ -70,8 +70,9 @@ bool add_combinations(const Rule& rule, const Value& root, const Trail& trail, c
     if (has_every_protocol && entry.contains("..")) values = {std::string(kEverything)};
     if (all.size() + (reaches.size() * values.size()) > kMostReaches) return false;
     std::vector<Reach> longer;
-    for (const auto& [reach, value] : std::views::cartesian_product(reaches, values))
-      longer.emplace_back(reach).parts.push_back(value);
+    for (const Reach& reach : reaches) {
+      for (const std::string& value : values) longer.emplace_back(reach).parts.push_back(value);
+    }
     reaches = std::move(longer);
   }
   all.append_range(std::move(reaches));

@@ -63,7 +63,7 @@ Result<Response> collectors_page(Findings& findings, Call& call) {
 void mount_findings(Mount& mount) {
   Services& services = mount.services;
   auto& findings = mount.own<Findings>(mount.storage, services.audit, services.catalog, services.variables,
-                                       mount.own<ManagedObjects>(services.workspaces, services.reading));
+                                       mount.own<ManagedObjects>(services.workspaces, services.indexing));
   mount.add_sweep("forgetting vanished collectors", [&]() -> Result<> {
     for (const Organization& one : TRY(services.organizations.list())) TRY(findings.collectors_in(one.name).sweep());
     return {};

@@ -7,6 +7,7 @@
 
 #include "base/budget.h"
 #include "compliance/findings.h"
+#include "index/facts.h"
 #include "server/workspaces/workspaces.h"
 
 namespace tfkeep::server {
@@ -18,10 +19,9 @@ struct ManagedObject {
   std::string address;  // Without the state's secrets.
 };
 
-// None if `state` cannot be interpreted.
-std::vector<ManagedObject> managed_objects_in(std::string_view state);
+std::vector<ManagedObject> managed_objects_in(const index::Facts& facts);
 
-// Reads each version of a state once. Safe to call from any thread.
+// Reads a state's index once for each version. Safe to call from any thread.
 class ManagedObjects {
  public:
   ManagedObjects(Workspaces& workspaces, Budget& reading) : workspaces_(workspaces), reading_(reading) {}

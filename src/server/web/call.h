@@ -73,6 +73,7 @@ struct Call {
   // What follows the workspace's key in {id}: "7" in sv-KEY-7.
   std::string rest_of_id() const;
   Requester requester() const { return {caller, organization}; }
+  Indexes::Asker asker() const { return {caller, organization.name, rights}; }
   Result<GuardedState> state() const { return services.workspaces.state_for(access); }
 
   // The URL of a route that has an {id} and a {ticket}, good for as long as the caller's token is.

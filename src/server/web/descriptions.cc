@@ -4,7 +4,7 @@
 
 namespace tfkeep::server {
 
-Message describe(const state::Version& version, const RunAuthors& authors) {
+Message describe(const state::Version& version, const RunAuthors& authors, const engine::Origin& origin) {
   return {{"version", version.number},
           {"created", version.created},
           {"who", version.who},
@@ -13,13 +13,25 @@ Message describe(const state::Version& version, const RunAuthors& authors) {
           {"size", version.size},
           {"run", authors.run},
           {"started_by", authors.started_by},
-          {"approved_by", authors.approved_by}};
+          {"approved_by", authors.approved_by},
+          {"actor", origin.actor.empty() ? authors.started_by : origin.actor},
+          {"commit", origin.commit},
+          {"tree", origin.tree},
+          {"job_url", origin.job_url},
+          {"providers", origin.providers},
+          {"modules", origin.modules}};
 }
 
-Result<Message> describe_versions(Services& services, std::span<const state::Version> versions) {
+Result<Message> describe_versions(Services& services, GuardedState& state, std::span<const state::Version> versions) {
   AuthorsOfRuns authors(services.run_store, services.clock);
   Message all = Message::array();
-  for (const state::Version& version : versions) all.push_back(describe(version, TRY(authors.of(version))));
+  std::vector<engine::Origin> origins = TRY(state.origins_of(versions));
+  const SharedMasker masker = TRY(services.variables.masker(state.workspace()));
+  for (engine::Origin& origin : origins) {
+    for (engine::Origin::Module& module : origin.modules) module.source = masker->mask(module.source);
+  }
+  for (const auto& [version, origin] : std::views::zip(versions, origins))
+    all.push_back(describe(version, TRY(authors.of(version)), origin));
   return all;
 }
 

@@ -8,6 +8,7 @@
 #include "server/auth/authenticator.h"
 #include "server/auth/people.h"
 #include "server/events/feed.h"
+#include "server/indexes/indexes.h"
 #include "server/jobs/jobs.h"
 #include "server/users/users.h"
 
@@ -37,6 +38,7 @@ struct Services {
   const ServiceOptions& options;
   ClockWatch clock_watch{clock};
   Budget reading{options.bytes_in_flight};
+  Budget indexing{options.bytes_in_flight};  // Apart, so that no question can hold up a write.
 
   Issuers issuers;
   std::string authority = storage_.root.authority().certificate;
@@ -61,6 +63,7 @@ struct Services {
   RunActions runs{run_store, storage_.artifacts, pools, audit, clock};
   Jobs jobs{storage_,  signed_tokens, audit,     catalog,   workspaces, variables,
             set_aside, pools,         run_store, run_files, signals};
+  Indexes indexes{storage_.root, catalog, workspaces, variables, run_store, audit, indexing, clock};
   Feed feed{storage_.documents, catalog, workspaces, variables, clock, log};
 
   TokenAccess token_access{organizations, tokens};

@@ -62,6 +62,33 @@ Result<std::vector<Version>> GuardedState::history() {
   return versions;
 }
 
+Result<std::vector<engine::Origin>> GuardedState::origins_of(std::span<const Version> versions) const {
+  TRY(access_.require(Role::kRead, "reading the history"));
+  return state_->origins_of(versions);
+}
+
+Result<> GuardedState::complete_origins(engine::Origin origin, Time since, const IsCallers& is_callers) {
+  constexpr std::uint64_t kFurthestBack = 1000;
+  TRY(access_.require(Role::kPlan, "saying where a version came from"));
+  // A page links to it.
+  if (!origin.job_url.starts_with("https://") && !origin.job_url.starts_with("http://")) origin.job_url.clear();
+  const state::Head head = TRY(state_->head());
+  std::optional<Version> last;
+  for (std::uint64_t number = head.version(); number >= oldest(head) && number + kFurthestBack > head.version();
+       --number) {
+    const Version version = TRY(state_->describe(number));
+    if (version.created < since || (last && (version.who != last->who || version.lock_id != last->lock_id))) break;
+    const bool is_wanted = TRY(is_callers(version));
+    if (!is_wanted && last) break;
+    if (!is_wanted) continue;
+    last = version;
+    engine::Origin whole = TRY(state_->origin_of(version.id()));
+    whole.complete_with(origin);
+    TRY(state_->put_origin(version.id(), whole));
+  }
+  return {};
+}
+
 Result<Budget::Share> GuardedState::make_room(std::size_t size) {
   if (Budget::Share share = reading_.take(size, std::chrono::seconds(20))) return share;
   return fail(Code::kUnavailable, "too many large states are being read at once", "Try again in a moment.");

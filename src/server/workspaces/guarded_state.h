@@ -28,10 +28,17 @@ class GuardedState {
         audit_(audit),
         reading_(reading) {}
 
+  const Workspace& workspace() const { return access_.workspace; }
   Result<state::Head> head() { return state_->head(); }
   // A caller who may see only outputs sees only the current version, or one that just `was_current`.
   Result<state::Version> describe(std::uint64_t number, bool was_current = false);
   Result<std::vector<state::Version>> history();
+  // `versions` have come from `describe` or `history`.
+  Result<std::vector<engine::Origin>> origins_of(std::span<const state::Version> versions) const;
+  // Adds what `origin` says to the last versions that were written `since` then under one lock, of those that
+  // `is_callers`.
+  using IsCallers = std::function<Result<bool>(const state::Version&)>;
+  Result<> complete_origins(engine::Origin origin, Time since, const IsCallers& is_callers);
   // The first version that the caller may see. Those before it were pruned, or are a deleted namesake's.
   std::uint64_t oldest(const state::Head& head) const;
 

@@ -17,7 +17,8 @@ constexpr std::size_t kLengthSize = 4;
 constexpr std::size_t kMacSize = 64;
 
 std::string_view to_string(FileKind kind) {
-  return std::to_array<std::string_view>({"plan", "state", "server", "old copy"}).at(std::to_underlying(kind));
+  return std::to_array<std::string_view>({"plan", "state", "server", "old copy", "origin", "index"})
+      .at(std::to_underlying(kind));
 }
 
 std::string file_mac(const Keyring& keyring, std::string_view label, std::string_view bytes) {

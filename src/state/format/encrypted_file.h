@@ -10,7 +10,7 @@
 // Data that belongs to a state but lives outside its store, encrypted as a body is and with an authenticated label.
 namespace tfkeep::state {
 
-enum class FileKind : std::uint8_t { kPlan, kState, kServer, kOldCopy };
+enum class FileKind : std::uint8_t { kPlan, kState, kServer, kOldCopy, kOrigin, kIndex };
 
 struct Label {
   FileKind kind = FileKind::kPlan;

@@ -43,6 +43,14 @@ std::string restore_notice(std::string_view name) { return folder(name) + "resto
 std::string old_copy(std::string_view name) { return folder(name) + "old-copy"; }
 std::string sent_outputs(std::string_view name) { return folder(name) + "sent-outputs"; }
 
+std::string origins(std::string_view name) { return folder(name) + "origin-"; }
+
+std::string origin(std::string_view name, std::uint64_t number, std::string_view mac) {
+  return std::format("{}{}-{:.16}", origins(name), number, mac);
+}
+
+std::string index(std::string_view name) { return folder(name) + "index-"; }
+
 std::string new_body_name(std::uint64_t number, std::uint64_t generation, std::string_view fingerprint) {
   return std::format("{}-{}-{}{}.age", number, generation, fingerprint.substr(0, kFingerprintInBodyName),
                      crypto::random_hex(8));

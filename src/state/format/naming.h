@@ -35,6 +35,12 @@ std::string restore_notice(std::string_view name);
 // What is known of the copy that a migration has left in the old backend, and which outputs have been sent there.
 std::string old_copy(std::string_view name);
 std::string sent_outputs(std::string_view name);
+// Where a version came from. The MAC tells it from a version of the same number that a restore has lost.
+std::string origin(std::string_view name, std::uint64_t number, std::string_view mac);
+std::string origins(std::string_view name);  // The start of those keys.
+// The start of the keys of the index, which can be made again from the versions. A key that ends in "-N" holds nothing
+// of any version before N.
+std::string index(std::string_view name);
 // The start of the keys that lead from an old backend's frozen copy to its state.
 inline constexpr std::string_view kFrozenCopies = "probes/frozen-";
 

@@ -14,6 +14,7 @@ struct EarlierVersion {
   std::string origin;  // What wrote it, if that is known.
   // Empty for what is to be passed over.
   std::function<Result<std::string>()> read;
+  engine::Origin recorded;  // For a version from a store.
 };
 
 bool keeps_history(std::string_view backend_type);

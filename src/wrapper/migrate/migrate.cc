@@ -11,6 +11,7 @@
 #include "wrapper/migrate/left_behind.h"
 #include "wrapper/migrate/tofu_encryption.h"
 #include "wrapper/project/guards.h"
+#include "wrapper/project/origin.h"
 #include "wrapper/project/workspaces.h"
 #include "wrapper/run/engine_run.h"
 #include "wrapper/run/run.h"
@@ -89,6 +90,7 @@ Result<> store(const Project& project, const CommandLine& global, State& state, 
                                .description = old.description,
                                .place = copy.old.backend ? copy.old.backend->description() : place_of(old.description)};
   const state::Version version = TRY(state.take_in(outside, options.force));
+  record_author(project, state, version);
   TRY(state.publish_view(bytes, version.number));
   copy.stored[old.workspace] = tfstate::read_stamp(bytes);
   copy.notices.push_back(

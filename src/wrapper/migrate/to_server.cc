@@ -98,6 +98,8 @@ Result<> upload(const ServerWorkspace& to, std::span<const EarlierVersion> versi
     const std::string bytes = TRY(version.read());
     if (bytes.empty()) continue;
     last = TRY(to.import(bytes, last, version.created, version.origin));
+    // A server of an earlier release has no such route.
+    if (!version.recorded.is_empty()) best_effort(to.put_origin(version.recorded, last));
     if (&version == &unsent.back() && TRY(to.read(last)) != bytes)
       return fail(Code::kCorrupt, "the server did not give back what was written", "The old state is untouched.");
   }
@@ -107,10 +109,13 @@ Result<> upload(const ServerWorkspace& to, std::span<const EarlierVersion> versi
 Result<> upload_history_of(State& state, const ServerWorkspace& to) {
   std::vector<EarlierVersion> versions;
   for (const state::Version& version : TRY(state.history())) {
+    engine::Origin recorded = TRY(state.origin_of(version.id()));
+    recorded.complete_with({.actor = version.who});
     versions.push_back(
         {.created = version.created,
          .origin = std::format("{} by {}", version.operation, version.who),
-         .read = [&state, version]() -> Result<std::string> { return TRY(state.read_body(version)).bytes; }});
+         .read = [&state, version]() -> Result<std::string> { return TRY(state.read_body(version)).bytes; },
+         .recorded = std::move(recorded)});
   }
   return upload(to, versions);
 }

@@ -1,6 +1,7 @@
 #include "wrapper/project/git.h"
 
 #include <fcntl.h>
+#include <re2/re2.h>
 #include <sys/file.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 
 #include "base/text.h"
 #include "os/process.h"
+#include "wrapper/project/backend_file.h"
 
 namespace tfkeep::wrapper::git {
 namespace {
@@ -16,7 +18,8 @@ namespace {
 constexpr std::string_view kIgnoreFile = ".gitignore";
 
 // Its standard output, if it succeeds.
-std::optional<std::string> ask(const Path& folder, Environment environment, std::vector<std::string> arguments) {
+std::optional<std::string> ask(const Path& folder, Environment environment, std::vector<std::string> arguments,
+                               std::optional<Duration> patience = {}) {
   const std::optional<Path> program = os::find_program("git", environment);
   const Fd nowhere(::open("/dev/null", O_RDWR | O_CLOEXEC));
   if (!program || !nowhere || !find_upward(folder, ".git")) return std::nullopt;
@@ -27,7 +30,8 @@ std::optional<std::string> ask(const Path& folder, Environment environment, std:
                                              .arguments = std::move(arguments),
                                              .environment = std::move(environment),
                                              .input = nowhere.get(),
-                                             .errors = nowhere.get()});
+                                             .errors = nowhere.get()},
+                                            patience);
   return answer && answer->exit_code == 0 ? std::optional(std::move(answer->output)) : std::nullopt;
 }
 
@@ -57,6 +61,38 @@ std::optional<std::vector<std::string>> first_commits(const Path& folder, const 
 std::string first_commit_of_branch(const Path& folder, const Environment& environment) {
   const auto found = roots(folder, environment, {"--first-parent", "HEAD", "--"});
   return found && !found->empty() ? found->front() : "";
+}
+
+std::optional<Status> status(const Path& folder, const Environment& environment) {
+  constexpr Duration kPatience = 3s;  // A write may be waiting, with its lock.
+  // Terragrunt runs many of these at once, and none may take the lock on git's index.
+  const std::optional<std::string> listed =
+      ask(folder, environment,
+          {"--no-optional-locks", "status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=all"},
+          kPatience);
+  if (!listed) {
+    const std::optional<std::string> commit = ask(folder, environment, {"rev-parse", "--verify", "HEAD"}, 1s);
+    return commit.transform([](const std::string& line) { return Status{.commit = std::string(trim(line))}; });
+  }
+  // A saved plan and the engine's folders say nothing of what was applied. Nor does the backend file, which we mend.
+  static const RE2 kConfiguration(R"re((\.\./)*([^./][^/]*/)*[^./][^/]*\.(tf|tofu|tfvars|hcl)(\.json)?"?)re");
+  Status found{.is_dirty = false};
+  for (std::string_view line : lines(*listed)) {
+    if (line.ends_with(kBackendFileName)) continue;
+    if (take(line, "# branch.oid ")) {
+      if (line != "(initial)") found.commit = line;
+    } else if (take(line, "? ")) {
+      found.is_dirty = found.is_dirty == true || RE2::FullMatch(line, kConfiguration);
+    } else if (!line.starts_with('#')) {
+      found.is_dirty = true;
+    }
+  }
+  return found;
+}
+
+std::string user(const Path& folder, const Environment& environment) {
+  const auto setting = [&](const char* name) { return ask(folder, environment, {"config", name}, 1s); };
+  return std::string(trim(setting("user.email").or_else([&] { return setting("user.name"); }).value_or("")));
 }
 
 std::optional<Path> ignored_by(const Path& file, const Environment& environment) {

@@ -15,6 +15,16 @@ std::optional<std::vector<std::string>> first_commits(const Path& folder, const 
 // The one that the present branch began with. Empty if it is not known.
 std::string first_commit_of_branch(const Path& folder, const Environment& environment);
 
+struct Status {
+  std::string commit;  // Empty if there is none yet.
+  // A tracked file has changed, or there is configuration that git does not track. Absent if git is too slow to say.
+  std::optional<bool> is_dirty;
+};
+std::optional<Status> status(const Path& folder, const Environment& environment);
+
+// Their email address, or else their name. Empty if git has been told neither.
+std::string user(const Path& folder, const Environment& environment);
+
 // The file whose rule keeps `git add` from adding `file`, if any does. Before `git init`, the .gitignore that will.
 std::optional<Path> ignored_by(const Path& file, const Environment& environment);
 

@@ -93,6 +93,8 @@ class Project {
   Result<std::vector<State>> open_every_base();
   // Another state in the same store. No fingerprint vouches for it.
   Result<State> open_neighbour(const std::string& name) const;
+  // What that opens them with.
+  Result<state::Context> context() const { return context_of(TRY(backend_file_or_remembered())); }
   // Fails as creating a state would for want of a store or a key, and creates nothing.
   Result<> check_could_create() const;
 

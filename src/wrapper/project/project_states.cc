@@ -178,7 +178,7 @@ Result<std::vector<State>> Project::open_every_base() {
 
 Result<State> Project::open_neighbour(const std::string& name) const {
   TRY(state::naming::check_name(name));
-  return State::open(TRY(context_of(TRY(backend_file_or_remembered()))), name);
+  return State::open(TRY(context()), name);
 }
 
 Result<std::vector<std::string>> Project::key_specs_for(const store::Store& store) const {

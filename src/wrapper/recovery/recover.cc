@@ -11,6 +11,7 @@
 #include "os/memory_file.h"
 #include "state/format/encrypted_file.h"
 #include "tfstate/document.h"
+#include "wrapper/project/origin.h"
 
 namespace tfkeep::wrapper {
 namespace {
@@ -104,6 +105,7 @@ Result<> save(const Project& project, State& state, const Unsaved& unsaved, Reco
   }
   const state::Version version = TRY(state.commit(unsaved.labelled.bytes, write));
   console.notice(std::format("saved the state from {} as version {}", unsaved.file.string(), version.number));
+  record_author(project, state, version);
   if (const Result<> published = state.publish_view(unsaved.labelled.bytes, version.number); !published) {
     console.warning(std::format("its view is stale: {}", published.error().message));
   }

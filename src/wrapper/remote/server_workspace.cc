@@ -87,9 +87,9 @@ Result<> ServerWorkspace::break_lock(const std::string& id) const {
   return {};
 }
 
-Result<std::vector<state::Version>> ServerWorkspace::history() const {
+Result<std::vector<state::Version>> ServerWorkspace::history(std::vector<engine::Origin>* origins) const {
   const Message listed = TRY(host_.call("GET", TRY(own_path("/versions"))));
-  return json::interpret(listed, "the server's answer", [](const Message& all) -> Result<std::vector<state::Version>> {
+  return json::interpret(listed, "the server's answer", [&](const Message& all) -> Result<std::vector<state::Version>> {
     std::vector<state::Version> versions;
     for (const Message& one : all) {
       versions.push_back({.number = one.at("version"),
@@ -98,9 +98,20 @@ Result<std::vector<state::Version>> ServerWorkspace::history() const {
                           .who = one.at("who"),
                           .operation = one.at("operation")});
       if (one.at("serial").is_number()) versions.back().serial = one.at("serial").get<std::uint64_t>();
+      if (origins != nullptr) origins->push_back(one.get<engine::Origin>());
     }
     return versions;
   });
+}
+
+Result<> ServerWorkspace::put_origin(const engine::Origin& origin, std::uint64_t version) const {
+  TRY(host_.call("PUT", TRY(own_path("/origin")), {{"origin", origin}, {"version", version}}));
+  return {};
+}
+
+Result<> ServerWorkspace::put_origin(const engine::Origin& origin, Duration within) const {
+  TRY(host_.call("PUT", TRY(own_path("/origin")), {{"origin", origin}, {"within_milliseconds", within.count()}}));
+  return {};
 }
 
 Result<std::uint64_t> ServerWorkspace::number_of(Number version) const {

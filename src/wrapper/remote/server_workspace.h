@@ -34,7 +34,14 @@ class ServerWorkspace {
   Result<Message> list_all() const;
   Result<> break_lock(const std::string& id) const;
 
-  Result<std::vector<state::Version>> history() const;
+  // `origins`, if given, gets that of each version.
+  Result<std::vector<state::Version>> history(std::vector<engine::Origin>* origins = nullptr) const;
+  // Says where the versions came from that this user, or a run of theirs, has last written, if that was `within` so
+  // long.
+  Result<> put_origin(const engine::Origin& origin, Duration within) const;
+  // The same for one version that this user has imported.
+  Result<> put_origin(const engine::Origin& origin, std::uint64_t version) const;
+  Result<index::Answer> ask(const index::Question& question) const { return host_.ask(organization_, question); }
   Result<std::string> read(Number version) const { return get(version, ""); }
   Result<std::string> view() const { return get(std::nullopt, "/view"); }
   Result<std::vector<tfstate::SecretLocation>> secrets(Number version) const;

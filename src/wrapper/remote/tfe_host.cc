@@ -60,6 +60,10 @@ Result<Message> TfeHost::call(std::string_view method, const std::string& path, 
   return with_hint(client_->call(method, path, body));
 }
 
+Result<index::Answer> TfeHost::ask(std::string_view organization, const index::Question& question) const {
+  return with_hint(client_->ask(organization, question));
+}
+
 Result<Message> TfeHost::all_pages(const std::string& path, net::Form query) const {
   return with_hint(client_->all_pages(path, std::move(query)));
 }

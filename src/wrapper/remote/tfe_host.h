@@ -25,6 +25,7 @@ class TfeHost {
 
   Result<std::string> send(std::string_view method, const std::string& path, std::string_view body = {}) const;
   Result<Message> call(std::string_view method, const std::string& path, const Message& body = nullptr) const;
+  Result<index::Answer> ask(std::string_view organization, const index::Question& question) const;
   Result<Message> all_pages(const std::string& path, net::Form query = {}) const;
   // Follows redirects. The token goes only to this host.
   Result<std::string> download(std::string url) const;

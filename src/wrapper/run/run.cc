@@ -10,6 +10,7 @@
 #include "wrapper/fence/fence.h"
 #include "wrapper/fence/readers.h"
 #include "wrapper/project/guards.h"
+#include "wrapper/project/origin.h"
 #include "wrapper/project/workspaces.h"
 #include "wrapper/recovery/recover.h"
 #include "wrapper/remote/server_workspace.h"
@@ -202,7 +203,7 @@ Result<int> run_stateful(Project& project, CommandLine command_line, const Comma
     if (const int code = TRY(initialise(project, run, command_line)); code != 0) return code;
   }
 
-  SessionOptions options{.operation = kind.name};
+  SessionOptions options{.operation = kind.name, .writes_state = kind.writes_state};
   if (kind.verb == Verb::kForceUnlock) options.lock_to_break = command_line.operand();
   const std::optional<OpenPlan> plan = TRY(open_saved_plan(project, state, command_line, kind.verb == Verb::kApply));
   if (plan && kind.verb == Verb::kApply) options.planned_against = plan->base;
@@ -239,18 +240,34 @@ Result<> check_has_not_been_moved(const Project& project, const std::optional<Ow
 }
 
 // Whether the engine is to use the configuration's own backend, with no help from us.
-Result<bool> runs_on_own_backend(const Project& project, CommandLine command_line, const CommandKind& kind) {
+Result<bool> runs_on_own_backend(const Project& project, CommandLine command_line, const CommandKind& kind,
+                                 std::optional<ServerWorkspace>& server) {
   if (project.backend_file()) return false;
   if (!kind.reads_arguments) TRY(command_line.absorb(project.host().environment));
   if (!TRY(is_unmigrated(project, command_line))) return false;
   const std::vector<std::string> backend_config = command_line.flags("backend-config");
-  if (TRY(ServerWorkspace::of(project, backend_config))) return true;
+  server = TRY(ServerWorkspace::of(project, backend_config));
+  if (server) return true;
   if (!project.settings().runs_unmigrated) return false;
   const std::optional<OwnBackend> own = TRY(own_backend(project, backend_config));
   if (kind.relies_on_state) TRY(check_has_not_been_moved(project, own));
   project.host().console->notice(
       std::format("this folder has no backend file, so it runs on its own {} backend", own ? own->type : "local"));
   return true;
+}
+
+// The engine itself tells a server nothing of the checkout.
+Result<int> run_and_tell_origin(const Project& project, const os::Command& command, const ServerWorkspace& server) {
+  TRY(os::fork_supervisor());
+  os::Supervisor supervisor = TRY(os::Supervisor::arm());
+  Clock& clock = *project.host().clock;
+  const SteadyTime began = clock.steady_now();
+  std::future<engine::Origin> finding = std::async(std::launch::async, origin_of_run, std::cref(project));
+  const int code = TRY(supervisor.run(command));
+  // The state is saved either way, and a server of an earlier release has no such route.
+  if (const engine::Origin origin = finding.get(); !origin.is_empty())
+    best_effort(server.put_origin(origin, clock.steady_now() - began));
+  return code;
 }
 
 // Whether there is nothing here, or nothing in the command, that a state could matter to.
@@ -296,8 +313,12 @@ Result<int> run_engine(Project& project, CommandLine command_line) {
   const CommandLine as_typed = command_line;
   if (kind_of(command_line).reads_arguments) TRY(command_line.absorb(project.host().environment));
   const CommandKind kind = kind_of(command_line);
-  if (TRY(needs_no_state(project, command_line, kind)) || TRY(runs_on_own_backend(project, command_line, kind)))
-    return os::become(TRY(engine_command(project, as_typed)));
+  std::optional<ServerWorkspace> server;
+  if (TRY(needs_no_state(project, command_line, kind)) ||
+      TRY(runs_on_own_backend(project, command_line, kind, server))) {
+    const os::Command command = TRY(engine_command(project, as_typed));
+    return server && kind.writes_state ? run_and_tell_origin(project, command, *server) : os::become(command);
+  }
   if (kind.verb == Verb::kWorkspace) return run_workspace_command(project, command_line).transform([] { return 0; });
   return run_stateful(project, std::move(command_line), kind);
 }
@@ -332,7 +353,8 @@ Result<int> run_program(Project& project, std::vector<std::string> words) {
   const CommandKind like_init{.if_unnamed = IfUnnamed::kAddName, .relies_on_state = true, .reads_arguments = true};
   const os::Command command{
       .program = *program, .arguments = {words.begin() + 1, words.end()}, .environment = environment};
-  if (TRY(runs_on_own_backend(project, CommandLine({"init"}), like_init))) return os::become(command);
+  std::optional<ServerWorkspace> server;
+  if (TRY(runs_on_own_backend(project, CommandLine({"init"}), like_init, server))) return os::become(command);
   EngineRun run = TRY(EngineRun::begin(project, [&] { return open_state(project, CommandLine({"init"}), like_init); }));
   const int code = TRY(run.run(command, {.lock_to_break = ""}));
   return look_after_old_backends(project, run.state(), /*writes_state=*/true, code);

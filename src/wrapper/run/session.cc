@@ -7,6 +7,7 @@
 #include "engine/folder.h"
 #include "state/format/encrypted_file.h"
 #include "tfstate/document.h"
+#include "wrapper/project/origin.h"
 #include "wrapper/recovery/recover.h"
 
 namespace tfkeep::wrapper {
@@ -40,7 +41,30 @@ Session::Session(const Project& project, State& state, SessionOptions options)
       state_(state),
       options_(std::move(options)),
       console_(*project.host().console),
-      journal_(journal_of(project, state)) {}
+      journal_(journal_of(project, state)) {
+  if (options_.writes_state) start_finding_origin();  // Before the engine can have changed any file.
+}
+
+void Session::start_finding_origin() {
+  if (!origin_.valid()) origin_ = std::async(std::launch::async, origin_of_run, std::cref(project_));
+}
+
+// Of the version that has just been saved.
+void Session::record_origin(bool holds_lock) {
+  start_finding_origin();
+  if (holds_lock) {
+    awaiting_origin_.push_back(version_);
+    if (origin_.wait_for(0s) == std::future_status::ready) start_putting_origins();
+  } else if (!origin_.get().is_empty()) {
+    best_effort(state_.put_origin(version_, origin_.get()));  // The version itself is saved.
+  }
+}
+
+void Session::start_putting_origins() {
+  for (const state::VersionId& version : std::exchange(awaiting_origin_, {})) {
+    if (!origin_.get().is_empty()) putting_origins_.push_back(state_.start_putting_origin(version, origin_.get()));
+  }
+}
 
 Result<> Session::check_plan_is_current(const state::VersionId& current) const {
   return check_planned_against(options_.planned_against.value_or(current), current);
@@ -62,6 +86,7 @@ Result<std::optional<std::string>> Session::read() {
 
 Result<state::Lock> Session::lock(const state::Lock& wanted) {
   if (unsaved_ && held_) return *held_;
+  if (wanted.operation == "OperationTypeApply") start_finding_origin();  // Under `exec`, this is the first sign.
   is_empty_under_lock_ = false;
   const Result<state::Head> head = state_.try_lock(wanted);
   // A store that fails may have taken the lock first.
@@ -82,7 +107,11 @@ Result<> Session::save() {
   const bool is_retry = std::exchange(unsaved_->is_retry, true);
   if (is_retry && write.lock_id.empty()) write.base = version_;
 
-  version_ = TRY(state_.commit(unsaved_->bytes, write)).id();
+  const Time began = project_.host().clock->now();
+  const state::Version saved = TRY(state_.commit(unsaved_->bytes, write));
+  // Bytes that were current already are an earlier writer's version.
+  const bool is_ours = !std::exchange(version_, saved.id()).is(saved.id()) && (is_retry || saved.created >= began);
+  if (is_ours) record_origin(!write.lock_id.empty());
   if (is_retry) console_.notice(std::format("the state is now saved, as version {}", version_.number));
   awaiting_view_ = std::move(unsaved_->bytes);
   unsaved_.reset();
@@ -149,6 +178,11 @@ Result<> Session::settle() {
     if (const Result<> published = state_.publish_view(*bytes, version_.number); !published) {
       console_.warning(std::format("the state is saved, but its view is stale: {}", published.error().message));
     }
+  }
+  start_putting_origins();
+  for (std::future<Result<>>& putting : std::exchange(putting_origins_, {})) {
+    if (const Result<> put = putting.get(); !put)
+      console_.warning(std::format("the state is saved, but not who wrote it: {}", put.error().message));
   }
   if (!held_) return {};
   const Result<> unlocked = state_.unlock(held_->id);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <optional>
 #include <string>
 
@@ -13,7 +14,8 @@
 namespace tfkeep::wrapper {
 
 struct SessionOptions {
-  std::string operation;                            // For the history.
+  std::string operation;  // For the history.
+  bool writes_state = false;
   std::optional<state::VersionId> planned_against;  // The version that a saved plan needs.
   std::optional<std::string> lock_to_break;         // What `force-unlock` was given. Empty breaks any lock.
 };
@@ -47,6 +49,9 @@ class Session final : public backend::Endpoint {
 
   Result<> check_plan_is_current(const state::VersionId& current) const;
   Result<> save();
+  void start_finding_origin();
+  void record_origin(bool holds_lock);
+  void start_putting_origins();
   Result<> settle();
   std::string encrypted_unsaved() const;
   void catch_errored_state();
@@ -65,6 +70,10 @@ class Session final : public backend::Endpoint {
   std::optional<Unsaved> unsaved_;
   std::optional<std::string> awaiting_view_;  // The bytes of version_, if its view is still to be made.
   std::optional<os::MemoryFile> errored_state_;
+  // Both are done while the engine works, so that a write waits for neither.
+  std::shared_future<engine::Origin> origin_;
+  std::vector<state::VersionId> awaiting_origin_;
+  std::vector<std::future<Result<>>> putting_origins_;
 };
 
 // For when the lock that said where a state had gone has been broken. `head` is from before that.

@@ -12,7 +12,8 @@ namespace tfkeep::server {
 namespace {
 
 Result<Response> history(Call& call) {
-  return json_response(TRY(describe_versions(call.services, TRY(TRY(call.state()).history()))));
+  GuardedState state = TRY(call.state());
+  return json_response(TRY(describe_versions(call.services, state, TRY(state.history()))));
 }
 
 Result<state::Version> numbered(GuardedState& state, std::string_view number) {

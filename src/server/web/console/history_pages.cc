@@ -18,7 +18,7 @@ Result<Response> history(Call& call) {
   AuthorsOfRuns authors(call.services.run_store, call.services.clock);
   const auto version = [&](std::size_t at) -> Result<Message> {
     const state::Version one = TRY(state.describe(head.version() - at));
-    return describe(one, TRY(authors.of(one)));
+    return describe(one, TRY(authors.of(one)), TRY(state.origins_of({&one, 1})).front());
   };
   const auto set_aside = TRY(state.list_set_aside());
   auto list = TRY(paged(call, head.version() + 1 - state.oldest(head), version));

@@ -75,7 +75,9 @@ Result<Message> review_of(const Call& call, const Run& run) {
   TRY(call.services.audit.require(call.caller,
                                   call.access.event("plan.read", {{"run", run.id}, {"part", api::file::kReview}})));
   const SharedMasker masker = TRY(masker_of(call));
-  const review::Layout layout = review::lay_out(review::masked(TRY(review::from_json(*stored)), *masker));
+  review::Report report = TRY(review::from_json(*stored));
+  call.services.indexes.add_uses_elsewhere(call.asker(), call.access.workspace, run, report);
+  const review::Layout layout = review::lay_out(review::masked(std::move(report), *masker));
   std::vector<std::pair<std::string_view, const review::Block*>> blocks;
   for (const review::Section& section : layout.sections) {
     for (const review::Block& block : section.blocks) blocks.emplace_back(section.title, &block);

@@ -57,19 +57,12 @@ Result<Response> outputs(Call& call) {
   });
 }
 
-// As the configuration names it, and so as dependencies do.
-std::string resource_of(std::string_view address) {
-  std::string name = review::family_of(address);
-  for (std::size_t key = 0; (key = name.find("[*]", key)) != std::string::npos;) name.erase(key, 3);
-  return name.substr(0, name.find(" ("));
-}
-
 Result<Response> graph(Call& call) {
   return show_state(call, "graph", [&](MaskedState& state, const secrets::Masker& /*masker*/) -> Result<Message> {
     Dependencies all;
     for (const MaskedState::Instance& one : state.instances()) {
-      std::set<std::string>& needed = all[resource_of(one.address)];
-      for (const std::string_view address : one.dependencies()) needed.insert(resource_of(address));
+      std::set<std::string>& needed = all[review::resource_of(one.address)];
+      for (const std::string_view address : one.object->dependencies()) needed.insert(review::resource_of(address));
     }
     const std::string wanted = asked(call, "focus");
     auto focus = all.find(wanted);

@@ -62,6 +62,9 @@ class Library {
     environment_.add_callback("size", 1, size_in_units);
     environment_.add_callback("counted", 2, count_of);
     environment_.add_callback("starts_with", 2, starts_with);
+    environment_.add_callback("short", 1, [](const inja::Arguments& arguments) {
+      return std::format("{:.7}", arguments[0]->get<std::string>());
+    });
     environment_.add_callback("url", 1, url_encoded);
     for (const std::string_view name : assets() | std::views::keys) {
       if (name.ends_with(".html")) templates_[name.substr(0, name.find('.'))] = parse(name);

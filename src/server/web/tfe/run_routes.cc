@@ -182,19 +182,20 @@ Result<Response> log(Call& call) {
   return Response{.headers = {{"content-type", "text/plain; charset=utf-8"}}, .body = std::move(text)};
 }
 
-Result<std::string> mask_plan_file(std::string_view name, const std::string& bytes, const secrets::Masker& masker) {
-  if (name == api::file::kReview && !masker.is_empty()) {
-    if (Result<review::Report> report = review::from_json(bytes))
-      return review::to_json(review::masked(*std::move(report), masker));
-  }
-  return masker.mask_json(bytes);
+Result<std::string> shown_plan_file(const Call& call, const Run& run, std::string_view name) {
+  const SharedMasker masker = TRY(call.services.variables.masker(call.access.workspace));
+  const std::string bytes = TRY(call.services.run_files.get(run, name));
+  if (name != api::file::kReview) return masker->mask_json(bytes);
+  Result<review::Report> report = review::from_json(bytes);
+  if (!report) return masker->mask_json(bytes);
+  call.services.indexes.add_uses_elsewhere(call.asker(), call.access.workspace, run, *report);
+  return review::to_json(review::masked(*std::move(report), *masker));
 }
 
 Result<Response> plan_file(Call& call, std::string_view name) {
   const Run run = TRY(run_of(call));
   if (run.plan.status != "finished") return fail(Code::kConflict, "the plan is not finished", "Ask again when it is.");
-  const SharedMasker masker = TRY(call.services.variables.masker(call.access.workspace));
-  std::string bytes = TRY(mask_plan_file(name, TRY(call.services.run_files.get(run, name)), *masker));
+  std::string bytes = TRY(shown_plan_file(call, run, name));
   TRY(call.services.audit.require(call.caller, call.access.event("plan.read", {{"run", run.id}, {"part", name}})));
   return Response{.headers = {{"content-type", "application/json"}}, .body = std::move(bytes)};
 }
