@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Usage: fetch-programs.sh FOLDER
+# Usage: fetch-programs.sh FOLDER [firefox-esr]
 #
 # Gets what the tests need and conda-forge lacks: axe-core from npm, and a few programs from the system's own apt
 # sources. It needs no root and changes nothing outside FOLDER. Packages are only unpacked, because installing
 # cloud-init or nftables would enable services. A program that is on PATH already is left alone; each other one gets a
 # launcher in FOLDER/bin, or else a file in FOLDER/missing that says why not, which the tests quote. etcd 3.5 comes from
-# Debian 13, and goes in FOLDER/etcd/usr/bin.
+# Debian 13, and goes in FOLDER/etcd/usr/bin. Only the soak needs Firefox, so it is fetched only if it is named.
 set -euo pipefail
 
 folder=$1
@@ -27,6 +27,13 @@ unpack() {
   rm -rf "$1" "$archives"/*.deb
   apt_get install --yes --download-only --reinstall --no-install-recommends "${@:2}" || return
   for package in "$archives"/*.deb; do dpkg -x "$package" "$1" || return; done
+}
+
+# The same, for a browser. ROOT/fonts.conf tells it where the fonts are.
+unpack_with_fonts() {
+  unpack "$@" fonts-dejavu-core || return
+  echo "<fontconfig><dir prefix='relative'>usr/share/fonts</dir><cachedir prefix='xdg'>fonts</cachedir></fontconfig>" \
+    >"$1/fonts.conf"
 }
 
 # launcher NAME ROOT COMMAND. COMMAND is shell text, in which $root is where the packages were unpacked.
@@ -54,11 +61,13 @@ SCRIPT
   }
   # The browser comes too, because the two must be of one version.
   get_chromedriver() {
-    unpack "$1" chromium chromium-common chromium-driver fonts-dejavu-core || return
-    echo "<fontconfig><dir prefix='relative'>usr/share/fonts</dir><cachedir prefix='xdg'>fonts</cachedir></fontconfig>" \
-      >"$1/fonts.conf"
+    unpack_with_fonts "$1" chromium chromium-common chromium-driver || return
     launcher chromium "$1" 'FONTCONFIG_FILE=$root/fonts.conf exec "$root/usr/lib/chromium/chromium"'
     launcher chromedriver "$1" 'exec chromedriver'
+  }
+  get_firefox-esr() {
+    unpack_with_fonts "$1" firefox-esr &&
+      launcher firefox-esr "$1" 'FONTCONFIG_FILE=$root/fonts.conf exec "$root/usr/lib/firefox-esr/firefox-esr"'
   }
 }
 
@@ -101,7 +110,7 @@ mkdir -p "$folder/bin" "$folder/missing"
 exec 9>"$folder/lock"
 flock 9
 rm -rf "$folder"/missing/* "$folder/apt"
-for program in ip nft cloud-init chromedriver; do get_program "$program"; done
+for program in ip nft cloud-init chromedriver "${@:2}"; do get_program "$program"; done
 get_axe
 get_etcd
 rm -rf "$folder/apt" "$folder/npm"

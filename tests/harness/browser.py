@@ -1,4 +1,4 @@
-"""Headless Chromium, at one server's console."""
+"""Headless Chromium or Firefox, at one server's console."""
 
 import base64
 import hashlib
@@ -11,7 +11,7 @@ from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 from harness import needs
-from harness.processes import bare_environment, wait_until
+from harness.processes import bare_environment, free_port, wait_until
 
 AXE = needs.FETCHED / "node_modules/axe-core/axe.min.js"
 FLAGS = (
@@ -25,6 +25,18 @@ FLAGS = (
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
+# geckodriver itself turns off updates, telemetry and the like.
+FIREFOX_PREFERENCES = {
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "network.dns.disabled": True,
+    "network.trr.mode": 5,  # No DNS over HTTPS.
+    "network.proxy.allow_bypass": False,
+    "network.proxy.failover_direct": False,
+    "dom.push.connection.enabled": False,
+    "services.settings.server": "data:,",
+    "security.sandbox.content.read_path_whitelist": f"{needs.FETCHED}/firefox-esr/",  # Its fonts are unpacked there.
+}
 
 
 def _key_digest(server):
@@ -123,3 +135,34 @@ class Browser:
     def overflow(self):
         """How far the page can be scrolled sideways, in pixels."""
         return self.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth")
+
+
+class Firefox(Browser):
+    """For the soak. It accepts any certificate, and has only the light scheme. Its complaints are uncaught errors."""
+
+    def __init__(self, server, folder):
+        self.server = server
+        options = webdriver.FirefoxOptions()
+        options.binary_location = needs.indispensable_program("firefox-esr")
+        options.accept_insecure_certs = options.enable_bidi = True
+        options.add_argument("--headless")
+        nobody = f"127.0.0.1:{free_port()}"  # Firefox never uses a proxy for loopback.
+        options.proxy = webdriver.Proxy({"proxyType": "manual", "httpProxy": nobody, "sslProxy": nobody})
+        for name, value in FIREFOX_PREFERENCES.items():
+            options.set_preference(name, value)
+        # With this variable, Firefox aborts rather than connect to the internet.
+        env = bare_environment(folder) | {"TMPDIR": str(folder), "MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1"}
+        service = webdriver.FirefoxService(needs.indispensable_program("geckodriver"), env=env)
+        self.driver = webdriver.Firefox(options, service)
+        self._errors = []
+        self.driver.script.add_javascript_error_handler(lambda error: self._errors.append(error.text))
+        self.emulate()
+
+    def emulate(self, width=1280, scheme="light"):
+        assert scheme == "light"
+        screen = {"width": width, "height": 800}  # A window cannot be made as narrow as a phone.
+        self.driver.browsing_context.set_viewport(self.driver.current_window_handle, screen)
+
+    def complaints(self):
+        errors, self._errors = self._errors, []
+        return errors

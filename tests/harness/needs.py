@@ -21,6 +21,14 @@ def program(name):
     return shutil.which(name) or leave_out_for_want_of(name)
 
 
+def indispensable_program(name):
+    """Gives its path, and fails the test if it is missing."""
+    try:
+        return program(name)
+    except pytest.skip.Exception as missing:
+        pytest.fail(missing.msg)
+
+
 @functools.cache
 def _refusal_of(*command):
     done = subprocess.run(command, capture_output=True, text=True)
