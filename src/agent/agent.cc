@@ -21,7 +21,7 @@
 namespace tfkeep::agent {
 namespace {
 
-constexpr Duration kBetweenHeartbeats = 45s;
+constexpr Duration kBetweenHeartbeats = 10s;  // An idle agent sends one only between two polls of 15 seconds.
 
 // What a job needs in order to reach the network and, on ECS, to be the task's role.
 constexpr auto kPassed = std::to_array<std::string_view>(
@@ -77,8 +77,7 @@ class Agent {
         link_(settings_, options.token.expose(), transport, log) {}
 
   Result<> serve() {
-    const Result<std::string> welcome =
-        link_.call_with_retry("PUT", path_, json::to_text(options_.status), is_stopping_);
+    const Result<std::string> welcome = link_.call_with_retry("PUT", path_, status_with(""), is_stopping_);
     if (is_stopping_()) return {};
     log_.info("registered", json::parse_message(TRY(welcome)));
     while (!is_stopping_()) {
@@ -97,10 +96,15 @@ class Agent {
     return [this, deadline = clock_.steady_now() + time] { return clock_.steady_now() > deadline; };
   }
 
-  void tell_status(const std::string& run) {
+  std::string status_with(const std::string& run) const {
     api::AgentStatus status = options_.status;
     status.run = run;
-    best_effort(link_.attempt("PUT", path_, json::to_text(status), within(2s)));  // It is only for people to read.
+    status.within_seconds = 25;
+    return json::to_text(status);
+  }
+
+  void tell_status(const std::string& run) {
+    best_effort(link_.attempt("PUT", path_, status_with(run), within(2s)));  // It is only for people to read.
     heartbeat_at_ = clock_.steady_now() + kBetweenHeartbeats;
   }
 

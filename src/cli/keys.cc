@@ -1,7 +1,6 @@
 // The command that shows which keys open a state.
 #include <algorithm>
 #include <format>
-#include <set>
 
 #include "cli/key_selection.h"
 #include "cli/output.h"
@@ -63,17 +62,10 @@ Result<int> list(const ListKeys& given) {
   KeySelection selection = TRY(KeySelection::open(project, given.all));
   const std::vector<std::string>& configured = project.settings().keys;
 
-  std::set<std::string> needed;
-  for (const State& state : selection.states) {
-    for (const KeyStatus& one : statuses(state, configured)) {
-      if (one.opens || one.status == "pending") needed.insert(one.id);
-    }
-  }
+  state::NeededKeys needed;
+  for (const State& state : selection.states) needed.add(state, configured);
   // A key can go only if no state of the selection needs it; of one that would not open, we cannot tell.
-  const auto can_retire = [&](const KeyStatus& key) {
-    return selection.is_whole() &&
-           std::ranges::none_of(needed, [&](const std::string& id) { return keys::may_be_same_key(id, key.id); });
-  };
+  const auto can_retire = [&](const KeyStatus& key) { return selection.is_whole() && !needed.may_include(key.id); };
 
   // This folder's keys may then not be meant for every state, and `keys sync` would be bad advice.
   const bool has_other_settings = given.all && !have_same_keys(selection.states);

@@ -146,6 +146,8 @@ Result<int> serve(const Serve& given) {
   options.is_restored = given.restored;
   options.stop_delay = given.stop_delay.value_or(Duration());
   options.services.view = settings.view.value_or(options.services.view);
+  options.services.keys = settings.keys;
+  options.services.has_own_certificate = options.router.has_tls && !options.certificate;
   options.services.sts = TRY(read_sts(given));
   options.services.provider = TRY(read_provider(given));
   for (const std::string& range : comma_separated(join(given.webhook_allow, ","))) {

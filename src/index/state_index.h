@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -51,6 +52,10 @@ class StateIndex {
   // Goes back through the history, until `visit` answers false.
   using Visit = std::function<Result<bool>(const state::Version&, const Step&)>;
   Result<> go_back(const Visit& visit, Time since = Time::min());
+  // What `after` changed, where `before` is the version before it. It does not mask later secrets.
+  Result<Step> step_between(const state::Version& before, const state::Version& after) {
+    return step_to(std::array{after, before});
+  }
   // Those of the current version, and of the ones that `go_back` has reached. Ask them only while it is visiting.
   LaterSecrets& later_secrets() { return later_secrets_; }
 

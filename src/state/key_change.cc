@@ -60,6 +60,15 @@ KeyChange KeyChange::of(const State& state, std::vector<std::string> to) {
   return change;
 }
 
+void NeededKeys::add(const State& state, const std::vector<std::string>& configured) {
+  ids_.insert_range(present_ids(state));
+  for (const std::string& spec : configured) ids_.insert(id_now(state, spec));
+}
+
+bool NeededKeys::may_include(const std::string& id) const {
+  return std::ranges::any_of(ids_, [&](const std::string& one) { return keys::may_be_same_key(one, id); });
+}
+
 std::vector<std::string> names_of_key(const State& state, std::span<const std::string> specs, const std::string& key) {
   const std::string id = id_now(state, key);
   std::vector<std::string> names;

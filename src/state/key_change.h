@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,6 +25,17 @@ std::vector<std::string> names_of_key(const State& state, std::span<const std::s
 // For keys that come from a configuration, which may be an old branch's. kInvalid if `change` adds a key that has been
 // dropped from the state, or removed from the whole store.
 Result<> check_adds_no_former_key(const State& state, const KeyChange& change);
+
+// The keys that cannot be retired: those that open a state, and those that a configuration is waiting to let in.
+class NeededKeys {
+ public:
+  void add(const State& state, const std::vector<std::string>& configured);
+  // `id` is from `Keychain::id_of`.
+  bool may_include(const std::string& id) const;
+
+ private:
+  std::set<std::string> ids_;
+};
 
 bool have_same_keys(std::span<const State> states);
 

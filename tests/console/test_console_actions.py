@@ -37,7 +37,10 @@ def test_no_form_counts_without_its_sessions_token_or_from_a_reader(new_server):
     forms = [page for page in operator.crawl().values() if page.main.all("form", method="post")]
     forms = [page for page in forms if "user:reader" not in page.main.one("h1").text]
     forms = [page for page in forms if not page.path.endswith("/leak")]  # It only asks, so a reader may send it.
-    routes = [one[5:] for one in server.call("GET", f"{OURS}/routes").json() if re.match("POST /(app|admin)/", one)]
+    routes = [
+        one[5:] for one in server.call("GET", f"{OURS}/routes").json() if re.match("POST /(app|admin|fleet)/", one)
+    ]
+    routes.remove("/fleet/{org}/roles/{role}/resume")  # No rollout here has failed.
     for route in routes:
         assert any(re.fullmatch(re.sub("{.*?}", "[^/]+", route) + r"(\?.*)?", page.path) for page in forms), route
 
@@ -115,11 +118,13 @@ def test_a_writers_yes_is_not_an_admins_approval(server, admin):
     remote = RemoteWorkspace(server)
     remote.set("--approval-above", "minor")
     path = f"/app/default/{remote.name}/runs/{planned_run(remote)}"
-    question = Visitor(server, remote.token).open(path).follow("Approve")
-    assert "waits for an admin" in question.main.text
+    question = Visitor(server, remote.token).open(path).follow("Confirm")
+    assert question.main.one("button").text == "Confirm, and wait for an admin"
     waiting = question.confirm()
     assert waiting.main.one("span", id="condition").text == "needs an admin's approval"
-    assert waiting.links("Approve") == []
+    assert waiting.links("Approve") == waiting.links("Confirm") == []
+    assert f"Confirmed by user:{remote.name}, waiting for an admin." in waiting.main.text
+    assert "Approved" not in waiting.main.text
     assert question.confirm().main.one("span", id="condition").text == "needs an admin's approval"
     admin.open(path).follow("Approve").confirm()
     assert remote.wait(until=["apply_queued"]) == "apply_queued"
@@ -160,7 +165,7 @@ def test_editing_keeps_a_value_that_the_form_cannot_show(value, is_sensitive, se
     assert form.main.one("textarea").text == ""
     assert "described" in form.confirm(description="described").main.text
     assert given_to_a_job() == [(value, is_sensitive)]
-    form.confirm(value="another-value")
+    admin.open(form.path).confirm(value="another-value")
     assert given_to_a_job() == [("another-value", is_sensitive)]
 
 

@@ -4,10 +4,12 @@ import json
 import re
 
 import pytest
+from harness.agents import RemoteWorkspace
 from harness.browser import Browser
 from harness.console import Visitor
-from harness.furnished import furnish, kind_of
+from harness.furnished import furnish, kind_of, planned_run
 from harness.processes import wait_until
+from harness.server import OURS
 from selenium.webdriver import Keys
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -104,8 +106,8 @@ def test_an_admin_approves_a_run_watches_it_compares_versions_and_rolls_back(eng
     browser.click("Compare")
     assert "From version 1 to version 2" in browser.text()
     sides = "[...document.querySelectorAll(arguments[0])].map((one) => one.innerText.trim())"
-    assert '"first"' in browser.evaluate(sides, "del")
-    assert '"second"' in browser.evaluate(sides, "ins")
+    assert "first" in browser.evaluate(sides, "del")
+    assert "second" in browser.evaluate(sides, "ins")
 
     browser.click("History")
     browser.click("Roll back to version 1")
@@ -114,6 +116,66 @@ def test_an_admin_approves_a_run_watches_it_compares_versions_and_rolls_back(eng
     assert "Rolled back" in browser.text("[role=status]")
     first, second, third = map(json.loads, server.versions(team.name))
     assert third == first | {"serial": second["serial"] + 1}
+
+
+IS_IN_VIEW = """((log, text) => {
+    const span = [...log.children].findLast((one) => one.textContent.includes(text));
+    const place = new Range();
+    place.setStart(span.firstChild, span.textContent.lastIndexOf(text));
+    place.setEnd(span.firstChild, place.startOffset + 1);
+    const [line, box] = [place.getBoundingClientRect(), log.getBoundingClientRect()];
+    return line.top >= Math.max(box.top, 0) && line.bottom <= Math.min(box.bottom, innerHeight);
+})(document.getElementById('apply-log'), arguments[0])"""
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_a_live_log_is_followed_and_a_failed_run_opens_at_its_error(width, browser, shared_server):
+    server, remote = shared_server, RemoteWorkspace(shared_server)
+    run = planned_run(remote, "a long text\n" * 100)
+    browser.emulate(width)
+    browser.go(f"/app/default/{remote.name}/runs/{run}")
+    browser.sign_in(server.operator)
+    browser.click("Approve")
+    browser.click("Approve and apply")
+    job, sent = remote.claim(run, "apply"), 0
+    for text in ("a line\n" * 300 + "the first mark\n", "a line\n" * 300 + "the second mark\n"):
+        server.call("POST", f"{OURS}/job/progress?offset={sent}", text.encode(), token=job["token"])
+        sent += len(text)
+        mark = text.splitlines()[-1]
+        browser.wait_for(mark, "#apply-log")
+        wait_until(lambda mark=mark: browser.evaluate(IS_IN_VIEW, mark), mark)
+
+    ending = b"Error: it broke\n" + b"an afterword\n" * 300
+    server.call("POST", f"{OURS}/job/progress?offset={sent}", ending, token=job["token"])
+    remote.finish(job, "failed")
+    browser.go(f"/app/default/{remote.name}/runs/{run}")
+    wait_until(lambda: browser.evaluate(IS_IN_VIEW, "Error: it broke"), "the error")
+
+
+def test_a_workspace_is_created_configured_locked_and_unlocked_on_a_phone(browser, shared_server, name):
+    browser.emulate(375, "dark")
+    browser.go("/")
+    browser.sign_in(shared_server.token(name, "write", name))
+    browser.click("Create a workspace")
+    browser.find("[name=name]").send_keys(name)
+    browser.click("Create")
+    browser.click("Settings")
+    browser.find("[name=job-timeout]").send_keys("2h")
+    browser.click("Save")
+    browser.click("Resources")
+    browser.click("Lock")
+    browser.find("[name=reason]").send_keys("a move")
+    browser.click("Lock")
+    assert shared_server.workspace(name)["attributes"]["job-timeout"] == "2h"
+    browser.go("/app/default?only=locked")
+    browser.click(name)
+    assert "a move" in browser.text("#heading")
+    browser.click("Unlock")
+    browser.click("Unlock")
+    assert "released" in browser.text("[role=status]")
+    browser.leave_by(browser.driver.refresh)
+    assert browser.text("[role=status]") == ""
+    assert not shared_server.is_locked(name)
 
 
 def one_of_each_look(pages):
@@ -155,6 +217,17 @@ def test_every_page_is_accessible_in_light_and_dark_and_fits_a_phone(browser, fu
     browser.find("[name=name]").send_keys("someone")
     browser.click("Create a token")
     inspect("a new token")
+    for path, field, button in (
+        ("/admin/default/roles", "subject", "Grant"),
+        (f"/app/default/{furnished.name}/variables/new", "key", "Save"),
+    ):
+        browser.go(path)
+        browser.evaluate("document.querySelector('main form').noValidate = true")
+        browser.find(f"[name={field}]").send_keys("user: nina")
+        browser.click(button)
+        assert browser.evaluate("document.querySelector('[aria-invalid]').name") == field
+        assert [one for one in browser.complaints() if "status of 422" not in one] == []
+        inspect(f"a refused {field}")
     browser.go("/app/default/missing")
     assert [one for one in browser.complaints() if "status of 404" not in one] == []
     inspect("an error")
@@ -198,7 +271,8 @@ def test_a_lock_is_broken_by_keyboard_alone(browser, shared_server, name):
     enter("Paste a token", server.token(name, "admin", name))
     tab_to("Skip to the content")
     browser.press(Keys.ENTER, Keys.TAB)
-    assert browser.evaluate("document.activeElement.name") == "q"
+    assert browser.evaluate("document.activeElement.closest('main') != null")
+    tab_to("Name or tag")
     browser.leave_by(lambda: browser.press(name, Keys.ENTER))
     enter(name)
     enter("Force-unlock")

@@ -70,8 +70,8 @@ def test_an_admin_approves_a_run_watches_it_compares_versions_and_rolls_back(bro
     browser.click("History")
     browser.click("Compare")
     sides = "[...document.querySelectorAll(arguments[0])].map((one) => one.innerText.trim())"
-    assert '"first"' in browser.evaluate(sides, "del")
-    assert '"second"' in browser.evaluate(sides, "ins")
+    assert "first" in browser.evaluate(sides, "del")
+    assert "second" in browser.evaluate(sides, "ins")
 
     browser.click("History")
     browser.click("Roll back to version 1")

@@ -71,7 +71,8 @@ def test_links_lead_to_every_page(furnished, pages):
     unreached = [
         one for one in patterns if not any(re.fullmatch(re.sub("{.*?}", "[^/]+", one), path) for path in paths)
     ]
-    assert unreached == ["/app/{org}/{name}/runs/run-{run}/progress"]
+    # A button leads to the first, and a script asks for the second. The third needs a node that has failed.
+    assert [one.split("/")[-1] for one in sorted(unreached)] == ["export", "progress", "resume"]
 
 
 def test_every_page_forbids_inline_script_framing_and_caching_and_loads_only_our_files(furnished, pages):
@@ -88,7 +89,7 @@ def test_every_page_forbids_inline_script_framing_and_caching_and_loads_only_our
 
 def test_markup_stays_text(furnished, pages):
     visitor, home = pages["/"].visitor, f"/app/default/{furnished.name}"
-    run = f"{home}/runs/{furnished.runs()[-1]}"
+    run = f"{home}/runs/{furnished.runs()[1]}"
     searches = ("/app/default?q=", f"{home}?q=", f"{home}/graph?focus=", "/admin/default/audit?actor=")
     quoted = "".join(f"%{byte:02x}" for byte in MARKUP.encode())
     echoes = [visitor.open(path + quoted) for path in searches]
@@ -110,10 +111,10 @@ def test_markup_stays_text(furnished, pages):
         (home, "b", f"user:{MARKUP}"),
         (home, "code", f"terraform_data.keyed[{in_json}]"),
         (home, "dt", MARKUP),
-        (home, "pre", in_json),
+        (home, "pre", MARKUP),
         (f"{home}/outputs", "dt", MARKUP),
-        (f"{home}/outputs", "pre", in_json),
-        (f"{home}/diff?from=1&to=2", "ins", in_json),
+        (f"{home}/outputs", "pre", MARKUP),
+        (f"{home}/diff?from=1&to=2", "ins", MARKUP),
         (f"{home}/variables", "pre", MARKUP),
         (f"{home}/variables", "small", MARKUP),
         (run, "span", MARKUP),
@@ -136,7 +137,7 @@ def test_a_reader_is_offered_no_action_but_to_revoke_their_own_token(furnished):
     token = server.token("reader", "read")
     pages = Visitor(server, token).crawl()
     tabs = ("", "/outputs", "/graph", "/history", "/diff", "/runs", "/runs/run-ID-ID", "/variables", "/resource")
-    assert {kind_of(path) for path in pages} == {
+    assert {kind_of(path).replace("-unlocked", "") for path in pages} == {
         *("/", "/app/default", "/admin/default/tokens", "/admin/default/tokens/ID/revoke"),
         *(home + tab for tab in tabs),
         *(f"/find/default{page}" for page in ("", "/changes", "/leak", "/map", "/query", "/secrets")),
@@ -160,7 +161,6 @@ def test_empty_pages_say_which_command_fills_them(new_server):
         return visitor.open(path).main.one("div", **{"class": "empty"}).one("pre").text
 
     for path, command in {
-        "/app/default": "workspace create",
         "/fleet/default/pools": "pool create",
         "/fleet/default/nodes": "role push",
         "/fleet/default/findings": "collector token",
@@ -172,7 +172,9 @@ def test_empty_pages_say_which_command_fills_them(new_server):
 
     server.create_workspace("new")
     server.write("bare", state_bytes())
-    for tab in ("new", "new/outputs", "new/graph", "new/history", "bare", "bare/outputs", "bare/graph"):
+    for tab in ("new", "new/outputs", "new/graph", "new/history"):
+        assert 'name = "new"' in visitor.open(f"/app/default/{tab}").main.one("pre", id="block").text
+    for tab in ("bare", "bare/outputs", "bare/graph"):
         assert advice(f"/app/default/{tab}") == "terraform apply"
     assert "workspace set new --pool" in advice("/app/default/new/runs")
     assert "variable set new" in advice("/app/default/new/variables")
@@ -295,7 +297,7 @@ def test_a_comparison_shows_the_part_that_changed_and_counts_the_rest(server, op
     version(1, ["a", "b"])
     version(2, ["b", "a"])
     page = operator.open(f"/app/default/{name}/diff?from=1&to=2").main
-    assert [one.text.split()[-1] for one in page.all("ins")] == ['end=2"', "v2"]
+    assert [one.text.split()[-1] for one in page.all("ins")] == ["end=2", "v2"]
     assert "TOKEN=(sealed)" in page.text
     assert "hunter" not in page.text
     assert "Set aside: 1 difference" in page.text
@@ -381,13 +383,13 @@ def test_the_audit_log_is_filtered_and_goes_on_from_where_it_stopped(server, ope
     def versions(page):
         return [int(re.search(r"version: (\d+)", row.text)[1]) for row in page.rows]
 
-    path = f"/admin/default/audit?action=state.write&workspace={name}"
+    path = f"/admin/default/audit?action=state.wr*&workspace={name}*"
     first = operator.open(f"{path}&actor=user:{name}")
     server.write(name, state_bytes(61), token=token)
     second = first.follow("Older")
     assert versions(first) + versions(second) == list(range(60, 0, -1))
     assert second.links("Older") == []
-    assert versions(operator.open(f"{path}&actor=operator")) == [1]
+    assert versions(operator.open(f"{path}&actor=operator:*")) == [1]
     assert len(operator.open(f"/admin/{name}/audit?action=workspace.create").rows) == 1
 
     today = datetime.now(UTC).date()
@@ -412,3 +414,10 @@ def test_a_key_can_be_retired_only_after_a_rotation(new_server, machine):
     server.start()
     server.shell.run("keys", "rotate", "--all", TFKEEP_STORE=f"file://{server.data}/store", TFKEEP_KEYS=new)
     assert keys() == {old: ("0 states", "yes"), new: ("2 states", "no")}
+
+    server.stop()
+    server.shell.machine.env["TFKEEP_KEYS"] = f"{old},{new}"
+    server.start()
+    listed = server.shell.run("keys", "list", "--all", "--json", TFKEEP_STORE=f"file://{server.data}/store").json()
+    assert {one["can_retire"] for one in listed if one["key"] == old} == {False}
+    assert keys()[old] == ("0 states", "no")

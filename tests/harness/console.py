@@ -121,6 +121,15 @@ class Page(Answer):
         form = self.main.one("form", method="post")
         return self.visitor.post(form.attributes.get("action", self.path), **fields_of(form) | changes)
 
+    @property
+    def fields(self):
+        return fields_of(self.main.one("form", method="post"))
+
+    def problem_at(self, name):
+        """What the page says beside a field."""
+        (label,) = [one for one in self.main.all("label") if one.all("input", "textarea", "select", name=name)]
+        return label.one("span", role="alert").text
+
     def confirm(self, **changes):
         """The same, for a form that must succeed. Gives the page that follows."""
         answer = self.submit(**changes)

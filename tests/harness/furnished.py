@@ -77,6 +77,7 @@ def furnish(server, text):
     server.call("POST", f"{workspace}/vars", attributes(key="hidden", value="a sensitive value", sensitive=True))
     writer = server.token(text, "write", name)
     server.send_state(remote.id, state_bytes(3), token=writer)
+    remote.finish(remote.job("apply"))
     planned_run(remote, text)
     remote.submit("", speculative=True)
     server.call("LOCK", f"/state/default/{name}", lock_info(text, text), token=writer)
@@ -85,8 +86,12 @@ def furnish(server, text):
     server.call("POST", f"{OUR_ORG}/tokens", {"name": "described", "description": text})
     server.token("departed", "read")
     server.admin("user", "remove", "departed")
-    server.call("POST", f"{OURS}/node/joins", Scene(server, None).join())
+    scene = Scene(server, None)
+    server.call("POST", f"{OURS}/node/joins", scene.join())
+    server.call("POST", f"{OUR_ORG}/roles/{scene.role}/bundles", b"a second archive")
+    server.call("POST", f"{OUR_ORG}/webhooks", scene.new_webhook())
     report(server, "prod", [finding(f"{text} {one}", text, one) for one in ("low", "medium", "high", "critical")])
+    server.create_workspace(f"{name}-unlocked")
     return remote
 
 

@@ -145,6 +145,10 @@ class Scene:
             self.server.call("PUT", f"{OURS}/job/files/{file}", {}, token=job["token"])
         self.remote.finish(job)
 
+    def applied(self):
+        self.remote.finish(self.remote.job("apply"))
+        self.name = self.remote.name
+
     def late_state(self):
         job = self.remote.job("apply")
         self.run = job["offer"]["run"]

@@ -47,6 +47,7 @@ class Route:
     path: object = None
     first: object = None
     success: range = range(200, 300)
+    is_by_name: bool = False  # Whoever has the role for other names is asked for another.
 
 
 def tags(_):
@@ -304,6 +305,11 @@ PAGES = {
     **asking("admin", f"{SET_ASIDE}/recover", path=lambda scene: scene.fill(SET_ASIDE + "/recover?id={state}&over=1")),
     **asking("admin", f"{SET_ASIDE}/discard", path=lambda scene: scene.fill(SET_ASIDE + "/discard?id={state}")),
     **asking("admin", f"{HOME}/unlock", path=Scene.unlock_page, first=Scene.anothers_lock),
+    **asking("plan", f"{HOME}/lock"),
+    **asking("write", f"{HOME}/settings"),
+    "GET /admin/{org}/workspaces/new": Route("outputs"),
+    "POST /admin/{org}/workspaces/new": Route("write", lambda scene: {"name": scene.unused}, is_by_name=True),
+    **asking("plan", f"{HOME}/runs/new", first=Scene.applied),
     f"GET {HOME}/variables": Route("read"),
     **asking("write", f"{HOME}/variables/new", body=new_variable),
     **asking("write", f"{HOME}/variables/var-{{variable}}"),
@@ -318,7 +324,17 @@ PAGES = {
     **{f"GET /find/{{org}}{page}": Route("outputs") for page in ("", "/changes", "/secrets", "/query", "/map")},
     **asking("outputs", "/find/{org}/leak", body=lambda _: {"secret": "a"}),
     "GET /fleet/{org}/pools": Route("outputs"),
+    **asking("admin", "/fleet/{org}/pools/new", body=lambda scene: {"name": scene.unused}),
+    **asking("admin", "/fleet/{org}/pools/apool-{pool}", body=lambda scene: {"name": scene.unused}),
+    **asking("admin", "/fleet/{org}/pools/apool-{pool}/token"),
+    **asking("admin", "/fleet/{org}/pools/apool-{pool}/delete"),
     "GET /fleet/{org}/nodes": Route("admin"),
+    "GET /fleet/{org}/nodes/{node}": Route("admin"),
+    **asking("admin", "/fleet/{org}/roles/{role}/resume"),
+    **asking("admin", "/fleet/{org}/roles/{role}/rollback", body=lambda _: {"version": 1}),
+    **asking("admin", "/admin/{org}/webhooks", body=lambda scene: scene.new_webhook() | {"name": scene.unused}),
+    **asking("admin", "/admin/{org}/webhooks/{webhook}/remove"),
+    "GET /admin/{org}/audit/export": Route("admin", path=lambda _: "/admin/default/audit/export?since=2200-01-01"),
     "GET /fleet/{org}/findings": Route("outputs"),
     "GET /fleet/{org}/collectors": Route("read"),
     "GET /admin/{org}/tokens": Route("outputs"),
@@ -429,7 +445,8 @@ def test_a_page_serves_those_who_may_and_refuses_the_rest(key, shared_server, to
         refusal = "sign in" if standing in ("anyone", "known") else "refused"
         expected[caller] = "served" if LADDER.index(standing) >= LADDER.index(least) else refusal
     is_for_any_member = least in ("signed in", "outputs") and "{name}" not in key
-    expected["admin of other workspaces"] = "served" if is_for_any_member else "refused"
+    if not PAGES[key].is_by_name:
+        expected["admin of other workspaces"] = "served" if is_for_any_member else "refused"
 
     for_the_refused, outcomes = prepare(shared_server, key, None), {}
     for caller, outcome in expected.items():

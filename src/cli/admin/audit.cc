@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/admin/admin.h"
+#include "server/auth/audit_filter.h"
 
 namespace tfkeep::cli {
 namespace {
@@ -16,20 +17,15 @@ struct AuditFilter : Admin {
   std::optional<std::string> actor =
       text({"--actor", "only by these, or by the runs that they started or approved", "PATTERN"});
   std::optional<std::string> workspace = text({"--workspace", "only in these", "PATTERN"});
+  std::optional<std::string> token_id = text({"--token-id", "only with the token that has this id", "ID"});
+  std::optional<std::string> search = text({"--search", "only those with this text in their details", "TEXT"});
   bool all = flag({"--all", "every organization's entries, and the server's own"});
 };
 
 Result<int> list_audit(const Listing<AuditFilter>& admin) {
   const std::string path = admin.all ? "/api/tfkeep/v1/audit" : admin.ours("audit");
-  const auto is_wanted = [&](const Message& entry) {
-    const auto has = [&](const char* member, const std::optional<std::string>& pattern) {
-      return matches(pattern.value_or("*"), entry.value(member, ""));
-    };
-    const bool is_by_them =
-        has("actor", admin.actor) || has("started_by", admin.actor) || has("approved_by", admin.actor);
-    return server::Audit::is_damage(entry) ||
-           (is_by_them && has("action", admin.action) && has("workspace", admin.workspace));
-  };
+  const server::AuditFilter is_wanted{admin.actor.value_or(""), admin.action.value_or(""), admin.workspace.value_or(""),
+                                      admin.token_id.value_or(""), admin.search.value_or("")};
   Message entries = Message::array();
   const Time first = admin.host.clock->now() - admin.since.value_or(std::chrono::days(1));
   for (Message since = format_time(std::max(first, Time())); since.is_string();) {

@@ -73,7 +73,7 @@ Result<int> pool_token(const PoolToken& admin) {
 
 Result<int> list_agents(const Listing<OfPool>& admin) {
   return admin.list(flattened(TRY(admin.all_pages(TRY(pool_path(admin)) + "/agents"))),
-                    {"name", "status", "ip-address", "last-ping-at", "accepts", "run"});
+                    {"name", "status", "ip-address", "last-ping-at", "accepts", "run", "condition"});
 }
 
 }  // namespace

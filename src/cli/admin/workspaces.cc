@@ -94,6 +94,8 @@ Message pool_of(const Admin& admin, Message& workspace) {
 }
 
 std::string drift_in_words(const Message& drift) {
+  if (const std::string failed = drift.value("failed_run", ""); !failed.empty())
+    return "not known, because the latest check failed: " + failed;
   if (drift.value("run", "").empty()) return "not checked";
   return std::format("{} at {}, by {}", drift.value("is_drifted", false) ? "found" : "none",
                      to_the_second(drift.at("checked").get<Time>()), drift.value("run", ""));

@@ -38,8 +38,9 @@ struct AgentStatus {
   std::string name;
   std::vector<std::string> accepts;  // kPlan, kApply.
   std::string run;                   // Empty while idle.
+  std::int64_t within_seconds = 60;  // It will be heard from again by then.
 };
-TFKEEP_FIELDS(AgentStatus, name, accepts, run)
+TFKEEP_FIELDS(AgentStatus, name, accepts, run, within_seconds)
 
 struct Offer {
   std::string run;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <format>
+#include <map>
 
+#include "base/input.h"
 #include "crypto/digest.h"
 #include "net/address.h"
 
@@ -33,9 +35,18 @@ Token token_for(const Pool& pool, std::string description) {
           .description = std::move(description)};
 }
 
+bool Agent::is_live(Time now) const {
+  return !is_refused &&
+         now - seen <= std::chrono::seconds(std::clamp<std::int64_t>(status.within_seconds, 1, 3600)) + 15s;
+}
+
 std::string_view Agent::condition(Time now) const {
-  if (now - seen > 3min) return "unknown";
+  if (!is_live(now)) return is_refused ? "revoked" : "silent";
   return status.run.empty() ? "idle" : "busy";
+}
+
+std::size_t count_live(const std::vector<Agent>& agents, Time now) {
+  return static_cast<std::size_t>(std::ranges::count_if(agents, [&](const Agent& one) { return one.is_live(now); }));
 }
 
 Result<std::optional<Pool>> Pools::find(std::string_view id) {
@@ -61,15 +72,17 @@ Result<Pool> Pools::pool_of(const Workspace& workspace) {
   std::optional<Pool> pool = TRY(find(workspace.pool()));
   if (pool && pool->allows(workspace)) return *std::move(pool);
   return fail(Code::kInvalid, std::format("{} has no agent pool that it may use", workspace.state_name()),
-              "An admin can choose one, and allow it: tfkeep admin workspace set, tfkeep admin pool set");
+              "An admin can allow it in a pool, and choose that pool: tfkeep admin workspace set " + workspace.name +
+                  " --pool POOL");
 }
 
 Result<Pool> Pools::save(const Caller& caller, Pool pool) {
-  TRY(check_name("a pool", pool.name, 90));
+  TRY(of_input("name", check_name("a pool", pool.name, 90)));
   for (const Pool& other : TRY(list(pool.organization))) {
     if (other.id == pool.id) continue;
     if (other.name == pool.name)
-      return fail(Code::kConflict, std::format("there is a pool {} already", pool.name), "Choose another name.");
+      return of_input("name", Result<Pool>(fail(Code::kConflict, std::format("there is a pool {} already", pool.name),
+                                                "Choose another name.")));
     if (other.is_default && pool.is_default) {
       return fail(Code::kConflict, std::format("{} is the default pool", other.name),
                   std::format("First run: tfkeep admin pool set {} --default no", other.name));
@@ -98,7 +111,8 @@ Result<> Pools::remove(const Caller& caller, const Pool& pool) {
 
 Result<> Pools::note_agent(const Caller& caller, const std::string& id, api::AgentStatus status) {
   if (json::to_text(status).size() > 1024) return fail(Code::kInvalid, "an agent's name is too long");
-  const Agent agent{.id = id, .status = std::move(status), .address = caller.address, .seen = clock_.now()};
+  const Agent agent{
+      .id = id, .status = std::move(status), .address = caller.address, .seen = clock_.now(), .token = caller.token_id};
   TRY(documents_.update(TRY(key_of_agent(caller, id)), [&](Message& stored) -> Result<> {
     stored = agent;
     return {};
@@ -111,7 +125,14 @@ Result<> Pools::remove_agent(const Caller& caller, const std::string& id) {
 }
 
 Result<std::vector<Agent>> Pools::agents(std::string_view pool_id) {
-  return documents_.list_as<Agent>(agents_of(pool_id));
+  std::vector<Agent> all = TRY(documents_.list_as<Agent>(agents_of(pool_id)));
+  std::map<std::string, bool> is_refused = {{"", false}};
+  for (Agent& agent : all) {
+    const auto [known, is_new] = is_refused.try_emplace(agent.token);
+    if (is_new) known->second = failed_with(tokens_.check_id(agent.token), Code::kUnidentified);
+    agent.is_refused = known->second;
+  }
+  return all;
 }
 
 Result<> Pools::sweep() {

@@ -30,16 +30,22 @@ struct Agent {
   api::AgentStatus status;
   std::string address;
   Time seen;
+  std::string token;        // Its id.
+  bool is_refused = false;  // That token has ended. This is not stored.
 
-  // "idle", "busy" or "unknown".
+  // "idle", "busy", "silent" or "revoked".
   std::string_view condition(Time now) const;
+  bool is_live(Time now) const;
 };
-TFKEEP_FIELDS(Agent, id, status, address, seen)
+TFKEEP_FIELDS(Agent, id, status, address, seen, token)
+
+std::size_t count_live(const std::vector<Agent>& agents, Time now);
 
 // Pools of agents, and the agents that have been heard from. Checks no permission.
 class Pools {
  public:
-  Pools(Documents& documents, Audit& audit, Clock& clock) : documents_(documents), audit_(audit), clock_(clock) {}
+  Pools(Documents& documents, Tokens& tokens, Audit& audit, Clock& clock)
+      : documents_(documents), tokens_(tokens), audit_(audit), clock_(clock) {}
 
   Result<std::optional<Pool>> find(std::string_view id);
   // In order of name.
@@ -61,6 +67,7 @@ class Pools {
 
  private:
   Documents& documents_;
+  Tokens& tokens_;
   Audit& audit_;
   Clock& clock_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/input.h"
 #include "base/text.h"
 #include "crypto/digest.h"
 #include "net/http.h"
@@ -149,19 +150,19 @@ Result<> Organizations::change(const Caller& caller, AuditEvent event,
 }
 
 Result<> Organizations::grant(const Caller& caller, const std::string& organization, Grant grant) {
-  TRY(check_subject(grant.subject));
-  TRY(check_can_match(grant.subject));
+  TRY(of_input("subject", check_subject(grant.subject)));
+  TRY(of_input("subject", check_can_match(grant.subject)));
   grant.id = crypto::random_hex(8);
   grant.role = to_string(TRY(parse_role(grant.role)));
   if (grant.subject.starts_with("workspace:") && TRY(parse_role(grant.role)) > Role::kRead) {
-    return fail(Code::kInvalid, "a workspace's runs may only read other workspaces", "Grant outputs or read.");
+    return fail_input("role", "a workspace's runs may only read other workspaces", "Grant outputs or read.");
   }
-  TRY(check_workspace_pattern(grant.workspaces));
+  TRY(of_input("workspaces", check_workspace_pattern(grant.workspaces)));
   return change(caller, {"grant.add", organization, "", grant}, [&](Organization& stored) -> Result<> {
     if (grant.subject.starts_with("ci:") &&
         !std::ranges::contains(stored.ci_rules, grant.subject.substr(3), &CiRule::name)) {
-      return fail(Code::kInvalid, std::format("there is no rule for {}", grant.subject),
-                  "See: tfkeep admin ci add --help");
+      return fail_input("subject", std::format("there is no rule for {}", grant.subject),
+                        "See: tfkeep admin ci add --help");
     }
     std::erase_if(stored.grants, same_place_as(grant));
     stored.grants.push_back(grant);

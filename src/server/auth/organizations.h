@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -51,6 +53,8 @@ class Rights {
   Role in(std::string_view workspace) const;
   // The role that holds for every workspace. An admin of them all administers the organization.
   Role everywhere() const { return everywhere_; }
+  // The highest that it has for any name.
+  Role anywhere() const { return grants_.empty() ? Role::kNone : std::ranges::max(grants_ | std::views::values); }
 
  private:
   std::vector<std::pair<std::string, Role>> grants_;

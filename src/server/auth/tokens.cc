@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/input.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 
@@ -36,7 +37,7 @@ std::string_view Token::status(Time now) const {
 
 Result<> Tokens::check_request(std::string_view description, Duration lifetime) {
   if (lifetime < 1s || lifetime > kLongestLife) {
-    return fail(Code::kInvalid, "a token lives for at least a second and at most two years");
+    return fail_input("days", "a token lives for at least a second and at most two years");
   }
   return description.size() <= 1024 ? Result<>{} : fail(Code::kInvalid, "a description is at most 1,024 bytes");
 }

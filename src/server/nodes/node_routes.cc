@@ -5,47 +5,10 @@
 #include "server/nodes/check_in.h"
 #include "server/nodes/joining.h"
 #include "server/nodes/outputs.h"
-#include "server/web/console/console.h"
+#include "server/nodes/status.h"
 
 namespace tfkeep::server {
 namespace {
-
-std::string result_of(const Node& node) {
-  const api::Attempt& last = node.last;
-  if (last.failure.empty() && node.applied.outputs == api::Configuration::kUnsettled) return "interrupted";
-  if (last.id.empty()) return "none yet";
-  return last.failure.empty() ? "ok" : std::format("version {} failed: {}", last.version, last.failure);
-}
-
-Message describe(const NodeRole& role) {
-  Message versions = role.bundles;
-  for (Message& version : versions) version.erase("file");
-  return {{"name", role.name},
-          {"version", role.rollout.target},
-          {"stable", role.rollout.stable},
-          {"rollout", role.rollout.status()},
-          {"updating", role.rollout.turns.size()},
-          {"failed", role.rollout.failed},
-          {"iam_roles", role.iam_roles},
-          {"outputs", role.outputs},
-          {"percent", role.pace.percent},
-          {"max_failures", role.pace.max_failures},
-          {"expiry_seconds", role.expiry_seconds},
-          {"versions", std::move(versions)}};
-}
-
-Message describe(const Node& node, Time now) {
-  return {{"id", node.id},
-          {"name", node.name},
-          {"role", node.role},
-          {"status", node.condition(now)},
-          {"version", node.applied.version},
-          {"result", result_of(node)},
-          {"seen", node.seen},
-          {"expires", node.expires},
-          {"address", node.address},
-          {"joined_by", node.joined_by}};
-}
 
 Result<Response> challenge(const Fleet& fleet, Call& /*call*/) { return json_response(new_challenge(fleet)); }
 
@@ -76,38 +39,42 @@ Result<Response> send_outputs(const Fleet& fleet, const Node& node, Call& call) 
 
 Roles roles_of(const Fleet& fleet, const Call& call) { return {fleet, call.organization.name}; }
 
-Result<Response> described(const Result<NodeRole>& role) { return json_response(describe(TRY(role))); }
+Result<Response> described(const Fleet& fleet, const Result<NodeRole>& found) {
+  const NodeRole role = TRY(found);
+  return json_response(TRY(FleetStatus::of(fleet, role.organization)).describe(role));
+}
 
 Result<Response> list_roles(const Fleet& fleet, Call& call) {
+  const FleetStatus status = TRY(FleetStatus::of(fleet, call.organization.name));
   Message all = Message::array();
-  for (const NodeRole& role : TRY(roles_of(fleet, call).list())) all.push_back(describe(role));
+  for (const NodeRole& role : status.roles()) all.push_back(status.describe(role));
   return json_response(all);
 }
 
 Result<Response> show_role(const Fleet& fleet, Call& call) {
-  return described(roles_of(fleet, call).get(call.part("role")));
+  return described(fleet, roles_of(fleet, call).get(call.part("role")));
 }
 Result<Response> resume(const Fleet& fleet, Call& call) {
-  return described(roles_of(fleet, call).resume(call.caller, call.part("role")));
+  return described(fleet, roles_of(fleet, call).resume(call.caller, call.part("role")));
 }
 Result<Response> remove_role(const Fleet& fleet, Call& call) {
   return roles_of(fleet, call).remove(call.caller, call.part("role")).transform(done);
 }
 
 Result<Response> set_role(const Fleet& fleet, Call& call) {
-  return described(roles_of(fleet, call).configure(call.caller, call.part("role"), call.body()));
+  return described(fleet, roles_of(fleet, call).configure(call.caller, call.part("role"), call.body()));
 }
 
 Result<Response> push(const Fleet& fleet, Call& call) {
   const std::uint64_t timeout = parse_unsigned(call.request.query("timeout").value_or("600")).value_or(0);
   const Bundle bundle{.entry = call.request.query("entry").value_or("run"),
                       .timeout_seconds = static_cast<std::int64_t>(timeout)};
-  return described(roles_of(fleet, call).push(call.caller, call.part("role"), bundle, call.request.body));
+  return described(fleet, roles_of(fleet, call).push(call.caller, call.part("role"), bundle, call.request.body));
 }
 
 Result<Response> roll_back_role(const Fleet& fleet, Call& call) {
   const std::optional<std::uint64_t> version = TRY(number_in(call.body(), "version"));
-  return described(roles_of(fleet, call).roll_back(call.caller, call.part("role"), version));
+  return described(fleet, roles_of(fleet, call).roll_back(call.caller, call.part("role"), version));
 }
 
 Result<Response> issue_token(const Fleet& fleet, Call& call) {
@@ -118,10 +85,9 @@ Result<Response> issue_token(const Fleet& fleet, Call& call) {
 }
 
 Result<Response> list_nodes(const Fleet& fleet, Call& call) {
+  const FleetStatus status = TRY(FleetStatus::of(fleet, call.organization.name));
   Message all = Message::array();
-  for (const Node& node : TRY(Nodes(fleet).list(call.organization.name))) {
-    all.push_back(describe(node, fleet.clock.now()));
-  }
+  for (const Node& node : status.nodes()) all.push_back(status.describe(node));
   return json_response(all);
 }
 
@@ -138,23 +104,6 @@ Result<Response> revoke(const Fleet& fleet, Call& call) {
 }
 Result<Response> forget(const Fleet& fleet, Call& call) {
   return Nodes(fleet).forget(call.caller, TRY(named_node(fleet, call))).transform(done);
-}
-
-Result<Response> nodes_page(const Fleet& fleet, Call& call) {
-  const std::vector<Node> nodes = TRY(Nodes(fleet).list(call.organization.name));
-  Message roles = Message::array();
-  for (const NodeRole& role : TRY(Roles(fleet, call.organization.name).list())) {
-    const auto is_of_role = [&](const Node& node) { return node.role_id == role.id && !node.is_revoked; };
-    const auto is_current = [&](const Node& node) {
-      return is_of_role(node) && node.applied.version == role.rollout.target;
-    };
-    roles.emplace_back(describe(role))
-        .update({{"nodes", std::ranges::count_if(nodes, is_of_role)},
-                 {"current", std::ranges::count_if(nodes, is_current)}});
-  }
-  const auto node = [&](std::size_t at) { return describe(nodes[at], fleet.clock.now()); };
-  auto list = TRY(console::paged(call, nodes.size(), node));
-  return console::show(call, "nodes", {{"roles", console::paged(call, roles, "roles")}, {"nodes", std::move(list)}});
 }
 
 }  // namespace
@@ -177,7 +126,7 @@ void mount_nodes(Mount& mount) {
       return serve(fleet, node, call);
     };
   };
-  mount.add_pages({{"GET", "/fleet/{org}/nodes", kOrganizationAdmin, to(nodes_page)}});
+  mount.add_pages(node_pages(fleet));
   mount.add_routes({
       {"POST", "/api/tfkeep/v1/node/challenges", kAnyone, to(challenge)},
       {"POST", "/api/tfkeep/v1/node/joins", kAnyone, to(take_join), {.is_sign_in = true}},

@@ -32,7 +32,27 @@ std::string member(std::string_view name, std::string_view value) {
   return std::format("{}:{}", json::to_text(name), value);
 }
 
+Result<std::string> versions_read_by(const Fleet& fleet, const NodeRole& role) {
+  std::string versions = "of";
+  for (const std::string& name : by_workspace(role) | std::views::keys) {
+    const Workspace workspace = TRY(workspace_of(fleet, role, name));
+    const std::optional<state::Head> head = TRY(fleet.workspaces.peek(workspace));
+    versions += std::format(" {}-{}", workspace.key, head ? head->version_id().mac.substr(0, 16) : "");
+  }
+  return versions;
+}
+
+std::string question_of(const NodeRole& role, const std::string& versions) {
+  return crypto::sha256_hex(versions + json::to_text(role.outputs)).substr(0, 32);
+}
+
 }  // namespace
+
+Result<std::string> missing_output_of(const Fleet& fleet, const NodeRole& role) {
+  const Result<std::string> versions = versions_read_by(fleet, role);
+  if (failed_with(versions, Code::kNotFound)) return versions.error().message;
+  return question_of(role, TRY(versions)) == role.outputs_missing_at ? role.outputs_missing : "";
+}
 
 Result<std::string> read_outputs(const Fleet& fleet, const Caller& caller, const NodeRole& role) {
   std::vector<std::string> workspaces;
@@ -57,16 +77,11 @@ Result<std::string> read_outputs(const Fleet& fleet, const Caller& caller, const
 }
 
 Result<NodeRole> refresh_outputs(const Fleet& fleet, NodeRole role) {
-  std::string versions = "of";
-  for (const std::string& name : by_workspace(role) | std::views::keys) {
-    const Workspace workspace = TRY(workspace_of(fleet, role, name));
-    const std::optional<state::Head> head = TRY(fleet.workspaces.peek(workspace));
-    versions += std::format(" {}-{}", workspace.key, head ? head->version_id().mac.substr(0, 16) : "");
-  }
+  const std::string versions = TRY(versions_read_by(fleet, role));
   if (versions == role.outputs_read_at) return role;
 
   // Every read is audited, and waiting nodes ask again and again. So a miss is remembered too.
-  const std::string asked = crypto::sha256_hex(versions + json::to_text(role.outputs)).substr(0, 32);
+  const std::string asked = question_of(role, versions);
   if (asked == role.outputs_missing_at) return fail(Code::kNotFound, role.outputs_missing);
   const Result<std::string> read = read_outputs(fleet, the_server_itself(), role);
   if (failed_with(read, Code::kNotFound) || failed_with(read, Code::kInvalid)) {

@@ -138,7 +138,7 @@ Result<NodeRole> Roles::roll_back(const Caller& caller, const std::string& name,
                                   std::optional<std::uint64_t> version) const {
   return audited(caller, "role.rollback", TRY(change(name, [&](NodeRole& role) -> Result<> {
                    Rollout& rollout = role.rollout;
-                   const std::uint64_t earlier = rollout.target == rollout.stable ? rollout.former : rollout.stable;
+                   const std::uint64_t earlier = rollout.last_good();
                    if (!version && earlier == 0) {
                      return fail(Code::kInvalid, "no earlier version is known to be good",
                                  "Name one of: tfkeep admin role versions " + name);
@@ -150,8 +150,10 @@ Result<NodeRole> Roles::roll_back(const Caller& caller, const std::string& name,
                  })));
 }
 
-Result<NodeRole> Roles::resume(const Caller& caller, const std::string& name) const {
-  return audited(caller, "role.resume", TRY(change(name, [](NodeRole& role) -> Result<> {
+Result<NodeRole> Roles::resume(const Caller& caller, const std::string& name, std::optional<std::uint64_t> seen) const {
+  return audited(caller, "role.resume", TRY(change(name, [&](NodeRole& role) -> Result<> {
+                   if (seen && seen != role.rollout.target)
+                     return fail(Code::kConflict, "another version is being rolled out now, so nothing was resumed");
                    role.rollout.is_halted = false;
                    role.rollout.failed.clear();
                    return {};

@@ -58,7 +58,8 @@ class Roles {
   Result<NodeRole> push(const Caller& caller, const std::string& name, Bundle bundle, std::string_view archive) const;
   // By default to the stable version or, if all have that, to the one that was stable before it.
   Result<NodeRole> roll_back(const Caller& caller, const std::string& name, std::optional<std::uint64_t> version) const;
-  Result<NodeRole> resume(const Caller& caller, const std::string& name) const;
+  // With `seen`, kConflict unless that is still the version that is being rolled out.
+  Result<NodeRole> resume(const Caller& caller, const std::string& name, std::optional<std::uint64_t> seen = {}) const;
   Result<> remove(const Caller& caller, const std::string& name) const;
 
  private:

@@ -56,6 +56,8 @@ struct Rollout {
 
   // "halted", "rolling" or "done".
   std::string_view status() const;
+  // The version to go back to. Zero if no earlier one is known to be good.
+  std::uint64_t last_good() const { return target == stable ? former : stable; }
   // Turns for another version keep their places until they end, but their failures no longer count.
   void begin(std::uint64_t version);
   void change_outputs(std::string digest);

@@ -101,12 +101,14 @@ bool may_start(const Queue& queue, const Run& run, const Facts& facts) {
   if (run.is_from_later_release()) return false;
   if (run.status == kPending && run.kind == Kind::kPlanOnly) return true;
   if (facts.is_locked || run.awaits_approval()) return false;
-  return std::ranges::none_of(queue.runs, [&](const Run& other) {
-    const bool is_about_to_write =
-        other.status == kApplyQueued || other.status == kApplying || other.status == kUnknown;
-    const bool is_ahead = &other < &run && other.kind == Kind::kApply && !other.is_over();
-    return is_about_to_write || (run.status == kPending && run.kind == Kind::kApply && is_ahead);
-  });
+  return run_ahead_of(queue, run) == nullptr;
+}
+
+void note_ending(Queue& queue, const Run& run) {
+  if (run.kind == Kind::kDriftCheck && run.status == kErrored) queue.drift.failed_run = run.id;
+  const bool has_succeeded = run.status == kApplied || (run.kind == Kind::kApply && run.status == kPlannedAndFinished);
+  if (run.may_be_applied() && (has_succeeded || run.status == kErrored) && run.changed >= queue.last_apply.ended)
+    queue.last_apply = {run.changed, has_succeeded ? "" : run.id};
 }
 
 void remember_as_applied(Queue& queue, const Run& run) {
@@ -139,6 +141,16 @@ Run* Queue::find(std::string_view id) {
   return found == runs.end() ? nullptr : &*found;
 }
 
+const Run* run_ahead_of(const Queue& queue, const Run& run) {
+  const auto found = std::ranges::find_if(queue.runs, [&](const Run& other) {
+    const bool is_about_to_write =
+        other.status == kApplyQueued || other.status == kApplying || other.status == kUnknown;
+    const bool is_ahead = &other < &run && other.kind == Kind::kApply && !other.is_over();
+    return is_about_to_write || (run.status == kPending && run.kind == Kind::kApply && is_ahead);
+  });
+  return found == queue.runs.end() ? nullptr : &*found;
+}
+
 void apply_settings(Queue& queue, const Facts& facts) {
   for (Run& run : queue.runs) {
     if (run.status == kApplying || run.is_over() || run.is_from_later_release()) continue;
@@ -159,7 +171,10 @@ void apply_settings(Queue& queue, const Facts& facts) {
 }
 
 void advance(Queue& queue, const Facts& facts) {
-  for (Run& run : queue.runs) end_if_hopeless(run, facts);
+  for (Run& run : queue.runs) {
+    end_if_hopeless(run, facts);
+    note_ending(queue, run);
+  }
   for (const Stage& stage : kStages | std::views::reverse) {
     for (Run& run : queue.runs) {
       if (run.status == stage.waiting && may_start(queue, run, facts)) take(run, kStart, facts.now);
@@ -185,6 +200,7 @@ Result<> discard(Run& run, std::string_view who, Time now) {
   if (run.status == kDiscarded) return {};
   if (run.status == kPending || run.status == kConfirmed) return cancel(run, who, /*force=*/false, now);
   if (!can_take(run, kDiscard) || run.is_from_later_release()) return fail_cannot(run, "discarded");
+  run.stopper = who;
   drop(run, std::format("discarded by {}", who), now);
   return {};
 }
@@ -193,6 +209,7 @@ Result<> cancel(Run& run, std::string_view who, bool force, Time now) {
   if (run.is_over()) return run.status == kCanceled ? Result<>{} : fail_cannot(run, "canceled");
   if (run.is_from_later_release()) return fail_cannot(run, "canceled");
   run.is_cancel_wanted = true;
+  if (run.stopper.empty()) run.stopper = who;
   const std::string why = std::format("canceled by {}", who);
   if (!run.is_working()) {
     end(run, kCancel, why, now);

@@ -22,8 +22,16 @@ struct Drift {
   Time checked;  // The latest that came to a result, which follows.
   std::string run;
   bool is_drifted = false;
+  std::string failed_run;  // A later check, which has failed.
 };
-TFKEEP_FIELDS(Drift, started, checked, run, is_drifted)
+TFKEEP_FIELDS(Drift, started, checked, run, is_drifted, failed_run)
+
+// How the latest apply came out, of those that nobody has stopped.
+struct LastApply {
+  Time ended;
+  std::string failed_run;  // Empty if it did not fail.
+};
+TFKEEP_FIELDS(LastApply, ended, failed_run)
 
 struct Queue {
   static constexpr std::size_t kMaxRuns = 50;
@@ -31,10 +39,11 @@ struct Queue {
   std::vector<Run> runs;  // Oldest first. One that is over stays until it has been archived.
   Applied applied;
   Drift drift;
+  LastApply last_apply;
 
   Run* find(std::string_view id);
 };
-TFKEEP_FIELDS(Queue, runs, applied, drift)
+TFKEEP_FIELDS(Queue, runs, applied, drift, last_apply)
 
 // As they were just before the queue was read.
 struct Facts {
@@ -56,6 +65,9 @@ void apply_settings(Queue& queue, const Facts& facts);
 
 // Makes every change that needs no request: starts what is next, and ends what is stale, lost or forgotten.
 void advance(Queue& queue, const Facts& facts);
+
+// The run of `queue` that must end before `run`, which is in it too, can go on. Null if there is none.
+const Run* run_ahead_of(const Queue& queue, const Run& run);
 
 // Each of these is kConflict if the run is in no condition for it. Doing it again changes nothing.
 

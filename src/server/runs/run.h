@@ -94,6 +94,7 @@ struct Run {
   api::Planned planned;
   std::string confirmer;  // Set from the start for -auto-approve.
   std::string approver;
+  std::string stopper;  // Who has canceled or discarded it.
   bool is_cancel_wanted = false;
   bool is_out_of_time = false;  // That is why it is being canceled.
 
@@ -125,7 +126,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Run::Kind, {{Run::Kind::kUnknown, "unknown"},
                                          {Run::Kind::kDriftCheck, "drift-check"}})
 TFKEEP_FIELDS(Run, id, kind, configuration, request, pool, creator, created, is_destroy, refresh_only, approval_above,
               status, changed, plan, apply, attempt, base, base_mac, planned, confirmer, approver, is_cancel_wanted,
-              is_out_of_time)
+              is_out_of_time, stopper)
 
 inline constexpr std::chrono::days kRunsKept{90};
 

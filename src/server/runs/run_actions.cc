@@ -19,6 +19,11 @@ Result<> check_is_allowed(const Workspace& workspace, bool is_speculative, bool 
   return {};
 }
 
+std::unexpected<Error> fail_never_applied() {
+  return fail(Code::kInvalid, "the server has no configuration for this workspace, because no agent has applied one",
+              "Run `terraform apply` in the stack's folder first.");
+}
+
 Result<> check_request(const api::Request& request) {
   for (const api::Variable& variable : request.variables) {
     if (variable.key.empty() || variable.key.find_first_of(" \t\r\n=\"#/{}") != std::string::npos) {
@@ -109,26 +114,50 @@ Result<Run> RunActions::create(const WorkspaceAccess& access, NewRun wanted) {
   return run_store_.add(access.workspace, run);
 }
 
+Result<Run> RunActions::plan_again(const WorkspaceAccess& access, bool is_plan_only) {
+  const Applied applied = TRY(run_store_.get(access.workspace.key)).applied;
+  if (applied.configuration.empty()) return fail_never_applied();
+  const std::string text = TRY(artifacts_.get(applied.configuration, applied.request));
+  const auto last = TRY(json::decode_as<api::Request>(text, "the last run's request"));
+  return create(access, {.configuration = applied.configuration,
+                         .request = {.variables = last.variables, .engine = last.engine, .host = last.host},
+                         .is_plan_only = is_plan_only});
+}
+
+Result<Run> RunActions::check_for_drift_now(const WorkspaceAccess& access) {
+  TRY(access.require(Role::kPlan, "a drift check"));
+  if (TRY(run_store_.get(access.workspace.key)).applied.configuration.empty()) return fail_never_applied();
+  const Run run = TRY(start_drift_check(access.workspace, Duration(), access.caller));
+  audit_.record(access.caller, access.event("run.create", {{"run", run.id}, {"kind", run.kind}}));
+  return run;
+}
+
 Result<> RunActions::check_for_drift(const Workspace& workspace, Duration interval) {
+  const Result<Run> started = start_drift_check(workspace, interval, the_server_itself());
+  if (!failed_with(started, Code::kConflict)) TRY(started);
+  return {};
+}
+
+Result<Run> RunActions::start_drift_check(const Workspace& workspace, Duration interval, const Caller& creator) {
+  const auto fail_not_due = [] {
+    return fail(Code::kConflict, "a drift check is under way already", "It is in the workspace's list of runs.");
+  };
   const auto is_due = [&](const Queue& queue) {
     return !queue.applied.configuration.empty() && std::chrono::abs(clock_.now() - queue.drift.started) >= interval &&
            std::ranges::none_of(queue.runs, [](const Run& one) { return one.kind == Kind::kDriftCheck; });
   };
   const Queue seen = TRY(run_store_.get(workspace.key));
-  if (!is_due(seen)) return {};
-  Run run = TRY(blank_run(workspace, the_server_itself()));
+  if (!is_due(seen)) return fail_not_due();
+  Run run = TRY(blank_run(workspace, creator));
   run.kind = Kind::kDriftCheck;
   run.configuration = seen.applied.configuration;
   run.request = seen.applied.request;
   TRY(artifacts_.add_folder(run.id));
-  const Result<Run> added = run_store_.add(workspace, run, [&](Queue& queue, const Facts& facts) -> Result<> {
-    if (!is_due(queue) || queue.applied.request != run.request)
-      return fail(Code::kConflict, "another server was first");
+  return run_store_.add(workspace, run, [&](Queue& queue, const Facts& facts) -> Result<> {
+    if (!is_due(queue) || queue.applied.request != run.request) return fail_not_due();
     queue.drift.started = facts.now;
     return {};
   });
-  if (!failed_with(added, Code::kConflict)) TRY(added);
-  return {};
 }
 
 Result<> RunActions::act(const WorkspaceAccess& access, const std::string& id, std::string action,
@@ -155,10 +184,13 @@ Result<> RunActions::discard(const WorkspaceAccess& access, const std::string& i
   });
 }
 
-Result<> RunActions::cancel(const WorkspaceAccess& access, const std::string& id, bool force) {
+Result<> RunActions::cancel(const WorkspaceAccess& access, const std::string& id, Urgency urgency) {
+  const bool force = urgency == Urgency::kForce;
   if (force) TRY(access.require(Role::kAdmin, "canceling a run by force"));
   return act(access, id, force ? "run.force-cancel" : "run.cancel", [&](Run& run, const Facts& facts) -> Result<> {
     TRY(check_may_stop(access, run));
+    if (urgency == Urgency::kUnlessApplying && run.status == Status::kApplying && !run.is_cancel_wanted)
+      return fail(Code::kConflict, "the apply has begun since you were asked, so nothing was canceled");
     return server::cancel(run, access.caller.identity.name, force, facts.now);
   });
 }

@@ -40,15 +40,21 @@ class RunActions {
   Result<> upload(const WorkspaceAccess& access, const std::string& id, std::string_view archive);
 
   Result<Run> create(const WorkspaceAccess& access, NewRun wanted);
+  // Plans all of the configuration that was last applied, with the variables that it was given then.
+  Result<Run> plan_again(const WorkspaceAccess& access, bool is_plan_only);
+  Result<Run> check_for_drift_now(const WorkspaceAccess& access);
   // Starts a check if the workspace has applied something, and none has started within `interval`.
   Result<> check_for_drift(const Workspace& workspace, Duration interval);
 
   Result<> confirm(const WorkspaceAccess& access, const std::string& id);
   Result<> discard(const WorkspaceAccess& access, const std::string& id);
-  Result<> cancel(const WorkspaceAccess& access, const std::string& id, bool force);
+  enum class Urgency : std::uint8_t { kUnlessApplying, kInterrupt, kForce };
+  Result<> cancel(const WorkspaceAccess& access, const std::string& id, Urgency urgency);
 
  private:
   Result<Run> blank_run(const Workspace& workspace, const Caller& creator);
+  // kConflict if none is due.
+  Result<Run> start_drift_check(const Workspace& workspace, Duration interval, const Caller& creator);
   Result<> act(const WorkspaceAccess& access, const std::string& id, std::string action,
                const std::function<Result<>(Run&, const Facts&)>& edit);
 

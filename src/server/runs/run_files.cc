@@ -61,6 +61,12 @@ Result<std::vector<std::string>> RunFiles::changes_since_plan(const Workspace& w
   return changes;
 }
 
+Result<std::optional<api::Request>> RunFiles::request_of(const Run& run) {
+  const std::optional<std::string> text = TRY(artifacts_.find(run.configuration, run.request));
+  if (!text) return std::nullopt;
+  return TRY(json::decode_as<api::Request>(*text, "a run's request"));
+}
+
 Result<> RunFiles::clean_up_after(const Run& run) {
   if (!run.may_be_applied()) return {};
   TRY(artifacts_.remove(run.id, run.file_of_plan(RunInputs::kFile)));

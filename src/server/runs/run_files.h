@@ -41,6 +41,8 @@ class RunFiles {
   Result<std::string> get(const Run& run, std::string_view name) {
     return artifacts_.get(run.id, run.file_of_plan(name));
   }
+  // What its creator asked for. Absent once its configuration has been removed.
+  Result<std::optional<api::Request>> request_of(const Run& run);
   // `masker` must outlive the result.
   LogReader log_reader(const secrets::Masker& masker) { return {artifacts_, masker}; }
   // Removes what only an apply could need.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/input.h"
 #include "base/text.h"
 
 namespace tfkeep::server {
@@ -104,11 +105,11 @@ Result<> TokenAccess::revoke_in(Requester by, const Token& token, const std::str
 }
 
 Result<Tokens::Issued> TokenAccess::issue(Requester by, NamedToken wanted) {
-  TRY(check_subject("user:" + wanted.name));
+  TRY(of_input("name", check_subject("user:" + wanted.name)));
   TRY(Tokens::check_request(wanted.description, wanted.lifetime));
   const std::string& organization = by.organization.name;
   if (wanted.role.empty() != wanted.workspaces.empty()) {
-    return fail(Code::kInvalid, "a role and its workspaces go together", "For every workspace, write *.");
+    return fail_input("workspaces", "a role and its workspaces go together", "For every workspace, write *.");
   }
   if (organization.empty() && !wanted.role.empty())
     return fail(Code::kInvalid, "an operator's token has every role already");

@@ -88,7 +88,8 @@ Result<std::vector<UnfinishedRun>> Users::unfinished_runs(Requester by, const st
 Result<> Users::cancel_run(Requester by, const UnfinishedRun& run) {
   const std::optional<Workspace> workspace = TRY(catalog_.find_by_key(workspace_key_in(run.id)));
   if (!workspace) return {};
-  const Result<> canceled = runs_.cancel({by.caller, *workspace, Role::kAdmin}, run.id, /*force=*/false);
+  const Result<> canceled =
+      runs_.cancel({by.caller, *workspace, Role::kAdmin}, run.id, RunActions::Urgency::kInterrupt);
   return failed_with(canceled, Code::kConflict) ? Result<>{} : canceled;  // It has ended meanwhile.
 }
 

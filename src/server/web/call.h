@@ -61,6 +61,7 @@ struct Call {
   Caller caller;
   std::string form_token;  // Of the caller's session.
   Principal principal;
+  std::optional<Error> refusal;  // Of the form that was sent, which is being shown again.
 
   // What the request names, as far as its rule concerns that.
   Organization organization;

@@ -12,6 +12,10 @@ namespace tfkeep::server {
 // A Message would turn 1.5, true or -1 into some other number without a word.
 Result<std::optional<std::uint32_t>> number_in(const Message& body, const char* name);
 
+int status_of(Code code);
+// The hint of `error` for a client, which has no access to the store. Its commands name the organization.
+std::string hint_for(const Call& call, const Error& error);
+
 Response json_response(const Message& body, int status = 200);
 Response text_response(int status, std::string_view text);
 inline Response done() { return {.status = 204}; }

@@ -5,9 +5,9 @@
 #include "net/address.h"
 #include "protocol/backend/tfe.h"
 #include "server/web/authorize.h"
+#include "server/web/frame.h"
 #include "server/web/html/page.h"
 #include "server/web/session.h"
-#include "state/format/trouble.h"
 
 namespace tfkeep::server {
 namespace {
@@ -26,23 +26,6 @@ bool fits(std::string_view pattern, const std::vector<std::string_view>& segment
   return true;
 }
 
-// The engines retry a 503, and show the text of a 424.
-int status_of(Code code) {
-  switch (code) {
-    case Code::kUnidentified: return 401;
-    case Code::kDenied: return 403;
-    case Code::kNotFound: return 404;
-    case Code::kConflict:
-    case Code::kLocked: return 409;
-    case Code::kGone: return 410;
-    case Code::kInvalid: return 422;
-    case Code::kNoSpace:
-    case Code::kUnavailable:
-    case Code::kOutcomeUnknown: return 503;
-    default: return 424;
-  }
-}
-
 std::unexpected<Error> fail_unrouted() {
   return fail(Code::kNotFound, "this server has no such route", "GET /api/tfkeep/v1/routes lists its routes.");
 }
@@ -55,17 +38,12 @@ Client client_of(const net::Request& request, const Route* route) {
   return net::header(request.headers, "accept").contains("text/html") ? Client::kBrowser : Client::kOther;
 }
 
-// A client has no access to the store, so its remedies are the `admin` commands.
-std::string hint_for(const Call& call, const Error& error) {
-  if (error.code == Code::kGone) return "The server's operator must start it on that store.";
-  const state::Trouble* const trouble = state::Trouble::of(error);
-  if (trouble == nullptr) return error.hint;
-  const std::string workspace = shell_quote(call.access.workspace.name);
-  if (trouble->kind == state::Trouble::Kind::kLocked)
-    return "Wait for that run. If it has died: tfkeep admin workspace unlock " + workspace;
-  return trouble->kind == state::Trouble::Kind::kNoSuchVersion
-             ? "List the versions: tfkeep admin workspace history " + workspace
-             : error.hint;
+// With the navigation, if the browser has a session.
+Response error_page_for(Call call, int status, std::string_view text) {
+  const Result<Message> frame = status == 401 || status == 429 || status == 503 || !identify_by_session(call)
+                                    ? Message::object()
+                                    : frame_of(call);
+  return error_page(status, text, frame.value_or(Message::object()));
 }
 
 Result<Response> guarded(const std::function<Result<Response>()>& work) try {
@@ -122,6 +100,8 @@ Response Router::refuse(const Call& call, const Route* route, const Error& error
     std::string_view trouble = status == 503 ? "cannot do this just now" : "has failed";
     if (error.code == Code::kNoSpace) trouble = "has no space left in its store";
     text = std::format("the server {}; its log has the cause, as incident {}", trouble, incident);
+    if (client_of(call.request, route) == Client::kBrowser && call.request.method == "POST")
+      text += "\nWhat you asked for may have been done all the same, so look before you try again.";
   }
   // Asking with no credential is how many clients begin.
   const bool has_tried = call.request.headers.contains("authorization") || call.parts.contains("ticket") ||
@@ -140,7 +120,7 @@ Response Router::refuse(const Call& call, const Route* route, const Error& error
 
   const Client client = client_of(call.request, route);
   if (client == Client::kApi) return backend::tfe::refusal(status, text);
-  if (client == Client::kBrowser) return error_page(status, text);
+  if (client == Client::kBrowser) return error_page_for(call, status, text);
   // To the http backend a 404 means an empty state, so a mistyped address must not get one.
   const bool may_be_backend = client == Client::kHttpBackend || call.request.headers.contains("authorization");
   Response response = text_response(status == 404 && may_be_backend ? 400 : status, text);

@@ -21,6 +21,8 @@ struct ServiceOptions {
   aws::StsEndpoint sts;  // The only place where nodes' proofs are sent. With no URL, they need join tokens.
   Duration agent_timeout = std::chrono::minutes(2);  // An agent that is silent for longer is lost.
   std::vector<net::IpRange> webhook_ranges;          // Private addresses that webhooks may reach all the same.
+  std::vector<std::string> keys;                     // As the server is configured. It may be empty.
+  bool has_own_certificate = false;                  // From its own authority, which clients must be told to trust.
 };
 
 // Wires together the parts that routes call. Each part is given only what it uses, and none of them knows this struct.
@@ -55,7 +57,7 @@ struct Services {
                       [this](const Workspace& one) { workspaces.note_written(one); }};
   Workspaces workspaces{storage_.root, catalog, organizations, variables, set_aside, audit, reading, options.view};
 
-  Pools pools{storage_.documents, audit, clock};
+  Pools pools{storage_.documents, tokens, audit, clock};
   IdleAgents idle_agents;
   QueueSignals signals{storage_.documents};
   RunStore run_store{storage_.documents, workspaces, signals, clock, clock_watch, options.agent_timeout};

@@ -8,11 +8,7 @@ namespace tfkeep::server {
 namespace {
 
 Result<Response> list_webhooks(Webhooks& webhooks, Call& call) {
-  Message all = Message::array();
-  for (const Webhook& one : TRY(webhooks.list(call.organization.name))) {
-    all.push_back({{"name", one.name}, {"host", net::host_and_port(one.url).host}, {"workspaces", one.workspaces}});
-  }
-  return json_response(all);
+  return json_response(TRY(describe_webhooks(webhooks, call.organization.name)));
 }
 
 Result<Response> add_webhook(Webhooks& webhooks, Call& call) {
@@ -25,6 +21,14 @@ Result<Response> remove_webhook(Webhooks& webhooks, Call& call) {
 }
 
 }  // namespace
+
+Result<Message> describe_webhooks(Webhooks& webhooks, const std::string& organization) {
+  Message all = Message::array();
+  for (const Webhook& one : TRY(webhooks.list(organization))) {
+    all.push_back({{"name", one.name}, {"host", net::host_and_port(one.url).host}, {"workspaces", one.workspaces}});
+  }
+  return all;
+}
 
 void mount_webhooks(Mount& mount) {
   Services& services = mount.services;
@@ -40,6 +44,7 @@ void mount_webhooks(Mount& mount) {
                           }});
 
   const auto to = [&](auto serve) { return std::bind_front(serve, std::ref(webhooks)); };
+  mount.add_pages(webhook_pages(webhooks));
   mount.add_routes({
       {"GET", "/api/tfkeep/v1/organizations/{org}/webhooks", kOrganizationAdmin, to(list_webhooks)},
       {"POST", "/api/tfkeep/v1/organizations/{org}/webhooks", kOrganizationAdmin, to(add_webhook)},

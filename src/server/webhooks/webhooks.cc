@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "base/input.h"
 #include "base/text.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
@@ -67,14 +68,13 @@ Result<std::vector<std::string>> Webhooks::addresses_of(const Webhook& webhook) 
 }
 
 Result<Webhook> Webhooks::add(const Caller& caller, const std::string& organization, Webhook webhook) {
-  TRY(check_name("a webhook", webhook.name, 40));
-  TRY(check_url(webhook.url, caller.identity));
-  TRY(check_workspace_pattern(webhook.workspaces));
+  TRY(of_input("name", check_name("a webhook", webhook.name, 40)));
+  TRY(of_input("url", check_url(webhook.url, caller.identity)));
+  TRY(of_input("workspaces", check_workspace_pattern(webhook.workspaces)));
   webhook.secret = std::string(kSecretPrefix) + crypto::random_hex(32);
   const Result<std::vector<std::string>> addresses = addresses_of(webhook);
-  if (failed_with(addresses, Code::kUnavailable))
-    return fail(Code::kInvalid, addresses.error().message, "Check the URL.");
-  TRY(addresses);
+  if (failed_with(addresses, Code::kUnavailable)) return fail_input("url", addresses.error().message, "Check the URL.");
+  TRY(of_input("url", addresses));
   TRY(lists_.update_as<Webhook>(key_of(organization), [&](std::vector<Webhook>& all) -> Result<> {
     std::erase_if(all, [&](const Webhook& other) { return other.name == webhook.name; });
     all.push_back(webhook);

@@ -126,7 +126,7 @@ Result<Version> GuardedState::write(std::string_view bytes, state::Write write) 
     if (write.operation.empty()) write.operation = held->short_operation();
   }
   write.who = access_.caller.identity.name;
-  Version version = TRY(state_->commit(bytes, write));
+  Version version = TRY(audit_if_unsure(state_->commit(bytes, write), given.empty() ? "write" : given));
   if (version.id().is(before.version_id())) return version;
   AuditEvent event = access_.event("state.write", {{"version", version.number}, {"size", version.size}});
   if (!given.empty()) {
@@ -191,7 +191,7 @@ Result<Lock> GuardedState::lock(Lock wanted) {
 
 Result<> GuardedState::unlock(const Lock& held) {
   TRY(check_may_unlock(access_, held));
-  TRY(state_->unlock(held.id));
+  TRY(audit_if_unsure(state_->unlock(held.id), "unlock"));
   audit_.record(access_.caller, access_.event(owns(held) ? "state.unlock" : "state.force-unlock",
                                               {{"id", held.id}, {"owner", held.owner}}));
   return {};

@@ -100,6 +100,14 @@ class GuardedState {
   Result<> unlock(const state::Lock& held);
 
  private:
+  // A store that fails may have made the change first.
+  template <typename T>
+  Result<T> audit_if_unsure(Result<T> result, std::string_view operation) {
+    if (failed_with(result, Code::kOutcomeUnknown) || failed_with(result, Code::kFailed))
+      audit_.record(access_.caller, access_.event("state.unconfirmed", {{"operation", operation}}));
+    return result;
+  }
+
   Result<Budget::Share> make_room(std::size_t size);
   Result<std::optional<std::string>> lineage_of(const state::Version& version);
   Result<> check_upload(const state::Head& head, const tfstate::Stamp& stamp, bool force);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/input.h"
 #include "crypto/digest.h"
+#include "hcl/expression.h"
 #include "net/address.h"
 
 namespace tfkeep::server {
@@ -30,9 +32,15 @@ Result<Variable> edited(const Variable& old, const Message& attributes) {
     return fail(Code::kInvalid, "a variable's category is terraform or env");
   }
   if (variable.key.size() > 128 || !net::is_made_of(variable.key, variable.category == "env" ? "_" : "_-")) {
-    return fail(Code::kInvalid, "a variable's name is up to 128 letters, digits and underscores");
+    return fail_input("key", "a variable's name is up to 128 letters, digits and underscores");
   }
-  if (variable.value.contains('\0')) return fail(Code::kInvalid, "a variable's value cannot hold a zero byte");
+  if (variable.value.contains('\0')) return fail_input("value", "a variable's value cannot hold a zero byte");
+  if (variable.category == "terraform") {
+    if (variable.key.find_first_of("0123456789-") == 0)
+      return fail_input("key", "an input variable's name starts with a letter or an underscore");
+    if (variable.hcl) TRY(of_input("value", hcl::check_value(variable.value)));
+  }
+  variable.revision = crypto::random_hex(8);
   return variable;
 }
 
@@ -109,19 +117,24 @@ Result<> Variables::change(const Workspace& workspace, const std::function<Resul
   });
 }
 
-Result<Variable> Variables::set(const WorkspaceAccess& access, const std::string& id, const Message& attributes) {
+Result<Variable> Variables::set(const WorkspaceAccess& access, const std::string& id, const Message& attributes,
+                                const std::optional<std::string>& seen) {
   Variable variable;
   TRY(change(access.workspace, [&](std::vector<Variable>& all) -> Result<> {
     if (id.empty()) all.push_back({.id = "var-" + crypto::random_hex(8)});
     const auto place = id.empty() ? all.end() - 1 : std::ranges::find(all, id, &Variable::id);
     if (place == all.end()) return fail_unknown();
+    if (seen && *seen != place->revision) {
+      return fail(Code::kConflict, "someone has changed this variable since you opened it, so nothing was saved",
+                  "To replace their change, save again.");
+    }
     *place = variable = TRY(edited(*place, attributes));
     const auto is_namesake = [&](const Variable& one) {
       return one.key == variable.key && one.category == variable.category;
     };
     if (std::ranges::count_if(all, is_namesake) == 1) return {};
-    return fail(Code::kInvalid, std::format("the workspace has a variable {} already", variable.key),
-                "Change that one instead.");
+    return fail_input("key", std::format("the workspace has a variable {} already", variable.key),
+                      "Change that one instead.");
   }));
   if (variable.sensitive) on_secret_(access.workspace);
   audit_.record(access.caller, access.event("variable.set", summary_of(variable)));

@@ -23,10 +23,11 @@ struct Variable {
   std::string category = "terraform";  // Or "env".
   bool hcl = false;
   bool sensitive = false;  // Its value is never shown again, and it stays so.
+  std::string revision;    // Differs after every change.
 
   api::Variable for_job() const { return {.key = key, .value = value, .hcl = hcl, .sensitive = sensitive}; }
 };
-TFKEEP_FIELDS(Variable, id, key, value, description, category, hcl, sensitive)
+TFKEEP_FIELDS(Variable, id, key, value, description, category, hcl, sensitive, revision)
 
 using SharedMasker = std::shared_ptr<const secrets::Masker>;
 
@@ -51,8 +52,10 @@ class Variables {
   Result<std::vector<api::Variable>> former_values_in(const Workspace& workspace,
                                                       const std::function<Result<std::string>()>& read);
 
-  // Creates one if `id` is empty. What `attributes` lacks stays as it is.
-  Result<Variable> set(const WorkspaceAccess& access, const std::string& id, const Message& attributes);
+  // Creates one if `id` is empty. What `attributes` lacks stays as it is. With `seen`, kConflict unless that is still
+  // its revision.
+  Result<Variable> set(const WorkspaceAccess& access, const std::string& id, const Message& attributes,
+                       const std::optional<std::string>& seen = {});
   Result<> remove(const WorkspaceAccess& access, const std::string& id);
   Result<> remove_all(const Workspace& workspace);
 

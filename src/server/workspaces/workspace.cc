@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/input.h"
 #include "base/text.h"
 #include "net/address.h"
 
@@ -40,7 +41,7 @@ const Message& defaults() {
 Result<> check_choice(const Workspace& workspace, const char* setting, std::vector<std::string> choices) {
   if (std::ranges::contains(choices, workspace.setting(setting))) return {};
   std::erase(choices, "");
-  return fail(Code::kInvalid, std::format("{} is one of {}", setting, join(choices, ", ")));
+  return fail_input(setting, std::format("{} is one of {}", setting, join(choices, ", ")));
 }
 
 }  // namespace
@@ -80,14 +81,15 @@ Result<> Workspace::configure(const Message& attributes) {
     const bool is_flat =
         std::ranges::none_of(value, [&](const Message& one) { return value.is_array() && !one.is_string(); });
     if (value.type() != fallback.type() || !is_flat || json::to_text(value).size() > kMaxSetting) {
-      return fail(Code::kInvalid, std::format("{} must be a {} of at most 4 KiB", setting, fallback.type_name()));
+      return fail_input(setting, std::format("{} must be a {} of at most 4 KiB", setting, fallback.type_name()));
     }
     settings[setting] = value;
   }
-  if (!setting("drift-interval").empty()) TRY(parse_duration(setting("drift-interval")));
-  if (!setting("job-timeout").empty() && TRY(parse_duration(setting("job-timeout"))) < std::chrono::seconds(1)) {
-    return fail(Code::kInvalid, "job-timeout is at least a second",
-                "For no limit, write off; in the API, leave it empty.");
+  if (!setting("drift-interval").empty()) TRY(of_input("drift-interval", parse_duration(setting("drift-interval"))));
+  if (!setting("job-timeout").empty() &&
+      TRY(of_input("job-timeout", parse_duration(setting("job-timeout")))) < std::chrono::seconds(1)) {
+    return fail_input("job-timeout", "job-timeout is at least a second",
+                      "For no limit, write off; in the API, leave it empty.");
   }
   TRY(check_choice(*this, "execution-mode", {"local", "agent", "remote"}));
   TRY(check_choice(*this, "engine", {"terraform", "tofu", ""}));
@@ -97,7 +99,7 @@ Result<> Workspace::configure(const Message& attributes) {
 Result<> Workspace::add_tag(const std::string& tag, const std::string& value) {
   if (!value.empty() || !tags.contains(tag)) tags[tag] = value;
   if (std::max(tag.size(), value.size()) <= 255 && net::is_made_of(tag, "-_:.") && tags.size() <= kMaxTags) return {};
-  return fail(Code::kInvalid, "a workspace has at most 100 tags, each of letters, digits and -_:. and 255 at most");
+  return fail_input("tags", "a workspace has at most 100 tags, each of letters, digits and -_:. and 255 at most");
 }
 
 }  // namespace tfkeep::server

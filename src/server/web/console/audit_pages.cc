@@ -3,7 +3,8 @@
 #include <format>
 
 #include "base/text.h"
-#include "server/web/console/console.h"
+#include "server/auth/audit_filter.h"
+#include "server/web/console/run_status.h"
 
 namespace tfkeep::server::console {
 namespace {
@@ -19,20 +20,19 @@ Result<std::string> asked_day(const Call& call, std::string_view name) {
 
 // An operator also sees what belongs to no organization.
 std::function<bool(const Message&)> filter_of(const Call& call) {
-  return [&call, query = call.request.query()](const Message& entry) mutable {
-    const auto has = [&](const char* member, const char* wanted) {
-      return mentions(entry.value(member, ""), trim(query[wanted]));
-    };
+  const AuditFilter accepts{asked(call, "actor"), asked(call, "action"), asked(call, "workspace"), asked(call, "token"),
+                            asked(call, "q")};
+  return [&call, accepts](const Message& entry) {
     const std::string organization = entry.at("organization");
     const bool is_ours =
         organization == call.organization.name || (organization.empty() && call.caller.identity.is_operator());
-    const bool is_by_them = has("actor", "actor") || has("started_by", "actor") || has("approved_by", "actor");
-    return Audit::is_damage(entry) ||
-           (is_ours && is_by_them && has("action", "action") && has("workspace", "workspace"));
+    return Audit::is_damage(entry) || (is_ours && accepts(entry));
   };
 }
 
-Message describe_entry(Message entry) {
+Result<Message> describe_entry(const Call& call, Message entry) {
+  const Message run = entry["detail"].value("run", entry["actor"]);
+  entry["run"] = TRY(link_to_run(call, run.is_string() ? run.get<std::string>() : ""));
   std::vector<std::string> details;
   for (const auto& [name, value] : entry["detail"].items()) {
     const std::string text = value.is_string() ? value.get<std::string>() : json::to_text(value);
@@ -45,15 +45,37 @@ Message describe_entry(Message entry) {
   return entry;
 }
 
-// The query's `hour` and `before` say where to go on. Entries are only ever added after those of their hour.
-Result<Response> list_entries(Call& call) {
+Result<std::vector<std::string>> asked_hours(const Call& call) {
   const std::string since = TRY(asked_day(call, "since"));
   const std::string until = TRY(asked_day(call, "until"));
-  const std::string resumed = asked(call, "hour");
   std::vector<std::string> hours = TRY(call.services.audit.hours());
-  std::erase_if(hours, [&](const std::string& hour) {
-    return hour < since || (!until.empty() && hour > until + "T23") || (!resumed.empty() && hour > resumed);
-  });
+  std::erase_if(hours,
+                [&](const std::string& hour) { return hour < since || (!until.empty() && hour > until + "T23"); });
+  return hours;
+}
+
+// One entry to a line, oldest first.
+Result<Response> export_entries(Call& call) {
+  constexpr std::size_t kLargest = std::size_t{64} << 20;
+  Response response{.headers = {{"content-type", "application/x-ndjson"},
+                                {"content-disposition", "attachment; filename=audit.jsonl"}}};
+  const auto is_wanted = filter_of(call);
+  for (const std::string& hour : TRY(asked_hours(call))) {
+    for (const Message& entry : TRY(call.services.audit.entries(hour))) {
+      if (is_wanted(entry)) response.body += json::to_text(entry) + '\n';
+    }
+    if (response.body.size() > kLargest)
+      return fail(Code::kInvalid, "the export is larger than the limit of 64 MiB",
+                  "Choose fewer days, or run: tfkeep admin audit list --json");
+  }
+  return response;
+}
+
+// The query's `hour` and `before` say where to go on. Entries are only ever added after those of their hour.
+Result<Response> list_entries(Call& call) {
+  const std::string resumed = asked(call, "hour");
+  std::vector<std::string> hours = TRY(asked_hours(call));
+  std::erase_if(hours, [&](const std::string& hour) { return !resumed.empty() && hour > resumed; });
 
   const auto is_wanted = filter_of(call);
   Message found = Message::array();
@@ -69,7 +91,7 @@ Result<Response> list_entries(Call& call) {
     for (; !entries.empty(); entries.pop_back()) {
       const bool is_found = is_wanted(entries.back());
       if (read >= kMostHours || (is_found && found.size() == kPageSize)) return finish(hour, entries.size());
-      if (is_found) found.push_back(describe_entry(std::move(entries.back())));
+      if (is_found) found.push_back(TRY(describe_entry(call, std::move(entries.back()))));
     }
   }
   return finish("", 0);
@@ -77,6 +99,9 @@ Result<Response> list_entries(Call& call) {
 
 }  // namespace
 
-std::vector<Route> audit_pages() { return {{"GET", "/admin/{org}/audit", kOrganizationAdmin, list_entries}}; }
+std::vector<Route> audit_pages() {
+  return {{"GET", "/admin/{org}/audit", kOrganizationAdmin, list_entries},
+          {"GET", "/admin/{org}/audit/export", kOrganizationAdmin, export_entries}};
+}
 
 }  // namespace tfkeep::server::console

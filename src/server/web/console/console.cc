@@ -3,25 +3,24 @@
 #include <algorithm>
 #include <format>
 
+#include "base/input.h"
 #include "base/text.h"
+#include "crypto/digest.h"
+#include "server/web/frame.h"
 #include "server/web/html/page.h"
 #include "server/web/session.h"
 
 namespace tfkeep::server::console {
 namespace {
 
-Result<std::vector<std::string>> organizations_of(const Call& call) {
-  std::vector<std::string> names;
-  for (const Organization& one : TRY(call.services.organizations.open_to(call.caller.identity))) {
-    names.push_back(one.name);
-  }
-  return names;
-}
+constexpr std::string_view kNoticeCookie = "notice";
+
+// So that no other tab shows a notice.
+std::string mark_of(std::string_view path) { return '.' + crypto::sha256_hex(path).substr(0, 8); }
 
 Result<Response> go_home(Call& call) {
-  const std::vector<std::string> names = TRY(organizations_of(call));
-  if (names.empty()) return show(call, "no_role", Message::object());
-  return redirect("/app/" + (std::ranges::contains(names, "default") ? "default" : names.front()));
+  const std::string usual = TRY(frame_of(call)).at("org");
+  return usual.empty() ? show(call, "no_role", Message::object()) : redirect("/app/" + usual);
 }
 
 Result<Response> sign_out(Call& call) {
@@ -36,8 +35,8 @@ Result<Response> send_asset(Call& call) { return asset(call.part("file")); }
 
 void mount_pages(Mount& mount) {
   mount.add_pages({{"GET", "/", kSignedIn, go_home}, {"POST", "/sign-out", kSignedIn, sign_out}});
-  for (const auto group : {workspace_pages, state_pages, history_pages, variable_pages, run_pages, pool_pages,
-                           access_pages, audit_pages}) {
+  for (const auto group : {workspace_pages, settings_pages, lock_pages, state_pages, history_pages, variable_pages,
+                           run_pages, run_action_pages, pool_pages, access_pages, audit_pages}) {
     mount.add_pages(group());
   }
   mount.add_pages(key_pages(mount.storage.root.context()));
@@ -45,25 +44,27 @@ void mount_pages(Mount& mount) {
 }
 
 Result<Response> show(const Call& call, std::string_view name, Message data) {
-  auto organizations = TRY(organizations_of(call));
-  data.update({{"viewer",
-                {{"name", call.caller.identity.name},
-                 {"organizations", std::move(organizations)},
-                 {"is_operator", call.caller.identity.is_operator()},
-                 {"is_admin", call.rights.everywhere() == Role::kAdmin},
-                 {"csrf", call.form_token}}},
-               {"org", call.organization.name},
-               {"page", name},
-               {"notice", asked(call, "done")},
-               {"query", call.request.query()},
-               {"now", call.services.clock.now()}});
-  return page(name, std::move(data));
+  const std::string_view cookie = cookie_of(call, kNoticeCookie);
+  const bool has_notice = cookie.ends_with(mark_of(call.request.path()));
+  data.update(TRY(frame_of(call)));
+  data.update({{"page", name}, {"notice", has_notice ? cookie.substr(0, cookie.find('.')) : ""}, {"refusal", nullptr}});
+  if (call.refusal) {
+    data["refusal"] = {{"message", call.refusal->message},
+                       {"hint", hint_for(call, *call.refusal)},
+                       {"field", input_of(*call.refusal)}};
+  }
+  Response response = page(name, std::move(data));
+  if (has_notice) response.headers["set-cookie"] = cookie_header(call, kNoticeCookie, "", {});
+  if (call.refusal) response.status = status_of(call.refusal->code);
+  return response;
 }
 
 Result<Response> ask(const Call& call, const Question& question) { return show(call, "question", question); }
 
-Response report(std::string_view notice, std::string_view path) {
-  return redirect(std::format("{}?done={}", path, notice));
+Response report(const Call& call, std::string_view notice, std::string_view path) {
+  Response response = redirect(std::string(path));
+  response.headers["set-cookie"] = cookie_header(call, kNoticeCookie, std::string(notice) + mark_of(path), 60s);
+  return response;
 }
 
 Result<Message> paged(const Call& call, std::size_t total, const std::function<Result<Message>(std::size_t)>& item,
@@ -74,7 +75,6 @@ Result<Message> paged(const Call& call, std::size_t total, const std::function<R
   const std::size_t end = std::min(total, first + kPageSize);
   const auto link_to = [&](std::size_t other) {
     net::Form query = call.request.query();
-    query.erase("done");
     query[parameter] = std::to_string(other);
     return other < 1 || other > pages ? Message() : Message('?' + net::to_text(query));
   };

@@ -15,7 +15,7 @@ namespace tfkeep::server::console {
 
 void mount_pages(Mount& mount);
 
-// The template `name`, with `data` and what every page has: `viewer`, `org`, `notice`, `query` and `now`.
+// The template `name`, with `data` and what every page has: its frame, `notice`, and the `refusal` of a form.
 Result<Response> show(const Call& call, std::string_view name, Message data);
 // Shows a page of the call's workspace, whose template also gets `workspace` for the heading that they share.
 Result<Response> show_in_workspace(const Call& call, std::string_view name, Message data);
@@ -27,12 +27,13 @@ struct Question {
   std::string button;
   std::string back;  // Where to go instead.
   bool is_dangerous = true;
+  net::Form hidden;  // It is sent with the answer.
 };
-TFKEEP_FIELDS(Question, title, lines, button, back, is_dangerous)
+TFKEEP_FIELDS(Question, title, lines, button, back, is_dangerous, hidden)
 Result<Response> ask(const Call& call, const Question& question);
 
-// Goes to `path`, which then says what layout.html has for `notice`.
-Response report(std::string_view notice, std::string_view path);
+// Goes to `path`, which then says, once, what notice.html has for `notice`.
+Response report(const Call& call, std::string_view notice, std::string_view path);
 
 // The page of a list that the query's `parameter` asks for: {items, total, first, last, previous, next}.
 inline constexpr std::size_t kPageSize = 50;
@@ -47,18 +48,22 @@ std::uint64_t asked_number(const Call& call, std::string_view name);
 // Whether `text` has `wanted` in it, in any letter case.
 bool mentions(std::string_view text, std::string_view wanted);
 
+// For connect.html.
+Message how_to_connect(const Call& call);
 std::string path_of(const Workspace& workspace);
-Message describe_run(const Run& run);
 // For the values of the workspace's sensitive variables, present and former, which no page shows wherever they have got
 // to.
 Result<SharedMasker> masker_of(const Call& call);
 
 // One function for each file of pages.
 std::vector<Route> workspace_pages();
+std::vector<Route> settings_pages();
+std::vector<Route> lock_pages();
 std::vector<Route> state_pages();
 std::vector<Route> history_pages();
 std::vector<Route> variable_pages();
 std::vector<Route> run_pages();
+std::vector<Route> run_action_pages();
 std::vector<Route> pool_pages();
 std::vector<Route> access_pages();
 std::vector<Route> key_pages(const state::Context& context);

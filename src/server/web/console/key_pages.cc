@@ -3,6 +3,7 @@
 
 #include "server/web/authorize.h"
 #include "server/web/console/console.h"
+#include "state/key_change.h"
 
 namespace tfkeep::server::console {
 namespace {
@@ -18,8 +19,10 @@ struct KeySurvey {
   std::size_t states = 0;
   std::vector<std::string> unopened;
   std::vector<std::string> reencrypting;
+  state::NeededKeys needed;
 
-  void add(const state::State& state) {
+  void add(const state::State& state, const std::vector<std::string>& configured) {
+    needed.add(state, configured);
     const state::KeyHistory& keys = state.keyring().keys();
     const auto use_of = [&](const std::string& key) -> KeyUse& {
       return uses.try_emplace(state.keyring().id_of(key, *state.context().keychain, state.name()), key).first->second;
@@ -32,11 +35,7 @@ struct KeySurvey {
   }
 
   // Of a state that would not open, we cannot tell what it needs.
-  bool can_retire(const std::string& id) const {
-    return unopened.empty() && std::ranges::none_of(uses, [&](const auto& use) {
-             return use.second.opens > 0 && keys::may_be_same_key(use.first, id);
-           });
-  }
+  bool can_retire(const std::string& id) const { return unopened.empty() && !needed.may_include(id); }
 };
 
 Result<Response> list_keys(const state::Context& context, Call& call) {
@@ -45,7 +44,7 @@ Result<Response> list_keys(const state::Context& context, Call& call) {
   for (const state::Head& head : TRY(state::list_heads(context.store))) {
     ++survey.states;
     const Result<state::State> state = state::State::open(context, head.name);
-    if (state) survey.add(*state);
+    if (state) survey.add(*state, call.services.options.keys);
     if (!state) survey.unopened.push_back(head.name);
   }
   Message all = Message::array();

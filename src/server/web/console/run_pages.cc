@@ -1,13 +1,15 @@
-// A workspace's runs: their reviews, their logs, and what people decide about them.
+// A workspace's runs: their reviews and their logs.
 #include <array>
 #include <format>
 
 #include "base/text.h"
+#include "crypto/digest.h"
 #include "review/format/format.h"
 #include "review/format/layout.h"
 #include "review/masked_review.h"
 #include "server/runs/logs.h"
 #include "server/web/console/console.h"
+#include "server/web/console/run_status.h"
 #include "server/web/html/ansi.h"
 #include "server/web/html/page.h"
 #include "server/web/html/templates.h"
@@ -15,48 +17,20 @@
 namespace tfkeep::server::console {
 namespace {
 
-Result<Run> named_run(const Call& call) {
-  const std::string id = "run-" + call.part("run");
-  if (workspace_key_in(id) != call.access.workspace.key)
-    return fail(Code::kNotFound, "the workspace has no such run", "Choose one from the workspace's list of runs.");
-  return call.services.run_store.find(id);
-}
-
-std::string run_path(const Call& call) { return path_of(call.access.workspace) + "/runs/run-" + call.part("run"); }
-
 // Changes whenever the top of the run's page would.
-std::string progress_mark_of(const Run& run) {
-  return std::format("{}.{}.{}", std::to_underlying(run.status), run.awaits_approval(), run.is_cancel_wanted);
-}
-
-// What a person calls the run's status, and the tone of its badge.
-std::pair<std::string_view, std::string_view> condition_of(const Run& run) {
-  if (run.is_cancel_wanted && !run.is_over()) return {"canceling", "warning"};
-  if (run.awaits_approval()) return {"needs an admin's approval", "warning"};
-  switch (run.status) {
-    case Status::kUnknown: return {"in a later release's hands", "plain"};
-    case Status::kPending: return {"waiting its turn", "busy"};
-    case Status::kPlanQueued:
-    case Status::kApplyQueued: return {"waiting for an agent", "busy"};
-    case Status::kPlanning: return {"planning", "busy"};
-    case Status::kPlanned:
-    case Status::kPlannedAndSaved: return {"needs approval", "warning"};
-    case Status::kConfirmed: return {"approved", "busy"};
-    case Status::kApplying: return {"applying", "busy"};
-    case Status::kPlannedAndFinished: return {run.planned.has_changes ? "planned" : "no changes", "plain"};
-    case Status::kApplied: return {"applied", "good"};
-    case Status::kErrored: return {"failed", "bad"};
-    case Status::kCanceled: return {"canceled", "plain"};
-    case Status::kDiscarded: return {"discarded", "plain"};
-  }
-  std::unreachable();
+std::string progress_mark_of(const Run& run, const Wait& wait) {
+  return crypto::sha256_hex(json::to_text(describe_run(run)) + wait.text + wait.run).substr(0, 16);
 }
 
 Result<Response> list_runs(Call& call) {
   const std::vector<std::string> ids = TRY(call.services.run_store.ids(call.access.workspace.key));
   const auto run = [&](std::size_t at) { return call.services.run_store.find(ids[at]).transform(describe_run); };
   auto list = TRY(paged(call, ids.size(), run));
-  return show_in_workspace(call, "runs", {{"list", std::move(list)}});
+  const bool may_start = call.access.role >= Role::kPlan && !call.access.workspace.pool().empty() &&
+                         !TRY(call.services.run_store.get(call.access.workspace.key)).applied.configuration.empty();
+  return show_in_workspace(
+      call, "runs",
+      {{"list", std::move(list)}, {"may_start", may_start}, {"has_pool", !call.access.workspace.pool().empty()}});
 }
 
 Message describe_line(const review::Line& line) {
@@ -112,25 +86,36 @@ Result<Message> piece_of_log(const Call& call, const Run& run, std::string_view 
                  {"has_more", has_more}};
 }
 
-Result<std::vector<std::string>> changes_of(const Call& call, const Run& run) {
-  return call.services.run_files.changes_since_plan(call.access.workspace, run);
+// What it was limited to, and what it was told to replace.
+Result<Message> scope_of(const Call& call, const Run& run) {
+  api::Request request = TRY(call.services.run_files.request_of(run)).value_or(api::Request());
+  const SharedMasker masker = TRY(masker_of(call));
+  for (std::vector<std::string>* const list : {&request.targets, &request.replacements}) {
+    for (std::string& address : *list) address = masker->mask(address);
+  }
+  return Message{{"targets", request.targets}, {"replacements", request.replacements}};
 }
 
 Result<Response> show_run(Call& call) {
   const Run run = TRY(named_run(call));
-  const Role role = call.access.role;
   const bool may_stop = check_may_stop(call.access, run).has_value();
-  const bool may_approve = run.awaits_approval() && role == Role::kAdmin;
+  const Wait wait = TRY(wait_of(call, run));
+  auto ahead = TRY(link_to_run(call, wait.run));
+  auto scope = TRY(scope_of(call, run));
   Message logs = Message::array();
   for (const std::string_view phase : {api::kPlan, api::kApply})
     logs.push_back(TRY(piece_of_log(call, run, phase, "")));
   const bool has_late_state = !run.apply.log.empty() && TRY(call.services.set_aside.has(run.id));
-  const auto changes = TRY(changes_of(call, run));
+  const auto changes = TRY(call.services.run_files.changes_since_plan(call.access.workspace, run));
   auto its_review = TRY(review_of(call, run));
   return show_in_workspace(call, "run",
                            {{"run", describe_run(run)},
-                            {"stage", progress_mark_of(run)},
-                            {"may_apply", may_approve || (run.awaits_confirmation() && role >= Role::kWrite)},
+                            {"stage", progress_mark_of(run, wait)},
+                            {"wait", wait.text},
+                            {"ahead", std::move(ahead)},
+                            {"scope", std::move(scope)},
+                            {"may_apply", may_say_yes(call, run)},
+                            {"may_only_confirm", run.awaits_approval() && call.access.role != Role::kAdmin},
                             {"may_discard", may_stop && run.awaits_confirmation()},
                             {"may_cancel", may_stop && run.is_cancelable()},
                             {"has_late_state", has_late_state},
@@ -142,7 +127,8 @@ Result<Response> show_run(Call& call) {
 // What console.js polls.
 Result<Response> progress(Call& call) {
   const Run run = TRY(named_run(call));
-  Message answer = {{"stage", progress_mark_of(run)}, {"is_over", run.is_over()}};
+  const Wait wait = TRY(wait_of(call, run));
+  Message answer = {{"stage", progress_mark_of(run, wait)}, {"is_over", run.is_over()}};
   for (const std::string_view phase : {api::kPlan, api::kApply}) {
     Message log = TRY(piece_of_log(call, run, phase, asked(call, phase)));
     log["html"] = render("spans", {{"log", log}});
@@ -152,66 +138,7 @@ Result<Response> progress(Call& call) {
   return json_response(answer);
 }
 
-Result<Response> ask_to_apply(Call& call) {
-  const Run run = TRY(named_run(call));
-  const api::Planned& planned = run.planned;
-  if (run.plan.status != "finished") return fail(Code::kConflict, "this run has no plan to apply", "Start a new run.");
-  const bool must_wait = run.awaits_approval() && call.access.role != Role::kAdmin;
-  Question question{.title = std::format("Apply this plan to {}?", call.access.workspace.name),
-                    .lines = {std::format("The verdict is {}: {} to add, {} to change, {} to destroy.", planned.verdict,
-                                          planned.add, planned.change, planned.destroy),
-                              must_wait ? "It then waits for an admin's approval." : "An agent applies it at once."},
-                    .button = "Approve and apply",
-                    .back = run_path(call),
-                    .is_dangerous = planned.destroy > 0};
-  if (const std::vector<std::string> changes = TRY(changes_of(call, run)); !changes.empty()) {
-    question.lines.push_back(api::about_changes(changes));
-  }
-  return ask(call, question);
-}
-
-Result<Response> ask_to_stop(Call& call) {
-  const Run run = TRY(named_run(call));
-  TRY(check_may_stop(call.access, run));
-  const std::string_view verb = call.request.path().ends_with("/discard") ? "Discard" : "Cancel";
-  return ask(call, {.title = std::format("{} this run?", verb),
-                    .lines = {run.status == Status::kApplying
-                                  ? "The engine is interrupted. What it has changed stays changed, and is saved."
-                                  : "Its plan can then no longer be applied."},
-                    .button = std::format("{} the run", verb),
-                    .back = run_path(call)});
-}
-
-Result<Response> apply_run(Call& call) {
-  TRY(call.services.runs.confirm(call.access, TRY(named_run(call)).id));
-  return redirect(run_path(call));
-}
-
-Result<Response> discard_run(Call& call) {
-  TRY(call.services.runs.discard(call.access, TRY(named_run(call)).id));
-  return redirect(run_path(call));
-}
-
-Result<Response> cancel_run(Call& call) {
-  TRY(call.services.runs.cancel(call.access, TRY(named_run(call)).id, /*force=*/false));
-  return redirect(run_path(call));
-}
-
 }  // namespace
-
-Message describe_run(const Run& run) {
-  const auto [condition, tone] = condition_of(run);
-  return {{"id", run.id},
-          {"kind", run.is_destroy ? Message("destroy") : Message(run.kind)},
-          {"condition", condition},
-          {"tone", tone},
-          {"creator", run.creator},
-          {"created", run.created},
-          {"agent", run.attempt.agent},
-          {"awaits_admin", run.awaits_approval()},
-          {"approver", run.approver.empty() ? run.confirmer : run.approver},
-          {"planned", run.planned}};
-}
 
 std::vector<Route> run_pages() {
   using enum Role;
@@ -219,12 +146,6 @@ std::vector<Route> run_pages() {
       {"GET", "/app/{org}/{name}/runs", with_role(kRead), list_runs},
       {"GET", "/app/{org}/{name}/runs/run-{run}", with_role(kRead), show_run},  // The engines print this link.
       {"GET", "/app/{org}/{name}/runs/run-{run}/progress", with_role(kRead), progress},
-      {"GET", "/app/{org}/{name}/runs/run-{run}/apply", with_role(kWrite), ask_to_apply},
-      {"POST", "/app/{org}/{name}/runs/run-{run}/apply", with_role(kWrite), apply_run},
-      {"GET", "/app/{org}/{name}/runs/run-{run}/discard", with_role(kPlan), ask_to_stop},
-      {"POST", "/app/{org}/{name}/runs/run-{run}/discard", with_role(kPlan), discard_run},
-      {"GET", "/app/{org}/{name}/runs/run-{run}/cancel", with_role(kPlan), ask_to_stop},
-      {"POST", "/app/{org}/{name}/runs/run-{run}/cancel", with_role(kPlan), cancel_run},
   };
 }
 

@@ -64,13 +64,19 @@ Result<Response> graph(Call& call) {
       std::set<std::string>& needed = all[review::resource_of(one.address)];
       for (const std::string_view address : one.object->dependencies()) needed.insert(review::resource_of(address));
     }
-    const std::string wanted = asked(call, "focus");
+    const std::string wanted = review::resource_of(asked(call, "focus"));
     auto focus = all.find(wanted);
     if (focus == all.end() && !wanted.empty()) {
       focus = std::ranges::find_if(all, [&](const auto& one) { return mentions(one.first, wanted); });
     }
     const std::string centre = focus == all.end() ? "" : focus->first;
-    return Message{{"picture", draw(all, centre)}, {"total", all.size()}, {"focus", centre}};
+    const Message needs = neighbours_of(all, centre, Direction::kNeeds);
+    const Message dependents = neighbours_of(all, centre, Direction::kNeededBy);
+    return Message{{"picture", draw(all, centre)},
+                   {"total", centre.empty() ? all.size() : std::min(all.size(), 1 + needs.size() + dependents.size())},
+                   {"focus", centre},
+                   {"needs", paged(call, needs, "needs")},
+                   {"dependents", paged(call, dependents, "dependents")}};
   });
 }
 

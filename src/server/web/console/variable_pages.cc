@@ -3,7 +3,7 @@
 #include <format>
 
 #include "base/text.h"
-#include "server/web/console/console.h"
+#include "server/web/console/forms.h"
 #include "server/web/html/templates.h"
 
 namespace tfkeep::server::console {
@@ -34,21 +34,44 @@ Result<Response> list_variables(Call& call) {
 
 Result<Response> edit_variable(Call& call) {
   const Variable variable = call.parts.contains("variable") ? TRY(named_variable(call)) : Variable();
-  const auto masker = TRY(masker_of(call));
-  return show_in_workspace(call, "variable", {{"variable", describe_variable(variable, *masker)}});
+  const Message shown = describe_variable(variable, *TRY(masker_of(call)));
+  const bool is_withheld = shown.at("is_withheld");
+  Form form{.title = variable.id.empty() ? "Add a variable" : "Edit " + variable.key,
+            .button = "Save",
+            .back = variables_path(call)};
+  if (call.refusal && call.refusal->code == Code::kConflict && !is_withheld)
+    form.lines = {"Its value is now: " + variable.value};
+  if (variable.id.empty()) {
+    form.fields = {{.name = "key", .label = "Name", .is_required = true},
+                   {"category",
+                    "Kind",
+                    "terraform",
+                    "choice",
+                    {{"terraform", "Input variable"}, {"env", "Environment variable"}}}};
+  }
+  form.fields.append_range(
+      std::vector<Field>{{"value", is_withheld ? "New value, or nothing to keep the present one" : "Value",
+                          is_withheld ? "" : variable.value, "lines"},
+                         {"description", "Description", variable.description},
+                         {"hcl", "An HCL expression, such as a list", variable.hcl ? "on" : "", "tick"},
+                         {.name = "withheld", .value = is_withheld ? "yes" : "", .kind = "kept"},
+                         {.name = "revision", .value = variable.revision, .kind = "hidden"}});
+  if (!variable.sensitive) form.fields.push_back({"sensitive", "Sensitive: never shown again", "", "tick"});
+  return show_form(call, std::move(form));
 }
 
 Result<Response> save_variable(Call& call) {
   const Variable old = call.parts.contains("variable") ? TRY(named_variable(call)) : Variable();
   net::Form form = net::parse_form(call.request.body);
+  const std::optional<std::string> seen = form.contains("revision") ? std::optional(form["revision"]) : std::nullopt;
   std::erase(form["value"], '\r');  // A browser sends each line break as CRLF.
   Message attributes = {{"description", form["description"]},
                         {"hcl", form.contains("hcl")},
                         {"sensitive", old.sensitive || form.contains("sensitive")}};
   if (old.id.empty()) attributes.update({{"key", trim(form["key"])}, {"category", form["category"]}});
-  if (!form["value"].empty() || !form.contains("withheld")) attributes["value"] = form["value"];
-  TRY(call.services.variables.set(call.access, old.id, attributes));
-  return report("saved", variables_path(call));
+  if (!form["value"].empty() || form["withheld"].empty()) attributes["value"] = form["value"];
+  TRY(call.services.variables.set(call.access, old.id, attributes, seen));
+  return report(call, "saved", variables_path(call));
 }
 
 Result<Response> ask_to_remove_variable(Call& call) {
@@ -60,7 +83,7 @@ Result<Response> ask_to_remove_variable(Call& call) {
 
 Result<Response> remove_variable(Call& call) {
   TRY(call.services.variables.remove(call.access, "var-" + call.part("variable")));
-  return report("removed", variables_path(call));
+  return report(call, "removed", variables_path(call));
 }
 
 }  // namespace
@@ -69,16 +92,13 @@ Result<SharedMasker> masker_of(const Call& call) { return call.services.variable
 
 std::vector<Route> variable_pages() {
   constexpr AccessRule kWrite = with_role(Role::kWrite);
-  constexpr std::size_t kMaxForm = std::size_t{1} << 20;
-  return {
-      {"GET", "/app/{org}/{name}/variables", with_role(Role::kRead), list_variables},
-      {"GET", "/app/{org}/{name}/variables/new", kWrite, edit_variable},
-      {"POST", "/app/{org}/{name}/variables/new", kWrite, save_variable, {.max_body = kMaxForm}},
-      {"GET", "/app/{org}/{name}/variables/var-{variable}", kWrite, edit_variable},
-      {"POST", "/app/{org}/{name}/variables/var-{variable}", kWrite, save_variable, {.max_body = kMaxForm}},
-      {"GET", "/app/{org}/{name}/variables/var-{variable}/remove", kWrite, ask_to_remove_variable},
-      {"POST", "/app/{org}/{name}/variables/var-{variable}/remove", kWrite, remove_variable},
-  };
+  constexpr RouteOptions kLarge{.max_body = std::size_t{1} << 20};
+  return joined(
+      {{{"GET", "/app/{org}/{name}/variables", with_role(Role::kRead), list_variables}},
+       form_routes("/app/{org}/{name}/variables/new", kWrite, edit_variable, save_variable, kLarge),
+       form_routes("/app/{org}/{name}/variables/var-{variable}", kWrite, edit_variable, save_variable, kLarge),
+       form_routes("/app/{org}/{name}/variables/var-{variable}/remove", kWrite, ask_to_remove_variable,
+                   remove_variable)});
 }
 
 }  // namespace tfkeep::server::console

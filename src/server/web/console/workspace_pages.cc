@@ -1,106 +1,122 @@
-// The list of workspaces, the heading of each, and its lock.
+// The list of workspaces, with what needs attention first, and the heading of each.
 #include <algorithm>
+#include <array>
 #include <format>
 
 #include "base/text.h"
-#include "crypto/digest.h"
-#include "crypto/encoding.h"
-#include "server/web/console/console.h"
+#include "server/web/console/run_status.h"
 
 namespace tfkeep::server::console {
 namespace {
 
-// A lock's id is any text that its holder chose.
-std::string handle_of(const state::Lock& lock) { return crypto::to_hex(crypto::sha256(lock.id).substr(0, 8)); }
-const std::string& holder_of(const state::Lock& lock) { return lock.owner.empty() ? lock.who : lock.owner; }
+// The most urgent first.
+constexpr auto kConcerns = std::to_array<std::string_view>({"waiting", "failed", "drifted", "locked"});
 
-Message describe_lock(const state::Lock& lock, const WorkspaceAccess& access) {
-  return {{"holder", holder_of(lock)},
-          {"operation", lock.short_operation()},
-          {"created", parse_time(lock.created).value_or(Time())},
-          {"handle", handle_of(lock)},
-          {"may_release", check_may_unlock(access, lock).has_value()}};
+// What is known of a workspace without reading its runs' records.
+struct Standing {
+  const Workspace* workspace = nullptr;
+  state::Head head;
+  Drift drift;
+  std::string waiting_run;  // For a person, or for a lock.
+  std::string failed_run;
+  std::string applying_run;
+
+  // In the order of kConcerns.
+  std::array<bool, kConcerns.size()> concerns() const {
+    return {!waiting_run.empty(), !failed_run.empty() || !drift.failed_run.empty(), drift.is_drifted,
+            head.lock.has_value()};
+  }
+};
+
+Result<Standing> standing_of(const Call& call, const Workspace& workspace) {
+  Standing standing{&workspace};
+  standing.head = TRY(call.services.workspaces.peek(workspace)).value_or(state::Head());
+  if (call.rights.in(workspace.name) < Role::kRead) return standing;
+  const Queue queue = TRY(call.services.run_store.get(workspace.key));
+  standing.drift = queue.drift;
+  standing.failed_run = queue.last_apply.failed_run;
+  for (const Run& run : queue.runs | std::views::reverse) {
+    if (run.is_waiting_to_apply()) standing.waiting_run = run.id;
+    if (run.status == Status::kApplying) standing.applying_run = run.id;
+  }
+  return standing;
 }
 
-Result<Message> summary_of(Services& services, const WorkspaceAccess& access) {
-  const Workspace& workspace = access.workspace;
-  const state::Head head = TRY(services.workspaces.peek(workspace)).value_or(state::Head());
+Result<Message> summary_of(const Call& call, const Standing& standing) {
+  const Workspace& workspace = *standing.workspace;
+  const WorkspaceAccess access{call.caller, workspace, call.rights.in(workspace.name)};
+  const state::Head& head = standing.head;
   Message summary = {{"name", workspace.name},
                      {"path", path_of(workspace)},
                      {"description", workspace.setting("description")},
                      {"version", head.version()},
                      {"written", head.current ? head.current->created : Time()},
-                     {"lock", head.lock ? describe_lock(*head.lock, access) : Message()},
                      {"may_read", access.role >= Role::kRead},
+                     {"may_plan", access.role >= Role::kPlan},
                      {"may_write", access.role >= Role::kWrite},
                      {"tags", Message::array()},
-                     {"run", nullptr},
-                     {"drift", Drift()}};
+                     {"runs", Message::array()},
+                     {"drift", standing.drift}};
+  summary["lock"] = head.lock ? TRY(describe_lock(call, access, *head.lock)) : Message();
   for (const auto& [tag, value] : workspace.tags)
     summary["tags"].push_back(value.empty() ? tag : std::format("{}:{}", tag, value));
-  if (access.role < Role::kRead) return summary;
-  summary["drift"] = TRY(services.run_store.get(workspace.key)).drift;
-  if (const std::vector<std::string> ids = TRY(services.run_store.ids(workspace.key)); !ids.empty()) {
-    summary["run"] = describe_run(TRY(services.run_store.find(ids.front())));
+  for (const std::string& id : {standing.applying_run, standing.waiting_run, standing.failed_run}) {
+    if (Message run = TRY(link_to_run(call, id)); !run.is_null()) summary["runs"].push_back(std::move(run));
   }
   return summary;
+}
+
+Result<Message> row_of(const Call& call, const Standing& standing) {
+  Message row = TRY(summary_of(call, standing));
+  if (!row["runs"].empty() || row["may_read"] == false) return row;
+  const std::vector<std::string> ids = TRY(call.services.run_store.ids(standing.workspace->key));
+  if (Message run = TRY(link_to_run(call, ids.empty() ? "" : ids.front())); !run.is_null())
+    row["runs"].push_back(std::move(run));
+  return row;
 }
 
 Result<Response> list_workspaces(Call& call) {
   const std::string wanted = asked(call, "q");
   const auto is_wanted = [&](const auto& tag) { return mentions(tag.first + ':' + tag.second, wanted); };
-  Catalog::Entries found = *TRY(call.services.catalog.list(call.organization.name));
-  std::erase_if(found, [&](const auto& one) {
-    return call.rights.in(one->name) == Role::kNone ||
-           (!mentions(one->name, wanted) && std::ranges::none_of(one->tags, is_wanted));
-  });
-  const auto summary = [&](std::size_t at) {
-    return summary_of(call.services, {call.caller, *found[at], call.rights.in(found[at]->name)});
-  };
-  auto list = TRY(paged(call, found.size(), summary));
-  return show(call, "workspaces", {{"list", std::move(list)}});
-}
-
-// The lock that the viewer was shown, and no later one.
-Result<state::Lock> named_lock(const Call& call, GuardedState& state) {
-  std::optional<state::Lock> lock = TRY(state.head()).lock;
-  if (!lock || handle_of(*lock) != asked(call, "lock")) {
-    return fail(Code::kConflict, "that lock has been released already", "Go back, and reload the page.");
+  const Catalog::Listing listing = TRY(call.services.catalog.list(call.organization.name));
+  std::vector<Standing> found;
+  for (const auto& one : *listing) {
+    if (call.rights.in(one->name) != Role::kNone &&
+        (mentions(one->name, wanted) || std::ranges::any_of(one->tags, is_wanted)))
+      found.push_back(TRY(standing_of(call, *one)));
   }
-  TRY(check_may_unlock(call.access, *lock));
-  return *std::move(lock);
-}
-
-Result<Response> ask_to_unlock(Call& call) {
-  GuardedState state = TRY(call.state());
-  const state::Lock lock = TRY(named_lock(call, state));
-  return ask(call, {.title = std::format("Force-unlock {}?", call.access.workspace.name),
-                    .lines = {std::format("The lock is held by {}.", holder_of(lock)),
-                              "Go on only if you know that the holder has stopped. An apply that is still running "
-                              "would be unable to save its state here, and another could start beside it."},
-                    .button = "Force-unlock",
-                    .back = path_of(call.access.workspace)});
-}
-
-Result<Response> unlock(Call& call) {
-  GuardedState state = TRY(call.state());
-  TRY(state.unlock(TRY(named_lock(call, state))));
-  return report("unlocked", path_of(call.access.workspace));
+  Message counts = Message::array({{{"name", "all"}, {"count", found.size()}}});
+  for (std::size_t at = 0; at < kConcerns.size(); ++at) {
+    const auto count = std::ranges::count_if(found, [&](const Standing& one) { return one.concerns().at(at); });
+    counts.push_back({{"name", kConcerns.at(at)}, {"count", count}});
+  }
+  const auto only = static_cast<std::size_t>(std::ranges::find(kConcerns, asked(call, "only")) - kConcerns.begin());
+  if (only < kConcerns.size()) std::erase_if(found, [&](const Standing& one) { return !one.concerns().at(only); });
+  std::ranges::stable_sort(found, std::greater(), &Standing::concerns);
+  auto list = TRY(paged(call, found.size(), [&](std::size_t at) { return row_of(call, found[at]); }));
+  return show(call, "workspaces",
+              {{"list", std::move(list)},
+               {"counts", std::move(counts)},
+               {"only", only < kConcerns.size() ? kConcerns.at(only) : "all"},
+               {"server", how_to_connect(call)}});
 }
 
 }  // namespace
 
+Message how_to_connect(const Call& call) {
+  const std::string host = call.origin.substr(call.origin.find("//") + 2);
+  return {{"url", call.origin},
+          {"host", host},
+          {"has_tls", call.origin.starts_with("https:")},
+          {"authority", call.services.options.has_own_certificate ? call.services.authority : ""}};
+}
+
 Result<Response> show_in_workspace(const Call& call, std::string_view name, Message data) {
-  data["workspace"] = TRY(summary_of(call.services, call.access));
+  data["workspace"] = TRY(summary_of(call, TRY(standing_of(call, call.access.workspace))));
+  data["server"] = how_to_connect(call);
   return show(call, name, std::move(data));
 }
 
-std::vector<Route> workspace_pages() {
-  return {
-      {"GET", "/app/{org}", kMember, list_workspaces},
-      {"GET", "/app/{org}/{name}/unlock", with_role(Role::kPlan), ask_to_unlock},
-      {"POST", "/app/{org}/{name}/unlock", with_role(Role::kPlan), unlock},
-  };
-}
+std::vector<Route> workspace_pages() { return {{"GET", "/app/{org}", kMember, list_workspaces}}; }
 
 }  // namespace tfkeep::server::console

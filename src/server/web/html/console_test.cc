@@ -56,6 +56,8 @@ TEST(Graph, LeavesOutWhatIsImpliedAndDrawsFromLeftToRight) {
   EXPECT_LT(x_of("b"), x_of("c"));
 }
 
+TEST(Templates, AllParse) { EXPECT_EQ(render("time", {{"time", nullptr}}), "never"); }
+
 TEST(Graph, SurvivesACycle) {
   const Picture picture = draw({{"a", {"a", "c"}}, {"b", {"a"}}, {"c", {"b"}}}, "");
   EXPECT_EQ(picture.boxes.size(), 3);

@@ -1,15 +1,19 @@
 #include "server/web/html/graph.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <bitset>
 #include <format>
 
+#include "base/text.h"
+
 namespace tfkeep::server::console {
 namespace {
 
-// graph.html draws boxes of this size.
+// picture.html draws boxes of this size.
 constexpr int kBoxWidth = 200;
-constexpr int kBoxHeight = 44;
+constexpr int kBoxHeight = 56;
 constexpr int kColumnPitch = kBoxWidth + 56;
 constexpr int kRowPitch = kBoxHeight + 14;
 constexpr int kMargin = 4;
@@ -31,15 +35,17 @@ std::vector<Vertex> choose(const Dependencies& all, const std::string& focus) {
     connections[name] += needed.size();
     for (const std::string& other : needed) ++connections[other];
   }
-  const auto centre = all.find(focus);
+  std::map<std::string, int> distances;
+  for (const Direction direction : {Direction::kNeeds, Direction::kNeededBy}) {
+    for (const Neighbour& one : neighbours_of(all, focus, direction)) distances.emplace(one.name, one.distance);
+  }
   std::vector<Vertex> chosen;
   for (const auto& [name, needed] : all) {
-    if (centre == all.end() || name == focus || needed.contains(focus) || centre->second.contains(name)) {
-      chosen.push_back({name});
-    }
+    if (!all.contains(focus) || name == focus || distances.contains(name)) chosen.push_back({name});
   }
-  std::ranges::stable_sort(chosen, std::greater(),
-                           [&](const Vertex& one) { return std::pair(one.name == focus, connections[one.name]); });
+  std::ranges::stable_sort(chosen, std::greater(), [&](const Vertex& one) {
+    return std::tuple(one.name == focus, -distances[one.name], connections[one.name]);
+  });
   chosen.resize(std::min(chosen.size(), Picture::kMostBoxes));
   return chosen;
 }
@@ -116,6 +122,28 @@ Picture::Arrow arrow(const Vertex& from, const Vertex& to) {
 
 }  // namespace
 
+std::vector<Neighbour> neighbours_of(const Dependencies& all, const std::string& focus, Direction direction) {
+  if (!all.contains(focus)) return {};
+  std::map<std::string_view, std::vector<std::string_view>> next;
+  for (const auto& [name, needed] : all) {
+    for (const std::string& other : needed) {
+      if (!all.contains(other)) continue;
+      if (direction == Direction::kNeeds) next[name].emplace_back(other);
+      if (direction == Direction::kNeededBy) next[other].emplace_back(name);
+    }
+  }
+  std::vector<Neighbour> found = {{focus}};
+  std::set<std::string_view> met = {focus};
+  for (std::size_t at = 0; at < found.size(); ++at) {
+    for (const std::string_view other : next[all.find(found[at].name)->first]) {
+      if (met.insert(other).second)
+        found.push_back({std::string(other), found[at].distance + 1, at == 0 ? "" : found[at].name});
+    }
+  }
+  found.erase(found.begin());
+  return found;
+}
+
 Picture draw(const Dependencies& dependencies, const std::string& focus) {
   std::vector<Vertex> vertices = choose(dependencies, focus);
   connect(vertices, dependencies);
@@ -123,10 +151,13 @@ Picture draw(const Dependencies& dependencies, const std::string& focus) {
 
   Picture picture;
   for (const Vertex& vertex : vertices) {
-    const std::string_view name = vertex.name;
-    const std::size_t dot = name.rfind('.');
-    picture.boxes.push_back(
-        {vertex.name, end_of(name.substr(0, dot)), end_of(name.substr(dot + 1)), vertex.x(), vertex.y()});
+    static const RE2 kParts(R"re((?s)((?:module\.[^.]*\.)*)(?:(.*)\.)?(.*))re");
+    std::string modules;
+    std::string type;
+    std::string name;
+    RE2::FullMatch(vertex.name, kParts, &modules, &type, &name);
+    RE2::GlobalReplace(&modules, R"re((^|\.)module\.|\.$)re", " ");
+    picture.boxes.push_back({vertex.name, end_of(trim(modules)), end_of(type), end_of(name), vertex.x(), vertex.y()});
     for (const Vertex* const needed : direct_needs(vertex, vertices)) picture.arrows.push_back(arrow(*needed, vertex));
     picture.width = std::max(picture.width, vertex.x() + kBoxWidth + kMargin);
     picture.height = std::max(picture.height, vertex.y() + kRowPitch);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <set>
 #include <string>
@@ -19,7 +20,8 @@ struct Picture {
 
   struct Box {
     std::string name;
-    std::string heading;  // These two are the name, cut to fit.
+    std::string module;  // These three are the name, cut to fit.
+    std::string heading;
     std::string label;
     int x = 0;
     int y = 0;
@@ -36,11 +38,21 @@ struct Picture {
   int width = 0;
   int height = 0;
 };
-TFKEEP_FIELDS(Picture::Box, name, heading, label, x, y)
+TFKEEP_FIELDS(Picture::Box, name, module, heading, label, x, y)
 TFKEEP_FIELDS(Picture::Arrow, from, to, path)
 TFKEEP_FIELDS(Picture, boxes, arrows, width, height)
 
-// Draws what `focus` depends on and what depends on it or, if it is no resource, those with the most connections.
+struct Neighbour {
+  std::string name;
+  int distance = 0;
+  std::string through;  // Empty if the link is direct.
+};
+TFKEEP_FIELDS(Neighbour, name, distance, through)
+enum class Direction : std::uint8_t { kNeeds, kNeededBy };
+// All that chains of dependencies lead to, nearest first.
+std::vector<Neighbour> neighbours_of(const Dependencies& all, const std::string& focus, Direction direction);
+
+// Draws the nearest neighbours of `focus` or, if it is no resource, those with the most connections.
 Picture draw(const Dependencies& dependencies, const std::string& focus);
 
 }  // namespace tfkeep::server::console

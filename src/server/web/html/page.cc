@@ -49,8 +49,9 @@ net::Response page(std::string_view name, Message data, std::string_view forms_l
       .body = console::render(name, data)};
 }
 
-net::Response error_page(int status, std::string_view text) {
-  net::Response response = page("error", {{"title", title_of(status)}, {"lines", lines(text)}});
+net::Response error_page(int status, std::string_view text, Message frame) {
+  frame.update({{"title", title_of(status)}, {"lines", lines(text)}, {"page", "error"}, {"notice", ""}});
+  net::Response response = page("error", std::move(frame));
   response.status = status;
   return response;
 }

@@ -13,7 +13,7 @@ namespace tfkeep::server {
 net::Response page(std::string_view name, Message data, std::string_view forms_lead_to = {});
 
 // Says what went wrong. Each line of `text` is a paragraph.
-net::Response error_page(int status, std::string_view text);
+net::Response error_page(int status, std::string_view text, Message frame);
 
 // The style sheet, the script or the icon. kNotFound for any other name.
 Result<net::Response> asset(std::string_view name);

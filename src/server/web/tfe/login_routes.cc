@@ -36,13 +36,15 @@ bool is_the_clis_own(std::string_view uri) {
 }
 
 // A login has `next` if it is for the console, and `back` if it is for the CLI.
-Response sign_in_page(const Call& call, const Message& login, std::string_view form_token) {
+Response sign_in_page(const Call& call, const Message& login, std::string_view form_token,
+                      std::string_view problem = "") {
   const std::optional<Provider>& provider = call.services.options.provider;
   return page(
       "sign_in",
       {{"login", call.services.signed_tokens.issue("login", login, login.contains("next") ? kSessionLife : 15min)},
        {"is_for_cli", login.contains("back")},
        {"provider", provider ? net::host_and_port(provider->issuer).host : ""},
+       {"problem", problem},
        {"csrf", form_token}},
       login.value("back", ""));
 }
@@ -104,7 +106,17 @@ Result<Response> with_pasted_token(Call& call) {
   if (login.contains("next") && !check_form_token(call.request, cookie_of(call, kFormCookie))) {
     return fail(Code::kUnidentified, "this form is out of date, or came from another site", "Start again.");
   }
-  call.caller = TRY(call.services.authenticator.identify(trim(form["token"]), call.caller.address));
+  Authenticator& authenticator = call.services.authenticator;
+  Result<Caller> caller = authenticator.identify(trim(form["token"]), call.caller.address);
+  if (failed_with(caller, Code::kUnidentified)) {
+    const bool may_go_on = authenticator.note_failure(call.caller.address, caller.error());
+    Response again = sign_in_page(call, login, form["csrf"],
+                                  may_go_on ? caller.error().message + ". " + caller.error().hint
+                                            : "too many failed sign-ins from this address; wait a minute.");
+    again.status = may_go_on ? 401 : 429;
+    return again;
+  }
+  call.caller = TRY(std::move(caller));
   return hand_over(call, login, trim(form["token"]), "token");
 }
 

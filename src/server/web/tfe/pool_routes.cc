@@ -18,7 +18,7 @@ Result<Message> describe(const Call& call, const Pool& pool) {
       {{"name", pool.name},
        {"organization-scoped", pool.is_for_all},
        {"default", pool.is_default},
-       {"agent-count", agents.size()}},
+       {"agent-count", count_live(agents, call.services.clock.now())}},
       {{"organization", tfe::link("organizations", pool.organization)}, {"allowed-workspaces", {{"data", allowed}}}});
 }
 
@@ -91,13 +91,16 @@ Result<Response> list_agents(Call& call) {
   const std::vector<Agent> agents = TRY(call.services.pools.agents(call.pool.id));
   return page_of(call.request, agents.size(), [&](std::size_t at) {
     const Agent& agent = agents[at];
-    return tfe::resource("agents", "agent-" + agent.id,
-                         {{"name", agent.status.name},
-                          {"status", agent.condition(call.services.clock.now())},
-                          {"ip-address", agent.address},
-                          {"last-ping-at", agent.seen},
-                          {"accepts", agent.status.accepts},
-                          {"run", agent.status.run}});
+    const Time now = call.services.clock.now();
+    return tfe::resource(
+        "agents", "agent-" + agent.id,
+        {{"name", agent.status.name},
+         {"status", agent.is_live(now) ? agent.condition(now) : "unknown"},  // The TFE API has no more.
+         {"condition", agent.condition(now)},
+         {"ip-address", agent.address},
+         {"last-ping-at", agent.seen},
+         {"accepts", agent.status.accepts},
+         {"run", agent.status.run}});
   });
 }
 

@@ -214,7 +214,9 @@ Result<Response> discard_run(Call& call) {
 
 Result<Response> cancel_run(Call& call) {
   const bool force = call.request.path().ends_with("/force-cancel");
-  return call.services.runs.cancel(call.access, run_id(call), force).transform(accepted);
+  return call.services.runs
+      .cancel(call.access, run_id(call), force ? RunActions::Urgency::kForce : RunActions::Urgency::kInterrupt)
+      .transform(accepted);
 }
 
 Result<Response> recover(Call& call) {

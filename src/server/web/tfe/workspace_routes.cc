@@ -5,6 +5,7 @@
 #include "crypto/digest.h"
 #include "server/web/route.h"
 #include "server/web/tfe/paging.h"
+#include "server/web/workspace_changes.h"
 
 namespace tfkeep::server {
 namespace {
@@ -86,47 +87,17 @@ Result<> add_tags(Workspace& workspace, const Message& resources) {
   return {};
 }
 
-Result<> configure(const Call& call, Workspace& workspace, const Message& attributes) {
-  const Workspace before = workspace;
-  TRY(workspace.configure(attributes));
-  if (workspace.setting("approval-above") != before.setting("approval-above")) {
-    TRY(call.access.require(Role::kAdmin, "changing which plans need approval"));
-  }
-  if (workspace.setting("execution-mode") == "local") return {};
-  if (workspace.pool().empty()) {
-    workspace.settings["agent-pool-id"] =
-        TRY(call.services.pools.default_of(workspace.organization)).value_or(Pool()).id;
-  }
-  // A pool's list of workspaces is made after them, so it is checked when a run begins.
-  const std::optional<Pool> pool = TRY(call.services.pools.find(workspace.pool()));
-  if (pool ? pool->organization == workspace.organization
-           : !workspace.pool().empty() && workspace.pool() == before.pool())
-    return {};
-  return fail(Code::kInvalid, "remote runs need one of the organization's agent pools", "See: tfkeep admin pool list");
-}
-
-Result<Response> create_workspace(Call& call) {
+Result<Response> add_workspace(Call& call) {
   Message data = TRY(tfe::data_of(call.request.body));
-  WorkspaceAccess& access = call.access;
-  access = {call.caller, {.organization = call.organization.name, .name = data.at("attributes").at("name")}};
-  TRY(check_name("a workspace", access.workspace.name, kLongestWorkspaceName));
-  access.role = call.rights.in(access.workspace.name);
-  TRY(access.require(Role::kWrite, "there is no such workspace, and creating it"));
-  if (TRY(call.services.pools.default_of(call.organization.name)))
-    access.workspace.settings["execution-mode"] = "agent";
-  if (const std::optional<std::string> engine = engine_of(call.request)) access.workspace.settings["engine"] = *engine;
-  TRY(configure(call, access.workspace, data["attributes"]));
-  for (const char* kind : {"tags", "tag-bindings"})
-    TRY(add_tags(access.workspace, data["relationships"][kind]["data"]));
-  const Workspace created = TRY(call.services.workspaces.create(call.caller, access.workspace));
-  return tfe::document(TRY(describe_workspace(call, created)), 201);
+  TRY(create_workspace(call, data.at("attributes").at("name"), data["attributes"], [&](Workspace& one) -> Result<> {
+    for (const char* kind : {"tags", "tag-bindings"}) TRY(add_tags(one, data["relationships"][kind]["data"]));
+    return {};
+  }));
+  return tfe::document(TRY(describe_workspace(call, call.access.workspace)), 201);
 }
 
 Result<Response> update(Call& call) {
-  const Message attributes = TRY(tfe::data_of(call.request.body)).at("attributes");
-  call.access.workspace = TRY(
-      call.services.workspaces.change(call.access, [&](Workspace& one) { return configure(call, one, attributes); }));
-  TRY(call.services.run_store.apply_settings(call.access.workspace));
+  TRY(change_workspace(call, TRY(tfe::data_of(call.request.body)).at("attributes")));
   return show_workspace(call);
 }
 
@@ -224,7 +195,7 @@ std::vector<Route> workspace_routes() {
       {"GET", "/api/v2/organizations/{org}", kMember, show_organization},
       {"GET", "/api/v2/organizations/{org}/entitlement-set", kMember, entitlements},
       {"GET", "/api/v2/organizations/{org}/workspaces", kMember, list_workspaces},
-      {"POST", "/api/v2/organizations/{org}/workspaces", kMember, create_workspace},
+      {"POST", "/api/v2/organizations/{org}/workspaces", kMember, add_workspace},
       {"GET", "/api/v2/organizations/{org}/workspaces/{name}", with_role(kOutputs), show_workspace},
       {"PATCH", "/api/v2/organizations/{org}/workspaces/{name}", with_role(kWrite), update},
       {"DELETE", "/api/v2/organizations/{org}/workspaces/{name}", with_role(kWrite), remove_workspace},

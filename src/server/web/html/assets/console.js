@@ -17,8 +17,28 @@ function appendToLog(piece) {
   if (!piece.html) return;
   const isAtEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
   log.parentElement.hidden = false;
+  const { top, bottom } = log.getBoundingClientRect();
+  const wasInView = top >= 0 && bottom <= innerHeight + 1;
   log.insertAdjacentHTML("beforeend", piece.html);
-  if (isAtEnd) log.scrollTop = log.scrollHeight;
+  if (!isAtEnd) return;
+  log.scrollTop = log.scrollHeight;
+  // It follows the log until the reader scrolls away from it.
+  if (wasInView) log.scrollIntoView({ block: "nearest" });
+}
+
+// The last error is the one that ended the run. With none, the log's end says why.
+function showError() {
+  const log = document.querySelector("section:not([hidden]) .log");
+  if (document.getElementById("summary").dataset.condition !== "failed" || !log) return;
+  const text = [...log.children].findLast((span) => span.textContent.includes("Error:"));
+  log.scrollTop = log.scrollHeight;
+  if (text) {
+    const place = new Range();
+    place.setStart(text.firstChild, text.textContent.lastIndexOf("Error:"));
+    place.setEnd(text.firstChild, place.startOffset + 1);
+    log.scrollTop += place.getBoundingClientRect().top - log.getBoundingClientRect().top - 48;
+  }
+  log.scrollIntoView({ block: "nearest" });
 }
 
 // Reloading would lose the reader's place in the log.
@@ -26,7 +46,7 @@ async function refreshSummary() {
   const response = await fetch(location.href);
   if (!response.ok || response.redirected) return;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-  for (const id of ["heading", "summary"]) document.getElementById(id).replaceWith(fresh.getElementById(id));
+  for (const id of ["heading", "summary", "findings"]) document.getElementById(id).replaceWith(fresh.getElementById(id));
   document.getElementById("announcer").textContent = `Run: ${document.getElementById("condition").textContent}`;
 }
 
@@ -46,7 +66,9 @@ async function poll() {
     return POLL_MILLISECONDS;
   }
   if (progress.logs.some((log) => log.has_more)) return 0;
-  return progress.is_over ? null : POLL_MILLISECONDS;
+  if (!progress.is_over) return POLL_MILLISECONDS;
+  showError();
+  return null;
 }
 
 async function followRun() {
@@ -56,4 +78,5 @@ async function followRun() {
 }
 
 document.querySelectorAll("table").forEach(labelCells);
+for (const log of document.querySelectorAll(".log")) log.scrollTop = log.scrollHeight;
 if (document.getElementById("summary")) followRun();
