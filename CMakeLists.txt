@@ -57,6 +57,8 @@ foreach(source IN LISTS sources)
   string(REGEX MATCH "^src/(cli/admin|wrapper/migrate|review/(text|format|meaning|plan)|server/web/(console|html)|server/[^/]+|[^/]+)/" unit ${source})
   if(source MATCHES "_routes[.]cc$")
     set(unit routes)
+  elseif(source MATCHES "_pages[.]cc$")
+    set(unit src/server/web/console/)
   elseif(source MATCHES "^src/(archive|engine|etcd|hcl|keys|node|toml|server/(agents|events|indexes|jobs|users|webhooks))/")
     set(unit small_folders)
   endif()
@@ -75,7 +77,7 @@ take_sources(test_sources ".*_test(ing)?[.]cc$")
 take_sources(linux_sources "os/linux/")
 take_sources(posix_sources "os/posix/")
 # Commands and routes are tested end to end, so unit tests and their sanitisers need not wait for them to compile.
-take_sources(front_sources "(cli/|server/(server|features|embedded_agent)[.]cc|server/web/console/|.*_routes[.]cc$)")
+take_sources(front_sources "(cli/|server/(server|features|embedded_agent)[.]cc|server/web/console/|.*_(routes|pages)[.]cc$)")
 # The folders whose time grows with a state, a plan or a server's load. Only they get TFKEEP_HOT_FLAGS, because full
 # optimisation doubles the time to compile.
 take_sources(hot_sources

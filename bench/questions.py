@@ -18,7 +18,8 @@ SOUGHT = Service(7)
 LEAKED = "Zk3-leaked-9fQ2xV7mWp4TrB8nLs1dYh"
 
 EXPORT = 'for stack in stack-*; do tfkeep -chdir="$stack" export {}; done'
-JQ = """| jq -c --arg id "$1" '.resources[] | select(any(.instances[].attributes | .. | strings; contains($id))) | .name'"""
+HOLDERS = ".resources[] | select(any(.instances[].attributes | .. | strings; contains($id))) | .name"
+JQ = f"""| jq -c --arg id "$1" '{HOLDERS}'"""
 
 
 class Estate:

@@ -140,10 +140,10 @@ Result<Step> StateIndex::step(const Version& before, const Version& after) {
     if (Result<Step> found = decode_step(*stored)) return found;
   }
   std::optional<Made> later = std::exchange(last_made_, std::nullopt);
-  if (after.number == version()) later = {after.number, TRY(whole(after))};
+  if (after.number == version()) later = {TRY(whole(after)), after.number};
   const Body new_body = TRY(read(after, 2));
   const std::string old_bytes = TRY(state_->read_body(before)).bytes;
-  if (!later || later->version != after.number) later = {after.number, TRY(facts_of(new_body.bytes, after))};
+  if (!later || later->version != after.number) later = {TRY(facts_of(new_body.bytes, after)), after.number};
   Facts earlier = TRY(facts_of(old_bytes, before));
 
   Step made{.came = later->facts.without(earlier), .gone = earlier.without(later->facts)};
@@ -152,7 +152,7 @@ Result<Step> StateIndex::step(const Version& before, const Version& after) {
     if (change.kind != ChangeKind::kChange) change.values.clear();
   }
   store(part, encode_step(made));
-  last_made_ = {before.number, std::move(earlier)};
+  last_made_ = {std::move(earlier), before.number};
   return made;
 }
 

@@ -85,8 +85,8 @@ class StateIndex {
   std::optional<Error> unstored_;
   // The earlier side of the step that was last made, which is the later side of the next.
   struct Made {
-    std::uint64_t version = 0;
     Facts facts;
+    std::uint64_t version = 0;
   };
   std::optional<Made> last_made_;
 };

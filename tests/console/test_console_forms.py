@@ -71,6 +71,12 @@ def test_an_old_form_does_not_overwrite_a_newer_value_unasked(server, admin, nam
     again.confirm()
     assert values() == ["mine", "second"]
 
+    server.admin("variable", "remove", name, "other")
+    again = unrelated.submit(value="typed")
+    assert "someone has removed" in again.main.text
+    again.confirm(key="other")
+    assert values() == ["mine", "typed"]
+
 
 def test_reloading_makes_no_second_token(server, admin, name):
     form = admin.open("/admin/default/tokens")
@@ -120,7 +126,23 @@ def test_settings_are_checked_and_an_old_form_undoes_nothing(server, admin, name
         "execution-mode": "agent",
         "tag-names": ["prod", "team"],
     }
+    clash = settings.submit(**{"drift-interval": "3h"})
+    assert 'changed this to "2h"' in clash.problem_at("drift-interval")
     assert expected.items() <= server.workspace(name)["attributes"].items()
+    clash.confirm()
+    assert (expected | {"drift-interval": "3h"}).items() <= server.workspace(name)["attributes"].items()
+
+
+def test_older_files_are_not_applied_behind_a_later_apply(server, admin):
+    remote = RemoteWorkspace(server)
+    remote.finish(remote.job("apply"))
+    later = remote.job("apply")
+    path = f"/app/default/{remote.name}/runs/new"
+    assert "could undo its work" in admin.open(path).submit(kind="apply").main.text
+    remote.finish(later, "failed")
+    assert "could undo its work" in admin.open(path).submit(kind="apply").main.text
+    assert len(remote.runs()) == 2
+    admin.open(path).confirm(kind="plan")
 
 
 @pytest.mark.parametrize("engine", ["tofu"])

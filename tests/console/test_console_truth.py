@@ -131,6 +131,8 @@ def test_the_first_page_counts_and_filters_what_needs_attention(new_server):
     for label, name in (("1 waiting", waiting.name), ("1 drifted", drifted.name), ("1 locked", "z-locked")):
         assert names(first.follow(label)) == [name]
 
+    drifted.finish(drifted.job("apply"))
+    assert "applied since it drifted" in visitor.open("/app/default").row(drifted.name).text
     failed.finish(failed.job("apply"))
     assert names(visitor.open("/app/default?only=failed")) == [unchecked.name]
 
@@ -247,7 +249,9 @@ def test_a_comparison_names_every_author_and_shows_strings_as_they_were_written(
     assert re.findall(r"user:\w+", page.main.one("ul").text) == ["user:cy", "user:bob"]
     assert 'make && echo "<done>"' in [one.text for one in page.main.all("ins")]
     assert "u0026" not in page.text + admin.open(f"/app/default/{name}").text
-    assert [one.text for one in admin.open(f"{page.path}&q=MAKE").main.all("summary")] == ["changed terraform_data.job"]
+    assert [one.text for one in admin.open(f"{page.path}&q=MAKE+%26%26").main.all("summary")] == [
+        "changed terraform_data.job"
+    ]
     earlier = history.follow("Changes", history.rows[0]).follow("The change before")
     assert "From version 1 to version 2" in earlier.main.text
     assert "From version 2 to version 3" in earlier.follow("The change after").main.text

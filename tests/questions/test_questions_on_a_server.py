@@ -164,7 +164,8 @@ def test_a_runs_review_names_the_users_that_its_reader_may_know(team):
     team.wait(run)
     [risk] = server.call("GET", f"{OURS}/runs/{run}/review", token=team.token).json()["risks"]
     assert risk["reason"] == (
-        f"is replaced, but terraform_data.host in {team.name}-app holds its id; a workspace that you may not read uses it"
+        f"is replaced, but terraform_data.host in {team.name}-app holds its id; "
+        "a workspace that you may not read uses it"
     )
     page = Visitor(server, server.operator).open(f"/app/default/{team.name}/runs/{run}")
     assert f"terraform_data.host in other-{team.name} holds its id" in page.main.text

@@ -97,8 +97,10 @@ std::string drift_in_words(const Message& drift) {
   if (const std::string failed = drift.value("failed_run", ""); !failed.empty())
     return "not known, because the latest check failed: " + failed;
   if (drift.value("run", "").empty()) return "not checked";
-  return std::format("{} at {}, by {}", drift.value("is_drifted", false) ? "found" : "none",
-                     to_the_second(drift.at("checked").get<Time>()), drift.value("run", ""));
+  const bool was_applied_over = drift.value("was_applied_over", false);
+  return std::format("{} at {}, by {}{}", drift.value("is_drifted", false) || was_applied_over ? "found" : "none",
+                     to_the_second(drift.at("checked").get<Time>()), drift.value("run", ""),
+                     was_applied_over ? ", and applied since" : "");
 }
 
 // Settings go by the names of the options that change them.

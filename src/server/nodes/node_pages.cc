@@ -60,7 +60,8 @@ Result<Response> resume_rollout(const Fleet& fleet, Call& call) {
 Result<Response> ask_for_version(const Fleet& fleet, Call& call) {
   const NodeRole role = TRY(Roles(fleet, call.organization.name).get(call.part("role")));
   const std::uint64_t good = role.rollout.last_good();
-  console::Field version{"version", "Version", std::to_string(good), "choice"};
+  console::Field version{"version", "Version", std::to_string(good), "choice", {{"", "Choose one"}}};
+  version.is_required = true;
   for (const Bundle& bundle : role.bundles | std::views::reverse) {
     if (bundle.version == role.rollout.target) continue;
     version.choices.push_back({std::to_string(bundle.version),
@@ -72,7 +73,7 @@ Result<Response> ask_for_version(const Fleet& fleet, Call& call) {
              .lines = {std::format(
                  "Every node gets the version that you choose, in place of version {}. New hosts start with it too.",
                  role.rollout.target)},
-             .fields = {version},
+             .fields = {version, {.name = "over", .value = std::to_string(role.rollout.target), .kind = "hidden"}},
              .button = "Roll back",
              .back = nodes_path(call)});
 }
@@ -80,6 +81,9 @@ Result<Response> ask_for_version(const Fleet& fleet, Call& call) {
 Result<Response> roll_back_to_version(const Fleet& fleet, Call& call) {
   const std::optional<std::uint64_t> version = parse_unsigned(console::posted(call)["version"]);
   if (!version) return fail_input("version", "no version was chosen");
+  const std::uint64_t target = TRY(Roles(fleet, call.organization.name).get(call.part("role"))).rollout.target;
+  if (parse_unsigned(console::posted(call)["over"]).value_or(target) != target)
+    return fail(Code::kConflict, "another version is being rolled out now, so nothing was rolled back");
   TRY(Roles(fleet, call.organization.name).roll_back(call.caller, call.part("role"), version));
   return console::report(call, "rolling-back", nodes_path(call));
 }

@@ -64,7 +64,7 @@ void give_up_on_agent(Run& run, std::string_view why, Step ending, Time now) {
     end(run, ending,
         std::format(
             "{}, so the state may lack some of this apply. The workspace stays locked until the agent hands its "
-            "state over, or an admin runs `tfkeep admin workspace unlock`.",
+            "state over, or an admin force-unlocks it.",
             why),
         now);
   } else if (run.is_cancel_wanted || run.attempt.count >= kMaxPlanAttempts) {
@@ -107,13 +107,14 @@ bool may_start(const Queue& queue, const Run& run, const Facts& facts) {
 void note_ending(Queue& queue, const Run& run) {
   if (run.kind == Kind::kDriftCheck && run.status == kErrored) queue.drift.failed_run = run.id;
   const bool has_succeeded = run.status == kApplied || (run.kind == Kind::kApply && run.status == kPlannedAndFinished);
-  if (run.may_be_applied() && (has_succeeded || run.status == kErrored) && run.changed >= queue.last_apply.ended)
+  if (run.may_be_applied() && !run.refresh_only && (has_succeeded || run.status == kErrored) &&
+      run.changed >= queue.last_apply.ended)
     queue.last_apply = {run.changed, has_succeeded ? "" : run.id};
 }
 
 void remember_as_applied(Queue& queue, const Run& run) {
   queue.applied = run.is_destroy ? Applied() : Applied{run.configuration, run.request};
-  if (!run.refresh_only) queue.drift.is_drifted = false;
+  if (!run.refresh_only && std::exchange(queue.drift.is_drifted, false)) queue.drift.was_applied_over = true;
 }
 
 // What such a check finds may be an apply's doing, or the difference from an older configuration.

@@ -22,9 +22,10 @@ struct Drift {
   Time checked;  // The latest that came to a result, which follows.
   std::string run;
   bool is_drifted = false;
-  std::string failed_run;  // A later check, which has failed.
+  std::string failed_run;         // A later check, which has failed.
+  bool was_applied_over = false;  // The check found drift, and an apply has succeeded since.
 };
-TFKEEP_FIELDS(Drift, started, checked, run, is_drifted, failed_run)
+TFKEEP_FIELDS(Drift, started, checked, run, is_drifted, failed_run, was_applied_over)
 
 // How the latest apply came out, of those that nobody has stopped.
 struct LastApply {

@@ -30,10 +30,13 @@ bool Run::is_over() const {
 Phase& Run::phase(std::string_view name) { return this->*find_stage(name).value().progress; }
 const Phase& Run::phase(std::string_view name) const { return this->*find_stage(name).value().progress; }
 
-bool Run::awaits_approval() const {
+bool Run::needs_approval() const {
   const std::optional<review::Verdict> threshold = review::parse_verdict(approval_above);
-  return (awaits_confirmation() || status == Status::kConfirmed) && approver.empty() && threshold &&
-         review::parse_verdict(planned.verdict).value_or(review::Verdict::kMajor) > *threshold;
+  return threshold && review::parse_verdict(planned.verdict).value_or(review::Verdict::kMajor) > *threshold;
+}
+
+bool Run::awaits_approval() const {
+  return (awaits_confirmation() || status == Status::kConfirmed) && approver.empty() && needs_approval();
 }
 
 std::string new_id(std::string_view prefix, std::string_view workspace_key, Time now) {

@@ -112,6 +112,7 @@ struct Run {
   }
   // It has a plan that it is applying, or may yet apply.
   bool has_open_plan() const { return is_waiting_to_apply() || status == Status::kApplying; }
+  bool needs_approval() const;  // An admin's, whether or not it has that.
   bool awaits_approval() const;
   bool is_cancelable() const { return !is_over() && !awaits_confirmation() && !is_cancel_wanted; }
   bool may_be_applied() const { return kind == Kind::kApply || kind == Kind::kSavedPlan; }

@@ -111,7 +111,7 @@ Result<Run> RunActions::create(const WorkspaceAccess& access, NewRun wanted) {
                                                                 {"kind", run.kind},
                                                                 {"destroy", run.is_destroy},
                                                                 {"auto-apply", !run.confirmer.empty()}})));
-  return run_store_.add(access.workspace, run);
+  return run_store_.add(access.workspace, run, wanted.check);
 }
 
 Result<Run> RunActions::plan_again(const WorkspaceAccess& access, bool is_plan_only) {
@@ -119,9 +119,19 @@ Result<Run> RunActions::plan_again(const WorkspaceAccess& access, bool is_plan_o
   if (applied.configuration.empty()) return fail_never_applied();
   const std::string text = TRY(artifacts_.get(applied.configuration, applied.request));
   const auto last = TRY(json::decode_as<api::Request>(text, "the last run's request"));
+  // Older files would undo whatever newer ones have made.
+  const auto check_is_latest = [&](const Queue& queue, const Facts& /*facts*/) -> Result<> {
+    const auto may_write = [](const Run& one) { return one.may_be_applied() && !one.is_over(); };
+    if (is_plan_only || (queue.applied.request == applied.request && queue.last_apply.failed_run.empty() &&
+                         std::ranges::none_of(queue.runs, may_write)))
+      return {};
+    return fail(Code::kConflict, "a later apply is unfinished or has failed, and these older files could undo its work",
+                "Let it end, or run `terraform apply` in the stack's folder.");
+  };
   return create(access, {.configuration = applied.configuration,
                          .request = {.variables = last.variables, .engine = last.engine, .host = last.host},
-                         .is_plan_only = is_plan_only});
+                         .is_plan_only = is_plan_only,
+                         .check = check_is_latest});
 }
 
 Result<Run> RunActions::check_for_drift_now(const WorkspaceAccess& access) {

@@ -23,6 +23,7 @@ struct NewRun {
   bool is_plan_only = false;
   bool is_saved = false;
   bool auto_apply = false;
+  RunStore::Edit check;  // May refuse it, in the light of the queue that it would join.
 };
 
 // Whoever may only plan may still stop their own plan.

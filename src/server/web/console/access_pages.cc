@@ -52,6 +52,7 @@ std::optional<Question> question_about_lowering(const Call& call, const Grant& w
       .button = "Lower the role",
       .back = admin_path(call, page),
       .hidden = std::move(form)};
+  question.lines.emplace_back("A higher role from another grant that covers the same workspace still counts.");
   if (holds(call.caller.identity, call.organization, *old))
     question.lines.emplace_back("This is your own role. You may be unable to raise it again.");
   return question;

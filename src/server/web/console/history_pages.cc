@@ -107,9 +107,11 @@ Result<Message> versions_between(const Call& call, GuardedState& state, std::uin
 }
 
 bool is_about(const review::ObjectChange& change, std::string_view wanted) {
+  const auto has = [&](const std::optional<std::string>& json) {
+    return json && mentions(plain_value(*json, {}).text, wanted);
+  };
   return mentions(change.address, wanted) || std::ranges::any_of(change.values, [&](const review::ValueChange& one) {
-           return mentions(std::format("{}\n{}\n{}", one.label, one.before.value_or(""), one.after.value_or("")),
-                           wanted);
+           return mentions(one.label, wanted) || has(one.before) || has(one.after);
          });
 }
 

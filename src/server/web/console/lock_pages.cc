@@ -10,11 +10,12 @@ namespace tfkeep::server::console {
 namespace {
 
 Result<Response> ask_to_lock(Call& call) {
-  return show_form(call, {.title = "Lock this workspace",
-                          .lines = {"Nobody can apply or write its state until you or an admin unlock it."},
-                          .fields = {{.name = "reason", .label = "Why, for whoever meets the lock"}},
-                          .button = "Lock",
-                          .back = path_of(call.access.workspace)});
+  return show_form(
+      call, {.title = "Lock this workspace",
+             .lines = {"No apply can start, and nobody else can write its state, until you or an admin unlock it."},
+             .fields = {{.name = "reason", .label = "Why, for whoever meets the lock"}},
+             .button = "Lock",
+             .back = path_of(call.access.workspace)});
 }
 
 Result<Response> lock_by_hand(Call& call) {

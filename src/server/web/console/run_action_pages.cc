@@ -14,12 +14,14 @@ Result<Response> ask_to_start(Call& call) {
              .kind = "choice",
              .choices = {{"plan", "Plan only"}, {"drift", "Check for drift"}}};
   if (call.access.role >= Role::kWrite) kind.choices.push_back({"apply", "Plan, and then ask whether to apply"});
-  return show_form(call, {.title = "Start a run",
-                          .lines = {"It uses the configuration that was last applied on an agent, and the workspace's "
-                                    "present variables. To run newer files, use terraform or tofu."},
-                          .fields = {kind, once_field()},
-                          .button = "Start",
-                          .back = path_of(call.access.workspace) + "/runs"});
+  return show_form(call,
+                   {.title = "Start a run",
+                    .lines = {"It uses the files that an agent last applied. To run newer ones, use terraform or tofu.",
+                              "Any -var, -var-file or TF_VAR_ value that was given to that apply is used again, and "
+                              "wins over the workspace's variables."},
+                    .fields = {kind, once_field()},
+                    .button = "Start",
+                    .back = path_of(call.access.workspace) + "/runs"});
 }
 
 Result<Response> start_run(Call& call) {
@@ -64,7 +66,7 @@ Result<Response> ask_to_stop(Call& call) {
   const std::string_view verb = call.request.path().ends_with("/discard") ? "Discard" : "Cancel";
   if (run.status != Status::kApplying) {
     return ask(call, {.title = std::format("{} this run?", verb),
-                      .lines = {"Nothing has been applied, and its plan can then no longer be."},
+                      .lines = {"It has changed nothing. Its plan can then no longer be applied."},
                       .button = std::format("{} the run", verb),
                       .back = run_path(call)});
   }

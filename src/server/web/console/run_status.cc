@@ -12,6 +12,7 @@ namespace {
 std::pair<std::string_view, std::string_view> condition_of(const Run& run) {
   if (run.is_cancel_wanted && !run.is_over()) return {"canceling", "warning"};
   if (run.awaits_approval()) return {"needs an admin's approval", "warning"};
+  if (run.kind == Run::Kind::kDriftCheck && run.planned.has_changes) return {"found drift", "bad"};
   switch (run.status) {
     case Status::kUnknown: return {"in a later release's hands", "plain"};
     case Status::kPending: return {"waiting its turn", "busy"};
@@ -77,6 +78,7 @@ Message describe_run(const Run& run) {
           {"creator", run.creator},
           {"created", run.created},
           {"agent", run.attempt.agent},
+          {"needs_admin", run.needs_approval()},
           {"awaits_admin", run.awaits_approval()},
           // One who gives -auto-approve says yes only once there is a plan.
           {"confirmer", run.planned.has_changes ? run.confirmer : ""},

@@ -16,8 +16,6 @@ Result<Message> link_to_run(const Call& call, std::string_view id);
 Result<Run> named_run(const Call& call);
 std::string run_path(const Call& call);
 
-// Nobody has said yes to it, or no admin has.
-inline bool waits_for_a_person(const Run& run) { return run.awaits_confirmation() || run.awaits_approval(); }
 // Whether the viewer's yes would move it on.
 bool may_say_yes(const Call& call, const Run& run);
 

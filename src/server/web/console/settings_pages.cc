@@ -87,8 +87,12 @@ void complete_attributes(Message& attributes) {
 
 Result<Response> edit_settings(Call& call) {
   std::vector<Field> fields = TRY(settings_of(call));
-  for (const Field& field : std::vector(fields))
-    fields.push_back({.name = std::string(kWas) + field.name, .value = field.value, .kind = "kept"});
+  for (const Field& field : std::vector(fields)) {
+    const std::string was = std::string(kWas) + field.name;
+    // Whoever has been told of a conflict may now save over it.
+    const bool is_told = call.refusal && call.refusal->code == Code::kConflict && input_of(*call.refusal) == field.name;
+    fields.push_back({.name = was, .value = field.value, .kind = is_told ? "hidden" : "kept"});
+  }
   return show_form(
       call,
       {.title = "Settings", .fields = std::move(fields), .button = "Save", .back = path_of(call.access.workspace)});
@@ -100,8 +104,15 @@ Result<Response> save_settings(Call& call) {
   Message attributes = Message::object();
   for (const Field& field : TRY(settings_of(call))) {
     const std::string& value = form[field.name];
-    if (value != form[std::string(kWas) + field.name])
-      attributes[field.name] = field.kind == "tick" ? Message(!value.empty()) : Message(value);
+    const std::string& was = form[std::string(kWas) + field.name];
+    if (value == was) continue;
+    if (was != trim(field.value) && value != field.value) {
+      const Result<Response> conflict =
+          fail(Code::kConflict, std::format("someone has changed this to \"{}\", so nothing was saved", field.value),
+               "To replace their change, save again.");
+      return of_input(field.name, conflict);
+    }
+    attributes[field.name] = field.kind == "tick" ? Message(!value.empty()) : Message(value);
   }
   complete_attributes(attributes);
   TRY(change_workspace(call, attributes, [&](Workspace& one) {

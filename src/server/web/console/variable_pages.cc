@@ -32,15 +32,25 @@ Result<Response> list_variables(Call& call) {
   return show_in_workspace(call, "variables", {{"list", std::move(list)}});
 }
 
+// One that is removed while its form is open can be added again from that form.
+Result<Variable> variable_of_form(const Call& call) {
+  const Result<Variable> found = call.parts.contains("variable") ? named_variable(call) : Variable();
+  return failed_with(found, Code::kNotFound) && call.request.method == "POST" ? Variable() : found;
+}
+
 Result<Response> edit_variable(Call& call) {
-  const Variable variable = call.parts.contains("variable") ? TRY(named_variable(call)) : Variable();
+  const Variable variable = TRY(variable_of_form(call));
   const Message shown = describe_variable(variable, *TRY(masker_of(call)));
   const bool is_withheld = shown.at("is_withheld");
   Form form{.title = variable.id.empty() ? "Add a variable" : "Edit " + variable.key,
             .button = "Save",
             .back = variables_path(call)};
-  if (call.refusal && call.refusal->code == Code::kConflict && !is_withheld)
-    form.lines = {"Its value is now: " + variable.value};
+  if (call.refusal && call.refusal->code == Code::kConflict && !variable.id.empty()) {
+    form.lines = {
+        is_withheld ? "Its value cannot be shown." : "Its value is now: " + variable.value,
+        "Its description is now: " + variable.description,
+        std::format("It is {}HCL, and {}sensitive.", variable.hcl ? "" : "not ", variable.sensitive ? "" : "not ")};
+  }
   if (variable.id.empty()) {
     form.fields = {{.name = "key", .label = "Name", .is_required = true},
                    {"category",
@@ -57,13 +67,17 @@ Result<Response> edit_variable(Call& call) {
                          {.name = "withheld", .value = is_withheld ? "yes" : "", .kind = "kept"},
                          {.name = "revision", .value = variable.revision, .kind = "hidden"}});
   if (!variable.sensitive) form.fields.push_back({"sensitive", "Sensitive: never shown again", "", "tick"});
+  if (variable.sensitive) form.fields.push_back({.name = "sensitive", .value = "on", .kind = "hidden"});
   return show_form(call, std::move(form));
 }
 
 Result<Response> save_variable(Call& call) {
-  const Variable old = call.parts.contains("variable") ? TRY(named_variable(call)) : Variable();
+  const Variable old = TRY(variable_of_form(call));
   net::Form form = net::parse_form(call.request.body);
-  const std::optional<std::string> seen = form.contains("revision") ? std::optional(form["revision"]) : std::nullopt;
+  if (old.id.empty() && !form.contains("key"))
+    return fail(Code::kConflict, "someone has removed this variable", "To add it again, give its name and its kind.");
+  const std::optional<std::string> seen =
+      !old.id.empty() && form.contains("revision") ? std::optional(form["revision"]) : std::nullopt;
   std::erase(form["value"], '\r');  // A browser sends each line break as CRLF.
   Message attributes = {{"description", form["description"]},
                         {"hcl", form.contains("hcl")},

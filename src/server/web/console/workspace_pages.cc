@@ -34,7 +34,12 @@ Result<Standing> standing_of(const Call& call, const Workspace& workspace) {
   if (call.rights.in(workspace.name) < Role::kRead) return standing;
   const Queue queue = TRY(call.services.run_store.get(workspace.key));
   standing.drift = queue.drift;
-  standing.failed_run = queue.last_apply.failed_run;
+  // With no pool, no later run could clear a failure.
+  const auto is_news = [&](Time time) {
+    return !workspace.pool().empty() && call.services.clock.now() - time < kRunsKept;
+  };
+  if (!is_news(queue.drift.started)) standing.drift.failed_run.clear();
+  if (is_news(queue.last_apply.ended)) standing.failed_run = queue.last_apply.failed_run;
   for (const Run& run : queue.runs | std::views::reverse) {
     if (run.is_waiting_to_apply()) standing.waiting_run = run.id;
     if (run.status == Status::kApplying) standing.applying_run = run.id;
