@@ -8,7 +8,7 @@ namespace {
 TEST(Value, WhatAnEngineTakesIsTaken) {
   for (const char* text :
        {"1", "-1.5e+3", "true", "null", R"("a \" ${1 + 1}")", "[]", "[1, -2,]", "{a = 1\n b = [\"c\"]}",
-        R"({"a": {"b": null}})", "<<-EOT\n  it's\n  EOT", "<<EOT\na\nEOT\n", "1 > 2 ? \"a\" : \"b\"",
+        R"({"a": {"b": null}})", "<<-EOT\n  it's\n  EOT", "<<EOT\na\nEOT\n", R"(1 > 2 ? "a" : "b")",
         "[for x in [1] : x if x > 0]", "{a = 1}.a", "[1] # it's one", "{café = 1}", "[1][0]"})
     EXPECT_TRUE(check_value(text)) << text;
 }

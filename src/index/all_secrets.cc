@@ -80,6 +80,22 @@ Result<> find_ages(StateIndex& index, const Facts& current, std::vector<Held>& h
   return {};
 }
 
+struct Holders {
+  std::vector<std::size_t> states;
+  bool is_certain = false;
+};
+
+std::vector<std::size_t> states_that_share(const Held& held, const std::unordered_map<Digest, Holders>& holders) {
+  std::vector<std::size_t> states;
+  for (const Facts::Secret& part : held.parts) {
+    const auto its = holders.find(part.digest);
+    if (its == holders.end() || !its->second.is_certain) continue;
+    const std::vector<std::size_t> earlier = std::exchange(states, {});
+    std::ranges::set_union(earlier, its->second.states, std::back_inserter(states));
+  }
+  return states;
+}
+
 std::string names_of(std::span<const std::size_t> places, Estate& estate) {
   constexpr std::size_t kMost = 20;
   std::string names;
@@ -99,10 +115,6 @@ Result<Answer> all_secrets(const Question& question, Estate& estate) {
     return its.empty() ? Result<>() : find_ages(index, facts, its);
   });
 
-  struct Holders {
-    std::vector<std::size_t> states;
-    bool is_certain = false;
-  };
   std::unordered_map<Digest, Holders> holders;
   std::vector<std::pair<std::size_t, const Held*>> all;
   for (std::size_t place = 0; place < held.size(); ++place) {
@@ -121,13 +133,7 @@ Result<Answer> all_secrets(const Question& question, Estate& estate) {
   Answer answer{
       .columns = {"state", "address", "path", "reason", "since", "since_version", "may_be_older", "shared_with"}};
   for (const auto& [place, one] : all) {
-    std::vector<std::size_t> others;
-    for (const Facts::Secret& part : one->parts) {
-      const auto its = holders.find(part.digest);
-      if (its == holders.end() || !its->second.is_certain) continue;
-      const std::vector<std::size_t> earlier = std::exchange(others, {});
-      std::ranges::set_union(earlier, its->second.states, std::back_inserter(others));
-    }
+    std::vector<std::size_t> others = states_that_share(*one, holders);
     std::erase(others, place);
     if (is_doubtful(one->reason) && others.empty()) continue;
     answer.rows.push_back({estate.members()[place].name(), one->address, one->path, to_string(one->reason), one->since,

@@ -18,11 +18,12 @@ Result<Answer> all_secrets(const Question& question, Estate& estate);
 Result<Answer> query(const Question& question, Estate& estate);
 
 // The columns that say who wrote a version, and their cells.
-inline const std::vector<std::string> kAuthorColumns = {"created", "who",  "actor",  "operation",
-                                                        "commit",  "tree", "job_url"};
+inline constexpr std::array kAuthorColumns = {"created", "who", "actor", "operation", "commit", "tree", "job_url"};
 Result<Row> author_cells(StateIndex& index, const state::Version& version);
 
 // The note for a question whose address no state has.
 void note_unknown_address(const Question& question, Answer& answer);
+
+inline bool is_blank(const Message& cell) { return cell.is_string() && cell.get_ref<const std::string&>().empty(); }
 
 }  // namespace tfkeep::index

@@ -24,7 +24,8 @@ Result<StateIndex*> Member::index() {
 Result<std::shared_ptr<const Facts>> Member::facts() {
   if (facts_) return facts_;
   auto read = std::make_shared<const Facts>(TRY(facts_if([](std::string_view) { return true; })));
-  if ((estate_->room_ -= static_cast<std::ptrdiff_t>(read->bytes())) >= 0) facts_ = read;
+  const std::ptrdiff_t left = estate_->room_ -= static_cast<std::ptrdiff_t>(read->bytes());
+  if (left >= 0) facts_ = read;
   return read;
 }
 

@@ -82,7 +82,7 @@ class Estate {
   void for_each(const Work& work) {
     for_each(work, [] { return false; });
   }
-  void for_one(Member& member, const Work& work);
+  static void for_one(Member& member, const Work& work);
   // Adds the rows that `work` gives to `answer`, in the order of the states. It keeps those of a state that then fails.
   using Rows = std::vector<Row>;
   void gather(Answer& answer, const std::function<Result<>(Member&, Rows&)>& work, bool may_pause = false);

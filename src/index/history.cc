@@ -164,7 +164,7 @@ Result<Answer> blame(const Question& question, Estate& estate) {
     });
   };
   Member* const named = estate.find(question.state);
-  if (named != nullptr) estate.for_one(*named, [&](Member& member) { return trace(member, answer.rows); });
+  if (named != nullptr) Estate::for_one(*named, [&](Member& member) { return trace(member, answer.rows); });
   if (!is_known && (question.state.empty() || question.or_any_state)) estate.gather(answer, trace);
   if (!is_known) note_unknown_address(question, answer);
   const auto is_move = [&](const Row& row) { return answer.cell(row, "path") == kMoved; };

@@ -48,6 +48,15 @@ std::map<Digest, std::string_view> values_of(const Facts& facts, const Facts::Ob
   return values;
 }
 
+std::map<Digest, std::vector<std::string_view>> outputs_by_value(const Facts& facts) {
+  std::map<Digest, std::vector<std::string_view>> outputs;
+  for (const Facts::Object& object : facts.objects()) {
+    if (object.kind != Kind::kOutput) continue;
+    for (const auto& [value, path] : values_of(facts, object)) outputs[value].push_back(facts.address_of(object));
+  }
+  return outputs;
+}
+
 class Spread {
  public:
   // With `is_direct`, it stops at the first object in another state, and says so for each address that leads there.
@@ -68,7 +77,7 @@ class Spread {
       }
       return {};
     };
-    if (Member* const named = estate_.find(question.state)) estate_.for_one(*named, look);
+    if (Member* const named = estate_.find(question.state)) Estate::for_one(*named, look);
     if (std::ranges::all_of(found, &Hits::empty) && (question.state.empty() || question.or_any_state))
       estate_.for_each(look);
     admit(std::move(found));
@@ -80,8 +89,9 @@ class Spread {
       std::vector<Hits> found(estate_.members().size());
       ids_.clear();
       for (const auto& [place, hits] : front_) {
-        estate_.for_one(estate_.members()[place], [&](Member& member) -> Result<> {
-          look_around(*TRY(member.facts()), hits, found);
+        Estate::for_one(estate_.members()[place], [&](Member& member) -> Result<> {
+          const std::shared_ptr<const Facts> facts = TRY(member.facts());
+          look_around(*facts, hits, found);
           return {};
         });
       }
@@ -148,11 +158,7 @@ class Spread {
   // resource outside the answer has.
   void find_outputs(const Facts& facts, const std::vector<const Hit*>& hits, Hits& found) const {
     const std::size_t place = hits.front()->state;
-    std::map<Digest, std::vector<std::string_view>> outputs;
-    for (const Facts::Object& object : facts.objects()) {
-      if (object.kind != Kind::kOutput) continue;
-      for (const auto& [value, path] : values_of(facts, object)) outputs[value].push_back(facts.address_of(object));
-    }
+    std::map<Digest, std::vector<std::string_view>> outputs = outputs_by_value(facts);
     if (outputs.empty()) return;
     std::map<Digest, const Hit*> sources;
     for (const Hit* const hit : hits) {
@@ -279,7 +285,7 @@ Result<Answer> uses(const Question& question, Estate& estate) {
     }
   }
   // Or the place of a hidden one would say something of its name.
-  std::ranges::stable_partition(answer.rows, [](const Row& row) { return row[1] != ""; });
+  std::ranges::stable_partition(answer.rows, [](const Row& row) { return !is_blank(row[1]); });
   return answer;
 }
 

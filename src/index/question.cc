@@ -14,7 +14,7 @@ namespace {
 struct KindOfQuestion {
   std::string_view name;
   Result<Answer> (*answer)(const Question&, Estate&);
-  std::string_view text = {};  // What its `text` is, if it has one.
+  std::string_view text;  // What its `text` is, if it has one.
   bool has_addresses = false;
   bool covers_history = false;
   bool goes_state_by_state = false;

@@ -33,7 +33,8 @@ std::string encode_step(const Step& step) {
 
 Result<std::vector<ObjectChange>> decode_changes(const Message& all) {
   const auto side = [](const Message& json) {
-    return json == "" ? std::nullopt : std::optional(json.get<std::string>());
+    const auto& text = json.get_ref<const std::string&>();
+    return text.empty() ? std::nullopt : std::optional(text);
   };
   std::vector<ObjectChange> changes;
   for (const Message& one : all) {

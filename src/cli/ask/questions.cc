@@ -22,7 +22,7 @@ constexpr int kIncomplete = 3;
 struct Layout {
   std::vector<std::string_view> columns;  // With none, it has them all.
   std::string_view if_empty;
-  std::string_view hint_if_empty = {};
+  std::string_view hint_if_empty;
   bool as_csv = false;
 };
 

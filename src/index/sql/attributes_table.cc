@@ -22,7 +22,8 @@ struct AttributesTable : sqlite3_vtab {
   std::shared_ptr<const Facts> facts_of(Member& member) {
     if (std::exchange(last_member, &member) == &member) return last_facts;
     last_facts = std::make_shared<Facts>();
-    estate->for_one(member, [&](Member&) { return member.facts().transform([&](auto read) { last_facts = read; }); });
+    Estate::for_one(
+        member, [&](Member&) { return member.facts().transform([&](auto read) { last_facts = std::move(read); }); });
     return last_facts;
   }
 };
@@ -142,8 +143,8 @@ int column_of(sqlite3_vtab_cursor* base, sqlite3_context* context, int column) {
   const Facts::Object& object = cursor.objects.front();
   const Facts::Attribute attribute = cursor.attributes.front();
   const auto give = [&](std::string_view text) {
-    sqlite3_result_text(context, text.data(),
-                        static_cast<int>(std::min<std::size_t>(text.size(), kLongestSqlValue / 4)), SQLITE_TRANSIENT);
+    text = text.substr(0, kLongestSqlValue / 4);
+    sqlite3_result_text(context, text.data(), static_cast<int>(text.size()), SQLITE_TRANSIENT);
   };
   switch (static_cast<Column>(column)) {
     case kState: give(cursor.members.front().name()); break;

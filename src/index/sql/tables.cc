@@ -39,7 +39,7 @@ Result<> list_versions(Member& member, Rows& rows) {
   StateIndex& index = *TRY(member.index());
   for (const state::Version& version : TRY(index.history())) {
     Row row = {version.number, version.serial ? Message(*version.serial) : Message(), version.size};
-    for (const Message& cell : TRY(author_cells(index, version))) row.push_back(cell == "" ? Message() : cell);
+    for (const Message& cell : TRY(author_cells(index, version))) row.push_back(is_blank(cell) ? Message() : cell);
     rows.push_back(std::move(row));
   }
   return {};
@@ -137,8 +137,8 @@ Result<> insert(sqlite3* database, const Table& table, const std::string& state,
   if (sqlite3_prepare_v2(database, (sql + ')').c_str(), -1, &prepared, nullptr) != SQLITE_OK) return fail_sql(database);
   const Statement statement(prepared);
   const auto bind = [&](int at, std::string_view text) {
-    sqlite3_bind_text(prepared, at, text.data(), std::min(static_cast<int>(text.size()), kLongestSqlValue / 4),
-                      SQLITE_STATIC);
+    text = text.substr(0, kLongestSqlValue / 4);
+    sqlite3_bind_text(prepared, at, text.data(), static_cast<int>(text.size()), SQLITE_STATIC);
   };
   bind(1, state);
   for (const Row& row : rows) {

@@ -17,7 +17,7 @@ constexpr std::size_t kMostReaches = 128;
 const Value& block_around(const Value& root, const Trail& trail) {
   const auto is_block = [](const Step& step) { return step.node->is(Value::Kind::kMap); };
   const auto block = std::ranges::find_last_if(trail, is_block);
-  return block.empty() ? root : *block.front().node;
+  return *(block.empty() ? &root : block.front().node);
 }
 
 // "443" or "80-90".

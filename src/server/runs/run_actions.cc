@@ -137,7 +137,7 @@ Result<Run> RunActions::plan_again(const WorkspaceAccess& access, bool is_plan_o
 Result<Run> RunActions::check_for_drift_now(const WorkspaceAccess& access) {
   TRY(access.require(Role::kPlan, "a drift check"));
   if (TRY(run_store_.get(access.workspace.key)).applied.configuration.empty()) return fail_never_applied();
-  const Run run = TRY(start_drift_check(access.workspace, Duration(), access.caller));
+  Run run = TRY(start_drift_check(access.workspace, Duration(), access.caller));
   audit_.record(access.caller, access.event("run.create", {{"run", run.id}, {"kind", run.kind}}));
   return run;
 }

@@ -81,8 +81,9 @@ Result<std::vector<Field>> settings_of(const Call& call) {
 
 void complete_attributes(Message& attributes) {
   if (attributes.contains("agent-pool-id"))
-    attributes["execution-mode"] = attributes["agent-pool-id"] == "" ? "local" : "agent";
-  if (attributes.contains("drift-interval")) attributes["assessments-enabled"] = attributes["drift-interval"] != "";
+    attributes["execution-mode"] = attributes.value("agent-pool-id", "").empty() ? "local" : "agent";
+  if (attributes.contains("drift-interval"))
+    attributes["assessments-enabled"] = !attributes.value("drift-interval", "").empty();
 }
 
 Result<Response> edit_settings(Call& call) {
