@@ -22,7 +22,7 @@ pytestmark = pytest.mark.xdist_group("etcd")
 FIRST, SECOND, RIVALS = (state_bytes(serial, value=f"v{serial}") for serial in (1, 2, 9))
 RESTORED = state_bytes(3, value="v1")
 MOMENT, OUTAGE, RIVAL = "moment", "outage", "rival"
-RELEASED = "The lock is released"
+RELEASED = "That lock is released"
 STORE_REFUSED = 424
 
 
@@ -75,7 +75,7 @@ def outcome(answer, server):
         return answer.status
     page = moved(answer.visitor, server).open(answer.headers["location"])
     (notice,) = [element for element in page.root.walk() if element.attributes.get("role") == "status"]
-    return re.split("[.:]", notice.text)[0]
+    return re.split("[.,:]", notice.text)[0]
 
 
 def with_two_versions(server, workspace):

@@ -30,7 +30,7 @@ FINISHED = "the command has finished with"
 # What differs from run to run. A name, once it has been printed, stands for the same thing in the rest of the page.
 NAME = r"age1[0-9a-z]{58}|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{12,}\b"
 SNAPSHOT = r"\d{8}T\d{6}Z-e\d+-r\d+-[0-9a-f]+"
-COMMIT = r"(?<=\) )[0-9a-f]{7}\b"  # After its author.
+COMMIT = r"(?:(?<=\) )|(?<=\.com ))[0-9a-f]{7}\b"  # After its author.
 FIGURE = (
     SNAPSHOT
     + "|"

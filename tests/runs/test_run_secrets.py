@@ -67,7 +67,7 @@ def test_making_a_variable_sensitive_masks_it_in_earlier_runs_and_in_the_stored_
 def test_an_error_about_a_variable_does_not_print_it(engine, team):
     team.agent()
     stack = team.stack(main='variable "settings" { type = map(string) }')
-    for value, *options in (('{ user = "me", word = "quince marmalade }', "--hcl"), ('quince" marma\\lade',)):
+    for value, *options in (('{ user = "me" word = "quince marmalade" }', "--hcl"), ('quince" marma\\lade',)):
         team.server.admin("variable", "set", team.name, "settings", value, "--sensitive", *options)
         said = stack.bare("plan", code=1).out
         assert "(sensitive)" in said or "Invalid value for input variable" in said  # Only terraform quotes that.
