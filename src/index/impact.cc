@@ -88,8 +88,8 @@ class Spread {
     while (!front_.empty() && all_.size() <= kMaxRows) {
       std::vector<Hits> found(estate_.members().size());
       ids_.clear();
-      for (const auto& [place, hits] : front_) {
-        Estate::for_one(estate_.members()[place], [&](Member& member) -> Result<> {
+      for (const std::vector<const Hit*>& hits : front_ | std::views::values) {
+        Estate::for_one(estate_.members()[hits.front()->state], [&](Member& member) -> Result<> {
           const std::shared_ptr<const Facts> facts = TRY(member.facts());
           look_around(*facts, hits, found);
           return {};
