@@ -52,8 +52,8 @@ std::string in_go_quotes(std::string_view text) {
 }  // namespace
 
 std::optional<std::string> decode_whole(std::string_view text) {
-  constexpr std::size_t kShortest = 12;  // Any shorter word is valid base64 by chance.
-  if (text.size() < kShortest) return std::nullopt;
+  constexpr std::size_t kShortestEncoded = 12;  // Any shorter word is valid base64 by chance.
+  if (text.size() < kShortestEncoded) return std::nullopt;
   if (kHex.covers(text)) return crypto::from_hex(text);
   while (text.ends_with('=')) text.remove_suffix(1);
   return kBase64.covers(text) ? std::optional(decode_base64(text)) : std::nullopt;
