@@ -8,10 +8,9 @@
 namespace tfkeep::server {
 
 Result<FleetStatus> FleetStatus::of(const Fleet& fleet, const std::string& organization) {
-  FleetStatus status;
-  status.now_ = fleet.clock.now();
-  status.nodes_ = TRY(Nodes(fleet).list(organization));
-  status.roles_ = TRY(Roles(fleet, organization).list());
+  std::vector<Node> nodes = TRY(Nodes(fleet).list(organization));
+  std::vector<NodeRole> roles = TRY(Roles(fleet, organization).list());
+  FleetStatus status(std::move(roles), std::move(nodes), fleet.clock.now());
   for (const NodeRole& role : status.roles_) {
     if (std::string missing = TRY(missing_output_of(fleet, role)); !missing.empty())
       status.missing_outputs_[role.id] = std::move(missing);

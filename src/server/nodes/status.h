@@ -12,6 +12,8 @@ namespace tfkeep::server {
 class FleetStatus {
  public:
   static Result<FleetStatus> of(const Fleet& fleet, const std::string& organization);
+  FleetStatus(std::vector<NodeRole> roles, std::vector<Node> nodes, Time now)
+      : now_(now), roles_(std::move(roles)), nodes_(std::move(nodes)) {}
 
   const std::vector<NodeRole>& roles() const { return roles_; }
   const std::vector<Node>& nodes() const { return nodes_; }
