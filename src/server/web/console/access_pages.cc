@@ -46,9 +46,7 @@ std::optional<Question> question_about_lowering(const Call& call, const Grant& w
   form["replaces"] = old->role;
   Question question{
       .title = std::format("Lower {} from {} to {}?", old->subject, old->role, wanted.role),
-      .lines = {std::format(
-          "One subject has one role in the workspaces {}, so the new one replaces {}, for all their tokens.",
-          old->workspaces, old->role)},
+      .lines = {std::format("In the workspaces {}, all their tokens lose the role {}.", old->workspaces, old->role)},
       .button = "Lower the role",
       .back = admin_path(call, page),
       .hidden = std::move(form)};
