@@ -31,7 +31,8 @@ ROWS = [
     "server/indexes server/jobs server/users server/web/html",
     "server/web",
     "server/web/admin server/web/agent server/web/console server/web/tfe",
-    "server/backup server/findings server/nodes server/questions server/webhooks",
+    "server/backup server/findings server/identity server/imports server/nodes server/questions server/registry"
+    " server/triggers server/webhooks",
     "agent cluster collector node server",
     "cli",
 ]

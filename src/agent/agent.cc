@@ -133,7 +133,8 @@ class Agent {
     if (is_stopping_() || TRY(offered).empty()) return false;
     const api::Claim claim{.offer = TRY(json::decode_as<api::Offer>(*offered, "the server's offer")),
                            .attempt = crypto::random_hex(16),
-                           .agent = options_.status.name};
+                           .agent = options_.status.name,
+                           .abilities = {std::string(api::kWorkloadIdentity)}};
     const bool is_apply = claim.offer.phase == api::kApply;
     if (is_apply) protect(true);
     // Even when stopping: the claim may have been granted, and then the job is ours.

@@ -7,6 +7,7 @@
 #include <format>
 
 #include "agent/countdown.h"
+#include "agent/credentials.h"
 #include "agent/engines.h"
 #include "agent/job_directory.h"
 #include "agent/plan_to_render.h"
@@ -70,6 +71,7 @@ class Worker {
     if (is_plan && outcome.ending == Ending::kFailed && countdown_.is_time_to_interrupt())
       outcome.ending = Ending::kAbandoned;
 
+    credentials_.reset();
     path_.reset();  // Before the server hears that the run's next job may start.
     const Link::GivesUp must_leave = [&] { return countdown_.is_time_to_leave(); };
     if (keeper_ && !keeper_->settle(console, must_leave))
@@ -117,6 +119,13 @@ class Worker {
     if (::chdir(directory_->working_directory().c_str()) != 0)
       return fail_errno("enter", directory_->working_directory());
 
+    for (const std::string& note : job_.notes) reporter_.write(std::format("tfkeep: {}\n", printable(note)));
+    credentials_.emplace(job_, link_, transport_, folder / "home/.identity", [this](std::string_view token) {
+      write_only_.add(token);
+      log_masker_.add(token);
+    });
+    TRY(credentials_->provide(directory_->environment(), [&] { return should_stop(); }));
+
     std::string output;
     if (TRY(run({"init"}, [&](std::string_view text) { output += text.substr(0, api::kMaxLog - output.size()); })) == 0)
       return {};
@@ -142,6 +151,7 @@ class Worker {
         child.signal(SIGINT);
       }
       if (countdown_.is_time_to_kill() || (interrupted && has_had_its_time(*interrupted))) child.signal(SIGKILL);
+      log_.check("renewing a job's credentials", credentials_->keep_fresh());
       read_available(pipe.read.get(), output);
     };
     child.supervise(tick, pipe.read.get());
@@ -247,6 +257,7 @@ class Worker {
   Engine engine_;
   std::optional<RunPath> path_;
   std::optional<JobDirectory> directory_;
+  std::optional<Credentials> credentials_;
   std::string schemas_;
 };
 

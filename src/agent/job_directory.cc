@@ -84,6 +84,10 @@ Result<> JobDirectory::set_environment(const Assignment& assignment, const Path&
   std::set<std::string> hosts = {job.request.host};  // For terraform_remote_state.
   for (const std::string& address : assignment.settings.addresses)
     hosts.insert(address.substr(address.find("://") + 3));
+  // HCP Terraform's name for whichever server a run is on. The engines send it the token of their backend's host.
+  config += std::format("host \"localterraform.com\" {{\n  services = {{ \"modules.v1\" = {} }}\n}}\n",
+                        json::quote(assignment.settings.addresses.front() + std::string(api::kModuleRegistry)));
+  hosts.insert({"localterraform.com", RemoteBackend::settings_for(job.workspace).at("hostname")});
   for (const std::string& host : hosts)
     config += std::format("credentials {} {{ token = \"{}\" }}\n", json::quote(host), job.engine_token);
 
@@ -97,8 +101,13 @@ Result<> JobDirectory::set_environment(const Assignment& assignment, const Path&
   environment_.set("TF_WORKSPACE", job.workspace);
   environment_.set("TF_IN_AUTOMATION", "1");
   environment_.set("TF_INPUT", "0");
-  environment_.set("TFC_RUN_ID", job.offer.run);
-  environment_.set("TFC_WORKSPACE_NAME", job.workspace);
+  for (const auto& [name, value] : {std::pair<std::string, std::string>("TFC_RUN_ID", job.offer.run),
+                                    {"TFC_WORKSPACE_NAME", job.workspace},
+                                    {"TFC_WORKSPACE_SLUG", job.organization + '/' + job.workspace},
+                                    {"TFC_PROJECT_NAME", job.project}}) {
+    environment_.set(name, value);
+    environment_.set("TF_VAR_" + name, value);
+  }
   return {};
 }
 

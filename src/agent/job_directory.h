@@ -20,6 +20,7 @@ class JobDirectory {
 
   const Path& working_directory() const { return working_directory_; }
   const Environment& environment() const { return environment_; }
+  Environment& environment() { return environment_; }
 
   // For the apply: all but our own files, and the providers, which the lock file pins.
   Result<std::string> pack() const;

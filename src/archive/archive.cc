@@ -99,9 +99,7 @@ Result<> note_link(Links& links, const Path& name, std::string target) {
   return {};
 }
 
-Result<> copy_data(archive* reader, const Path& path, bool is_executable, std::uint64_t& allowance) {
-  const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_executable ? 0755 : 0644));
-  if (!file) return fail_errno("create", path);
+Result<> read_data(archive* reader, std::uint64_t& allowance, const std::function<Result<>(std::string_view)>& take) {
   std::array<char, std::size_t{64} << 10> buffer{};
   for (;;) {
     const la_ssize_t count = archive_read_data(reader, buffer.data(), buffer.size());
@@ -110,8 +108,51 @@ Result<> copy_data(archive* reader, const Path& path, bool is_executable, std::u
     const auto size = static_cast<std::size_t>(count);
     if (size > allowance) return fail(Code::kInvalid, "the archive expands beyond its limit");
     allowance -= size;
-    TRY(write_all(file.get(), {buffer.data(), size}, path));
+    TRY(take({buffer.data(), size}));
   }
+}
+
+Result<> copy_data(archive* reader, const Path& path, bool is_executable, std::uint64_t& allowance) {
+  const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_executable ? 0755 : 0644));
+  if (!file) return fail_errno("create", path);
+  return read_data(reader, allowance, [&](std::string_view bytes) { return write_all(file.get(), bytes, path); });
+}
+
+// A file, a folder or a symbolic link, whose name stays inside the archive.
+struct ArchiveMember {
+  archive* reader;
+  Path name;
+  mode_t type;
+  bool is_executable;
+  std::string target;  // Of a link.
+};
+
+Result<> for_each_member(std::string_view bytes, std::size_t& allowance,
+                         const std::function<Result<>(const ArchiveMember&)>& visit) {
+  const Utf8Names names;
+  const Handle<archive, archive_read_free> reader(archive_read_new());
+  archive_read_support_filter_gzip(reader.get());
+  archive_read_support_format_tar(reader.get());
+  archive_read_support_format_zip(reader.get());
+  if (archive_read_open_memory(reader.get(), bytes.data(), bytes.size()) != ARCHIVE_OK)
+    return fail_damaged(reader.get());
+  archive_entry* entry = nullptr;
+  for (int status = 0; (status = archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
+    if (status < ARCHIVE_WARN) return fail_damaged(reader.get());
+    const Path name = or_empty(archive_entry_pathname(entry));
+    const auto depth = static_cast<std::size_t>(std::ranges::distance(name));
+    if (name.empty() || name.is_absolute() || std::ranges::contains(name, ".."))
+      return refuse(name, "leads outside it");
+    if (allowance == 0 || depth > 100) return refuse(name, "is one too many, or too deep");
+    --allowance;
+    const mode_t type = archive_entry_hardlink(entry) == nullptr ? archive_entry_filetype(entry) : 0;
+    if (type != AE_IFDIR && type != AE_IFREG && type != AE_IFLNK)
+      return refuse(name, "is no file, folder or symbolic link");
+    if (type != AE_IFREG && archive_entry_size(entry) > 4096) return refuse(name, "is no file, and has contents");
+    TRY(visit({reader.get(), name, type, (archive_entry_perm(entry) & S_IXUSR) != 0,
+               or_empty(archive_entry_symlink(entry))}));
+  }
+  return {};
 }
 
 la_ssize_t append_to(archive* /*writer*/, void* text, const void* data, std::size_t size) {
@@ -144,37 +185,36 @@ Result<> add(archive* writer, const Path& root, const Path& path) {
 
 }  // namespace
 
+Result<std::map<std::string, ArchivedFile>> files_in(std::string_view archive, ArchiveLimits limits) {
+  std::map<std::string, ArchivedFile> files;
+  TRY(for_each_member(archive, limits.entries, [&](const ArchiveMember& member) -> Result<> {
+    if (member.type == AE_IFDIR) return {};
+    const Path name = member.name.lexically_normal();
+    const bool is_link = member.type == AE_IFLNK;
+    const Path end = (name.parent_path() / member.target).lexically_normal();
+    if (is_link && (end.is_absolute() || std::ranges::contains(end, "..")))
+      return refuse(name, "is a link that leads outside it");
+    const auto [file, is_new] = files.try_emplace(name.string(), member.target, member.is_executable, is_link);
+    if (!is_new) return refuse(name, "is there twice");
+    return read_data(member.reader, limits.bytes, [&](std::string_view bytes) -> Result<> {
+      file->second.contents += bytes;
+      return {};
+    });
+  }));
+  return files;
+}
+
 Result<> unpack(std::string_view archive, const Path& folder, ArchiveLimits limits) {
-  const Utf8Names names;
   TRY(make_directories(folder));
   const Path root = resolve(".", folder);
-  const Handle<::archive, archive_read_free> reader(archive_read_new());
-  archive_read_support_filter_gzip(reader.get());
-  archive_read_support_format_tar(reader.get());
-  archive_read_support_format_zip(reader.get());
-  if (archive_read_open_memory(reader.get(), archive.data(), archive.size()) != ARCHIVE_OK)
-    return fail_damaged(reader.get());
-
   // Links are made last, when every folder is real, so that nothing is ever written through one.
   Links links;
-  archive_entry* entry = nullptr;
-  for (int status = 0; (status = archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
-    if (status < ARCHIVE_WARN) return fail_damaged(reader.get());
-    const Path name = or_empty(archive_entry_pathname(entry));
-    const auto depth = static_cast<std::size_t>(std::ranges::distance(name));
-    if (name.empty() || name.is_absolute() || std::ranges::contains(name, ".."))
-      return refuse(name, "leads outside it");
-    if (limits.entries == 0 || depth > 100) return refuse(name, "is one too many, or too deep");
-    --limits.entries;
-    const mode_t type = archive_entry_hardlink(entry) == nullptr ? archive_entry_filetype(entry) : 0;
-    if (type != AE_IFDIR && type != AE_IFREG && type != AE_IFLNK)
-      return refuse(name, "is no file, folder or symbolic link");
-    if (type != AE_IFREG && archive_entry_size(entry) > 4096) return refuse(name, "is no file, and has contents");
+  TRY(for_each_member(archive, limits.entries, [&](const ArchiveMember& member) -> Result<> {
+    const auto& [reader, name, type, is_executable, target] = member;
     TRY(make_folders(root / (type == AE_IFDIR ? name : name.parent_path()), limits.entries));
-    if (type == AE_IFLNK) TRY(note_link(links, name, or_empty(archive_entry_symlink(entry))));
-    if (type == AE_IFREG)
-      TRY(copy_data(reader.get(), root / name, (archive_entry_perm(entry) & S_IXUSR) != 0, limits.bytes));
-  }
+    if (type == AE_IFLNK) return note_link(links, name, target);
+    return type == AE_IFREG ? copy_data(reader, root / name, is_executable, limits.bytes) : Result<>{};
+  }));
   for (const auto& [name, target] : links) {
     if (::symlink(target.c_str(), (root / name).c_str()) != 0)
       return refuse(name, "is a link in the place of another entry");

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,14 @@ struct ArchiveLimits {
 // folders, and symbolic links that stay inside; of a file's mode, only whether it is executable. After a failure,
 // remove `folder`.
 Result<> unpack(std::string_view archive, const Path& folder, ArchiveLimits limits = {});
+
+struct ArchivedFile {
+  std::string contents;  // Of a symbolic link, where it leads.
+  bool is_executable = false;
+  bool is_link = false;
+};
+// The files and links of an archive, in memory and by their paths.
+Result<std::map<std::string, ArchivedFile>> files_in(std::string_view archive, ArchiveLimits limits);
 
 // A gzipped tar of what `unpack` would take from `folder`. `leaves_out` is asked about each path below it.
 Result<std::string> pack(const Path& folder, const std::function<bool(const Path&)>& leaves_out = {});

@@ -66,5 +66,10 @@ std::vector<Command> run_commands();
 std::vector<Command> pool_commands();
 std::vector<Command> webhook_commands();
 std::vector<Command> workspace_commands();
+std::vector<Command> variable_commands();
+std::vector<Command> project_commands();
+std::vector<Command> module_commands();
+std::vector<Command> identity_commands();
+std::vector<Command> import_commands();
 
 }  // namespace tfkeep::cli

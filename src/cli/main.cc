@@ -20,11 +20,12 @@ namespace {
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
   for (const auto group :
-       {inspecting_commands, listing_commands,    review_commands,  maintaining_commands, moving_commands,
-        key_commands,        key_change_commands, serving_commands, agent_commands,       node_commands,
-        cluster_commands,    collect_commands,    access_commands,  user_commands,        audit_commands,
-        workspace_commands,  run_commands,        pool_commands,    webhook_commands,     role_commands,
-        finding_commands,    question_commands}) {
+       {inspecting_commands, listing_commands,    review_commands,   maintaining_commands, moving_commands,
+        key_commands,        key_change_commands, serving_commands,  agent_commands,       node_commands,
+        cluster_commands,    collect_commands,    access_commands,   user_commands,        audit_commands,
+        workspace_commands,  run_commands,        pool_commands,     webhook_commands,     role_commands,
+        finding_commands,    question_commands,   variable_commands, project_commands,     module_commands,
+        identity_commands,   import_commands}) {
     commands.append_range(group());
   }
   return commands;

@@ -59,6 +59,10 @@ struct Serve : OfServer {
       text({"--sts-endpoint", "where to ask STS, in place of that region's address", "URL"});
   std::vector<std::string> webhook_allow =
       texts({"--webhook-allow", "private addresses that webhooks may reach, as in 10.1.0.0/16", "CIDR"});
+  std::optional<std::string> identity_issuer = text(
+      {"--identity-issuer", "the issuer of runs' workload identity tokens, if its documents are not at --url", "URL"});
+  std::optional<Duration> identity_lifetime =
+      duration({"--identity-lifetime", "how long each such token lasts (default: 1h)", "TIME"});
   bool agent = flag({"--agent", "also run an agent here, for a first try; its jobs can read the server's key"});
   std::optional<Duration> agent_timeout = duration(
       {"--agent-timeout", "how long an agent may be silent before its job is given up on (default: 2m)", "TIME"});
@@ -126,6 +130,21 @@ Result<aws::StsEndpoint> read_sts(const Serve& given) {
   return aws::StsEndpoint{*url, region};
 }
 
+Result<server::IdentityOptions> read_identity(const Serve& given, const std::string& url) {
+  server::IdentityOptions identity{.issuer = given.identity_issuer.value_or(url)};
+  while (identity.issuer.ends_with('/')) identity.issuer.pop_back();
+  identity.is_elsewhere = identity.issuer != url;
+  identity.lifetime = given.identity_lifetime.value_or(identity.lifetime);
+  const std::string host = net::host_and_port(identity.issuer).host;
+  const bool is_local = identity.issuer.starts_with("http://") && net::is_loopback(host);
+  if (given.identity_issuer && ((!identity.issuer.starts_with("https://") && !is_local) || host.empty() ||
+                                !net::is_made_of(identity.issuer, ":/.-_~[]"))) {
+    return fail(Code::kInvalid, "--identity-issuer must be an https:// URL, with no query");
+  }
+  if (identity.lifetime >= 2s && identity.lifetime <= 24h) return identity;
+  return fail(Code::kInvalid, "--identity-lifetime is at least 2s and at most 24h");
+}
+
 Environment without_keys(Environment environment) {
   for (const char* prefix :
        {"TFKEEP_AGE_", "TFKEEP_PASSPHRASE", "TFKEEP_NEW_PASSPHRASE", "TFKEEP_OIDC_", "VAULT_", "CONSUL_", "ETCDCTL_"})
@@ -148,6 +167,8 @@ Result<int> serve(const Serve& given) {
   options.services.view = settings.view.value_or(options.services.view);
   options.services.keys = settings.keys;
   options.services.has_own_certificate = options.router.has_tls && !options.certificate;
+  options.services.url = options.router.url;
+  options.services.identity = TRY(read_identity(given, options.router.url));
   options.services.sts = TRY(read_sts(given));
   options.services.provider = TRY(read_provider(given));
   for (const std::string& range : comma_separated(join(given.webhook_allow, ","))) {

@@ -67,12 +67,20 @@ std::string sha1(std::string_view bytes) {
 
 std::string sha256_hex(std::string_view bytes) { return to_hex(sha256(bytes)); }
 
-std::string hmac_sha256(const Secret& key, std::string_view message) {
-  std::string out(kSha256Size, '\0');
-  require(HMAC(EVP_sha256(), key.expose().data(), static_cast<int>(key.expose().size()), bytes_of(message),
-               message.size(), writable(out.data()), nullptr) != nullptr);
+namespace {
+
+std::string hmac_with(const EVP_MD* hash, const Secret& key, std::string_view message) {
+  std::string out(static_cast<std::size_t>(EVP_MD_get_size(hash)), '\0');
+  require(HMAC(hash, key.expose().data(), static_cast<int>(key.expose().size()), bytes_of(message), message.size(),
+               writable(out.data()), nullptr) != nullptr);
   return out;
 }
+
+}  // namespace
+
+std::string hmac_sha256(const Secret& key, std::string_view message) { return hmac_with(EVP_sha256(), key, message); }
+
+std::string hmac_sha512(const Secret& key, std::string_view message) { return hmac_with(EVP_sha512(), key, message); }
 
 Secret hkdf(const Secret& input, std::string_view salt, std::string_view info) {
   const Handle<EVP_PKEY_CTX, EVP_PKEY_CTX_free> owner(EVP_PKEY_CTX_new_id(EVP_PKEY_HKDF, nullptr));

@@ -23,6 +23,7 @@ std::string sha1(std::string_view bytes);
 std::string sha256_hex(std::string_view bytes);
 
 std::string hmac_sha256(const Secret& key, std::string_view message);
+std::string hmac_sha512(const Secret& key, std::string_view message);
 // 32 bytes of HKDF-SHA-256.
 Secret hkdf(const Secret& input, std::string_view salt, std::string_view info);
 

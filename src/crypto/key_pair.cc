@@ -21,6 +21,12 @@ std::string public_text_of(const EVP_PKEY* key) {
   return text_of(text);
 }
 
+Secret private_text_of(const Key& key) {
+  const Bio text(BIO_new(BIO_s_secmem()));
+  require(key && PEM_write_bio_PrivateKey(text.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) == 1);
+  return Secret(text_of(text));
+}
+
 Result<Key> read_private(const Secret& text) {
   Key key = private_key_in(text.expose());
   if (!key) return fail(Code::kCorrupt, "the private key is malformed");
@@ -53,11 +59,19 @@ Result<Key> read_p256(const Secret& text) {
 
 }  // namespace
 
-Secret new_private_key() {
-  const Key key(EVP_EC_gen("P-256"));
-  const Bio text(BIO_new(BIO_s_secmem()));
-  require(key && PEM_write_bio_PrivateKey(text.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) == 1);
-  return Secret(text_of(text));
+Secret new_private_key() { return private_text_of(Key(EVP_EC_gen("P-256"))); }
+
+RsaKey new_rsa_key() {
+  const Key key(EVP_PKEY_Q_keygen(nullptr, nullptr, "RSA", std::size_t{2048}));
+  const auto part = [&](const char* name) {
+    BIGNUM* number = nullptr;
+    require(key && EVP_PKEY_get_bn_param(key.get(), name, &number) == 1);
+    const Handle<BIGNUM, BN_free> owner(number);
+    std::string bytes(static_cast<std::size_t>(BN_num_bytes(number)), '\0');
+    BN_bn2bin(number, writable(bytes.data()));
+    return bytes;
+  };
+  return {private_text_of(key), part(OSSL_PKEY_PARAM_RSA_N), part(OSSL_PKEY_PARAM_RSA_E)};
 }
 
 Result<std::string> public_key_of(const Secret& key) { return public_text_of(TRY(read_private(key)).get()); }

@@ -19,6 +19,14 @@ Result<std::string> sign(const Secret& key, std::string_view message);
 Result<std::pair<std::string, std::string>> public_point_of(const Secret& key);
 Result<std::string> sign_es256(const Secret& key, std::string_view message);
 
+// For what must be checked by services that take only RSA. With such a key, `sign` makes an RS256 signature.
+struct RsaKey {
+  Secret private_key;
+  std::string modulus;  // Both are big-endian.
+  std::string exponent;
+};
+RsaKey new_rsa_key();
+
 struct Holder {
   std::string name;
   std::string public_key;

@@ -1,11 +1,16 @@
 #include "server/features.h"
 
 #include "server/findings/finding_routes.h"
+#include "server/identity/identity_routes.h"
+#include "server/imports/import_routes.h"
 #include "server/nodes/node_routes.h"
 #include "server/questions/question_routes.h"
 #include "server/readiness.h"
+#include "server/registry/registry_routes.h"
 #include "server/runs/upkeep.h"
+#include "server/triggers/trigger_routes.h"
 #include "server/web/console/console.h"
+#include "server/web/tfe/requests.h"
 #include "server/webhooks/webhook_routes.h"
 
 namespace tfkeep::server {
@@ -30,13 +35,17 @@ void mount_status(Mount& mount) {
 
 void mount_access(Mount& mount) {
   for (const auto group : {login_routes, access_routes}) mount.add_routes(group());
+  for (const auto group : {organization_routes, project_routes, team_routes, team_access_routes})
+    mount.add_routes(refusing_other_queries(group()));
   mount.add_sweep("forgetting expired tokens", [&] { return mount.services.tokens.sweep(); });
 }
 
 void mount_workspaces(Mount& mount) {
   Services& services = mount.services;
-  for (const auto group : {http_backend_routes, workspace_routes, state_version_routes, variable_routes, admin_routes})
-    mount.add_routes(group());
+  for (const auto group : {http_backend_routes, admin_routes}) mount.add_routes(group());
+  for (const auto group : {workspace_routes, workspace_list_routes, tag_routes, state_version_routes, variable_routes,
+                           variable_set_routes})
+    mount.add_routes(refusing_other_queries(group()));
   services.feed.subscribe("views", [&](const Event& event) -> Result<bool> {
     if (event.kind == Event::Kind::kRun) return false;
     TRY(services.workspaces.publish_view(event.workspace));
@@ -49,7 +58,8 @@ void mount_workspaces(Mount& mount) {
 
 void mount_runs(Mount& mount) {
   Services& services = mount.services;
-  for (const auto group : {run_routes, pool_routes, agent_routes}) mount.add_routes(group());
+  for (const auto group : {run_routes, pool_routes}) mount.add_routes(refusing_other_queries(group()));
+  mount.add_routes(agent_routes());
   auto& drift = mount.own<DriftSchedule>(services.organizations, services.catalog, services.pools, services.runs,
                                          services.clock, services.log);
   mount.chores.push_back({"starting drift checks", 2s, [&](const std::stop_token&) { return drift.start_checks(); }});
@@ -65,6 +75,10 @@ void mount_features(Mount& mount) {
   mount_workspaces(mount);
   mount_runs(mount);
   mount_webhooks(mount);
+  mount_triggers(mount);
+  mount_identity(mount);
+  mount_registry(mount);
+  mount_imports(mount);
   mount_nodes(mount);
   mount_findings(mount);
   mount_questions(mount);

@@ -24,7 +24,7 @@ Result<int> create_organization(const CreateOrganization& admin) {
 
 Result<int> list_organizations(const Listing<>& admin) {
   Message all = TRY(admin.all_pages("/api/v2/organizations"));
-  for (Message& one : all) one = Message(one.at("attributes"));
+  for (Message& one : all) one = {{"name", one.at("attributes").at("name")}};
   return admin.list(all, {"name"});
 }
 
@@ -113,9 +113,9 @@ Result<int> revoke_token(const RevokeToken& admin) {
 }
 
 struct AddGrant : Admin {
-  std::string subject = required({"SUBJECT", "user:NAME, group:NAME, ci:RULE or workspace:NAME"});
-  std::string role = required({"ROLE", "outputs, read, plan, write or admin"});
-  std::string workspaces = required({"WORKSPACES", "a name, with * for any text"});
+  std::string subject = required({"SUBJECT", "user:NAME, group:NAME, team:NAME, ci:RULE or workspace:NAME"});
+  std::string role = required({"ROLE", "outputs, read, plan, write or admin; in a project, also maintain"});
+  std::string workspaces = required({"WORKSPACES", "a name, with * for any text; or project:NAME"});
 };
 
 Result<int> add_grant(const AddGrant& admin) {
@@ -128,8 +128,8 @@ Result<int> list_grants(const Listing<>& admin) {
 }
 
 struct RemoveGrant : Admin {
-  std::string subject = required({"SUBJECT", "user:NAME, group:NAME, ci:RULE or workspace:NAME"});
-  std::string workspaces = required({"WORKSPACES", "a name, with * for any text"});
+  std::string subject = required({"SUBJECT", "user:NAME, group:NAME, team:NAME, ci:RULE or workspace:NAME"});
+  std::string workspaces = required({"WORKSPACES", "a name, with * for any text; or project:NAME"});
 };
 
 Result<int> remove_grant(const RemoveGrant& admin) {

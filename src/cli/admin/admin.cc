@@ -75,6 +75,7 @@ Result<> Admin::connect(const std::optional<std::string>& named_organization, co
     access.ca_file = trusted->path();
   }
   server = std::make_shared<api::Client>(std::move(access), host.transport());
+  is_organization_named = named_organization || environment.get("TFKEEP_ORGANIZATION");
   organization = named_organization.value_or(environment.get("TFKEEP_ORGANIZATION").value_or("default"));
   return {};
 }
@@ -91,11 +92,26 @@ Result<std::string> Admin::workspace_id(const std::string& name) const {
   return percent_encode(TRY(call("GET", tfe("workspaces/" + percent_encode(name)))).at("data").value("id", ""));
 }
 
-Result<std::string> Admin::pool_id(const std::string& name) const {
-  for (const Message& pool : TRY(all_pages(tfe("agent-pools")))) {
-    if (pool.at("attributes").at("name") == name) return percent_encode(pool.value("id", ""));
+Result<std::string> Admin::id_in(std::string_view list, std::string_view group, const std::string& name) const {
+  std::vector<std::string> alike;  // In another letter case.
+  for (const Message& one : TRY(all_pages(tfe(list)))) {
+    const std::string its_name = one.at("attributes").at("name");
+    if (its_name == name) return percent_encode(one.value("id", ""));
+    if (to_lower(its_name) == to_lower(name)) alike.push_back(percent_encode(one.value("id", "")));
   }
-  return fail(Code::kNotFound, std::format("there is no pool {}", name), "See: tfkeep admin pool list");
+  if (alike.size() == 1) return alike.front();
+  return fail(Code::kNotFound, std::format("there is no {} {}", group, name),
+              std::format("See: tfkeep admin {} list", group));
+}
+
+Message request_with(Message attributes, Message relationships) {
+  return {{"data", {{"attributes", std::move(attributes)}, {"relationships", std::move(relationships)}}}};
+}
+
+Message linking(std::string_view type, const std::vector<std::string>& ids) {
+  Message all = Message::array();
+  for (const std::string& id : ids) all.push_back({{"type", type}, {"id", id}});
+  return {{"data", std::move(all)}};
 }
 
 Message with_lifetime(std::optional<Duration> lifetime, Message request) {

@@ -13,6 +13,7 @@ namespace tfkeep::cli {
 struct Admin : Invocation {
   std::shared_ptr<api::Client> server;
   std::string organization;
+  bool is_organization_named = false;       // Otherwise it is `default`.
   std::shared_ptr<os::MemoryFile> trusted;  // Read by `server`.
 
   Result<> connect(const std::optional<std::string>& named_organization, const std::optional<Path>& data);
@@ -31,7 +32,10 @@ struct Admin : Invocation {
 
   // Ids, by name.
   Result<std::string> workspace_id(const std::string& name) const;
-  Result<std::string> pool_id(const std::string& name) const;
+  Result<std::string> pool_id(const std::string& name) const { return id_in("agent-pools", "pool", name); }
+  Result<std::string> project_id(const std::string& name) const { return id_in("projects", "project", name); }
+  // `list` is below the organization in the TFE API, and `group` is the `admin` command that lists it.
+  Result<std::string> id_in(std::string_view list, std::string_view group, const std::string& name) const;
 
   Result<int> report(std::string_view message, std::string_view hint = {}) const;
 };
@@ -45,6 +49,11 @@ struct Listing : WithJson<Options> {
     return print_list(this->as_json, items, columns);
   }
 };
+
+// A request of the TFE API.
+Message request_with(Message attributes, Message relationships = Message::object());
+// A relationship to these.
+Message linking(std::string_view type, const std::vector<std::string>& ids);
 
 // The attributes of TFE resources, each with its id.
 Message flattened(const Message& resources);

@@ -59,6 +59,11 @@ Result<int> show_log(const OfRun& admin) {
   return 0;
 }
 
+Result<int> list_sources(const Listing<OfRun>& admin) {
+  return admin.list(TRY(admin.call("GET", std::format("/api/tfkeep/v1/runs/{}/variables", percent_encode(admin.run)))),
+                    {"key", "category", "source", "overrides"});
+}
+
 Result<int> approve(const OfRun& admin) {
   const Message before = TRY(admin.call("GET", run_path(admin))).at("data").at("attributes");
   if (const auto changes = before.value("changed-since-plan", std::vector<std::string>()); !changes.empty()) {
@@ -111,6 +116,7 @@ std::vector<Command> run_commands() {
   return {
       admin_command("run list", "List a workspace's latest runs", list_runs),
       admin_command("run log", "Print a run's logs, with its review", show_log),
+      admin_command("run variables", "Say where each of a run's variables came from", list_sources),
       admin_command("run approve", "Let a planned run be applied", approve),
       admin_command("run discard", "Drop a run that is waiting", discard),
       admin_command("run cancel", "Interrupt a run", cancel),

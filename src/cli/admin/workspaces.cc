@@ -1,6 +1,4 @@
-// The `admin` commands for workspaces, their history and their variables.
-#include <unistd.h>
-
+// The `admin` commands for workspaces, and their history.
 #include "base/text.h"
 #include "cli/admin/admin.h"
 #include "cli/output.h"
@@ -23,14 +21,22 @@ Result<std::string> path_by_id(const OfWorkspace& admin) {
   return "/api/v2/workspaces/" + TRY(admin.workspace_id(admin.workspace));
 }
 
-Result<int> list(const Listing<>& admin) {
+struct ListWorkspaces : Listing<> {
+  std::optional<std::string> project = text({"--project", "only those of this project", "NAME"});
+};
+
+Result<int> list(const ListWorkspaces& admin) {
+  net::Form query;
+  if (admin.project) query["filter[project][id]"] = TRY(admin.project_id(*admin.project));
   Message all = Message::array();
-  for (Message& one : TRY(admin.all_pages(admin.tfe("workspaces")))) {
+  for (Message& one : TRY(admin.server->all_pages(admin.tfe("workspaces"), query))) {
     Message& attributes = one.at("attributes");
+    Message tags = attributes.contains("all-tags") ? Message::array() : attributes["tag-names"];
+    for (const auto& [tag, value] : attributes["all-tags"].items()) tags.push_back(tag);
     all.push_back({{"name", attributes["name"]},
                    {"id", one["id"]},
                    {"version", attributes["state-version"]},
-                   {"tags", attributes["tag-names"]},
+                   {"tags", tags},
                    {"lock", attributes["lock"]}});
   }
   return admin.list(all, {"name", "version", "tags", "lock"});
@@ -53,6 +59,11 @@ struct SetWorkspace : OfWorkspace {
       yes_or_no({"--allow-destroy", "whether a remote run may be a destroy (default: yes)", "yes|no"});
   std::optional<bool> allow_speculative = yes_or_no(
       {"--allow-speculative", "whether there may be remote plans that cannot be applied (default: yes)", "yes|no"});
+  std::optional<std::string> project = text({"--project", "the project that it is in", "NAME"});
+  std::optional<bool> apply_triggered =
+      yes_or_no({"--apply-triggered", "whether a triggered run applies without asking (default: no)", "yes|no"});
+  std::optional<std::string> share_outputs = text(
+      {"--share-outputs", "whose runs may read its outputs without a grant: none, project or organization", "WHO"});
 };
 
 Result<Message> settings_from_options(const SetWorkspace& admin) {
@@ -68,6 +79,13 @@ Result<Message> settings_from_options(const SetWorkspace& admin) {
   if (admin.allow_speculative) settings["speculative-enabled"] = *admin.allow_speculative;
   if (admin.version) settings["terraform-version"] = *admin.version;
   if (admin.drift_interval == "off") settings["assessments-enabled"] = false;
+  if (admin.apply_triggered) settings["auto-apply-run-trigger"] = *admin.apply_triggered;
+  if (admin.share_outputs) {
+    const std::string who = to_lower(*admin.share_outputs);
+    if (who != "none" && who != "project" && who != "organization")
+      return fail(Code::kInvalid, "--share-outputs is none, project or organization");
+    settings.update({{"project-remote-state", who == "project"}, {"global-remote-state", who == "organization"}});
+  }
   if (admin.local && admin.pool) return fail(Code::kInvalid, "--local and --pool contradict each other", "Choose one.");
   if (admin.local) settings["execution-mode"] = "local";
   if (admin.pool) {
@@ -77,10 +95,44 @@ Result<Message> settings_from_options(const SetWorkspace& admin) {
   return settings;
 }
 
+Result<Message> request_from_options(const SetWorkspace& admin) {
+  Message request = request_with(TRY(settings_from_options(admin)));
+  if (admin.project) request["data"]["relationships"]["project"]["data"]["id"] = TRY(admin.project_id(*admin.project));
+  return request;
+}
+
 Result<int> configure(const SetWorkspace& admin) {
-  const Message attributes = TRY(settings_from_options(admin));
-  TRY(admin.call("PATCH", admin.tfe(named(admin)), {{"data", {{"attributes", attributes}}}}));
+  TRY(admin.call("PATCH", admin.tfe(named(admin)), TRY(request_from_options(admin))));
   return admin.report("changed the workspace " + admin.workspace);
+}
+
+struct RenameWorkspace : OfWorkspace {
+  std::string name = required({"NEW", "its new name"});
+  bool widen_access = flag({"--widen-access", "go ahead though grants match the new name that did not match the old"});
+  bool dry_run = flag({"--dry-run", "only say what would become of the grants"});
+};
+
+Result<int> give_new_name(const RenameWorkspace& admin) {
+  const Message effect =
+      TRY(admin.call("POST", admin.ours(named(admin) + "/rename"),
+                     {{"name", admin.name}, {"widen_access", admin.widen_access}, {"dry_run", admin.dry_run}}));
+  for (const Message& one : effect.at("gained")) {
+    admin.console().warning(std::format("access {}: {} has {} in {}, which the new name matches",
+                                        admin.dry_run ? "would widen" : "has widened", one.value("subject", ""),
+                                        one.value("role", ""), one.value("workspaces", "")));
+  }
+  for (const Message& one : effect.at("kept")) {
+    const std::string subject = one.value("subject", "");
+    admin.console().notice(
+        std::format("{} keeps the role {} here, though {} does not match the new name", subject, one.value("role", ""),
+                    one.value("workspaces", "")),
+        std::format("To end that: tfkeep admin grant remove {} {}{}", shell_quote(subject), admin.name,
+                    admin.organization == "default" ? "" : " --org " + admin.organization));
+  }
+  if (admin.dry_run) return admin.report("nothing was changed");
+  return admin.report(
+      std::format("renamed {} to {}", admin.workspace, admin.name),
+      "Change the name in its stack, in whatever reads its outputs, and in the clouds' trust policies.");
 }
 
 Message pool_of(const Admin& admin, Message& workspace) {
@@ -105,19 +157,26 @@ std::string drift_in_words(const Message& drift) {
 
 // Settings go by the names of the options that change them.
 Result<int> show(const Listing<OfWorkspace>& admin) {
-  Message workspace = TRY(workspace_of(admin)).at("attributes");
+  Message answer = TRY(admin.call("GET", admin.tfe(named(admin) + "?include=project")));
+  Message workspace = answer.at("data").at("attributes");
+  workspace["project"] = answer["included"][0]["attributes"]["name"];
   workspace["drift"] = TRY(admin.call("GET", admin.ours(named(admin) + "/drift")));
   if (admin.as_json) return print(json::to_indented_text(workspace));
   Message rows = Message::array();
   const auto add = [&](const char* name, const Message& value) {
     rows.push_back({{"setting", name}, {"value", value}});
   };
+  add("project", workspace["project"]);
   add("pool", pool_of(admin, workspace));
   add("version", workspace["terraform-version"]);
   for (const char* name : {"engine", "working-directory", "approval-above", "drift-interval", "job-timeout"})
     add(name, workspace[name]);
   add("allow-destroy", workspace["allow-destroy-plan"]);
   add("allow-speculative", workspace["speculative-enabled"]);
+  add("apply-triggered", workspace["auto-apply-run-trigger"]);
+  const char* const within = workspace["project-remote-state"] == true ? "project" : "none";
+  add("share-outputs", workspace["global-remote-state"] == true ? "organization" : within);
+  if (workspace["stored-as"] != admin.organization + '/' + admin.workspace) add("stored-as", workspace["stored-as"]);
   add("drift", drift_in_words(workspace["drift"]));
   for (const char* name : {"state-version", "lock"}) add(name, workspace[name]);
   return admin.list(rows, {"setting", "value"});
@@ -130,9 +189,9 @@ struct CreateWorkspace : SetWorkspace {
 Result<int> create(const CreateWorkspace& admin) {
   Message tags = Message::array();
   for (const std::string& tag : admin.tag) tags.push_back({{"attributes", {{"name", tag}}}});
-  const auto attributes = TRY(settings_from_options(admin));
-  const Message data = {{"attributes", attributes}, {"relationships", {{"tags", {{"data", tags}}}}}};
-  TRY(admin.call("POST", admin.tfe("workspaces"), {{"data", data}}));
+  Message request = TRY(request_from_options(admin));
+  request["data"]["relationships"]["tags"]["data"] = tags;
+  TRY(admin.call("POST", admin.tfe("workspaces"), request));
   return admin.report(std::format("created {}/{}", admin.organization, admin.workspace));
 }
 
@@ -243,65 +302,6 @@ Result<int> prune(const PruneState& admin) {
                       about_kept_orphans(pruned.value("orphans_kept", 0U)));
 }
 
-Result<Message> variables_at(const Admin& admin, const std::string& path) {
-  Message all = Message::array();
-  for (const Message& one : TRY(admin.all_pages(path))) all.emplace_back(one.at("attributes"))["id"] = one.at("id");
-  return all;
-}
-
-struct OfVariable : OfWorkspace {
-  std::string key = required({"KEY", "the variable's name"});
-  bool env = flag({"--env", "an environment variable, not a Terraform one"});
-};
-
-std::string category_of(const OfVariable& admin) { return admin.env ? "env" : "terraform"; }
-
-// Empty if there is none.
-Result<std::string> id_of_variable(const OfVariable& admin, const std::string& path) {
-  for (const Message& one : TRY(variables_at(admin, path))) {
-    if (one.at("key") == admin.key && one.at("category") == category_of(admin))
-      return percent_encode(one.value("id", ""));
-  }
-  return "";
-}
-
-Result<int> list_variables(const Listing<OfWorkspace>& admin) {
-  return admin.list(TRY(variables_at(admin, TRY(path_by_id(admin)) + "/vars")),
-                    {"key", "category", "sensitive", "hcl", "value"});
-}
-
-struct SetVariable : OfVariable {
-  std::optional<std::string> value = text({"VALUE", "default: standard input"});
-  bool sensitive = flag({"--sensitive", "never show the value again"});
-  bool hcl = flag({"--hcl", "the value is an expression"});
-};
-
-Result<int> set_variable(const SetVariable& admin) {
-  std::string value = admin.value ? *admin.value : TRY(read_all(STDIN_FILENO, "standard input", 1 << 20));
-  if (!admin.value && lines(value).size() == 1) value = std::string(lines(value).front());
-  if (json::as_stored(value) != value)
-    return fail(Code::kInvalid, "the value is not UTF-8 text", "Encode it, with base64 for one.");
-  Message attributes = {{"key", admin.key}, {"value", value}, {"category", category_of(admin)}, {"hcl", admin.hcl}};
-  if (admin.sensitive) attributes["sensitive"] = true;
-
-  const std::string path = TRY(path_by_id(admin)) + "/vars";
-  const std::string id = TRY(id_of_variable(admin, path));
-  TRY(admin.call(id.empty() ? "POST" : "PATCH", id.empty() ? path : path + '/' + id,
-                 {{"data", {{"attributes", attributes}}}}));
-  return admin.report(std::format("set {}", admin.key));
-}
-
-Result<int> remove_variable(const OfVariable& admin) {
-  const std::string path = TRY(path_by_id(admin)) + "/vars";
-  const std::string id = TRY(id_of_variable(admin, path));
-  if (id.empty()) {
-    return fail(Code::kNotFound, std::format("there is no {} variable {}", category_of(admin), admin.key),
-                "For an environment variable, give --env.");
-  }
-  TRY(admin.call("DELETE", path + '/' + id));
-  return admin.report(std::format("removed {}", admin.key));
-}
-
 }  // namespace
 
 std::vector<Command> workspace_commands() {
@@ -310,6 +310,7 @@ std::vector<Command> workspace_commands() {
       admin_command("workspace create", "Create a workspace", create),
       admin_command("workspace show", "Show its settings, its lock and its drift", show),
       admin_command("workspace set", "Change where and how it runs", configure),
+      admin_command("workspace rename", "Rename it, and keep its state, runs and access", give_new_name),
       admin_command("workspace delete", "Delete a workspace", remove),
       admin_command("workspace unlock", "Break a workspace's lock", unlock),
       admin_command("workspace history", "List the versions of its state", history),
@@ -318,9 +319,6 @@ std::vector<Command> workspace_commands() {
       admin_command("workspace recover", "Make a state that is set aside the current one", recover_set_aside),
       admin_command("workspace rollback", "Make an earlier version current again; the history keeps both", roll_back),
       admin_command("workspace prune", "Remove old versions", prune),
-      admin_command("variable list", "List a workspace's variables", list_variables),
-      admin_command("variable set", "Set a variable", set_variable),
-      admin_command("variable remove", "Remove a variable", remove_variable),
   };
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "json/fields.h"
+#include "protocol/api/workload_identity.h"
 #include "secrets/masker.h"
 
 // What a server and its agents tell each other. An agent polls for an Offer, claims it and gets a Job; from then on it
@@ -19,6 +20,8 @@ namespace tfkeep::api {
 
 inline constexpr std::string_view kPlan = "plan";
 inline constexpr std::string_view kApply = "apply";
+
+inline constexpr std::string_view kModuleRegistry = "/api/registry/v1/modules/";
 
 inline constexpr std::size_t kMaxLogChunk = std::size_t{30} << 10;
 inline constexpr std::size_t kMaxLog = std::size_t{64} << 20;  // Of one job.
@@ -52,8 +55,9 @@ struct Claim {
   Offer offer;
   std::string attempt;  // Random, so that a claim whose answer was lost can be told from a rival's.
   std::string agent;
+  std::vector<std::string> abilities;  // What it can do that an agent of the first release would silently leave undone.
 };
-TFKEEP_FIELDS(Claim, offer, attempt, agent)
+TFKEEP_FIELDS(Claim, offer, attempt, agent, abilities)
 
 struct Variable {
   std::string key;
@@ -77,8 +81,12 @@ struct Request {
   std::vector<Variable> variables;  // These win over the workspace's.
   std::string engine;               // The client's own.
   std::string host;                 // The server, as the client knows it.
+  std::string version;              // Of the engine, in place of the workspace's.
+
+  // For a later run of the same configuration, which covers all of it.
+  Request to_repeat() const { return {.variables = variables, .engine = engine, .host = host}; }
 };
-TFKEEP_FIELDS(Request, is_destroy, refresh, refresh_only, targets, replacements, variables, engine, host)
+TFKEEP_FIELDS(Request, is_destroy, refresh, refresh_only, targets, replacements, variables, engine, host, version)
 
 struct Job {
   Offer offer;
@@ -98,10 +106,13 @@ struct Job {
   std::vector<Variable> environment;
   std::vector<Variable> former_secrets;  // Only to be masked.
   std::vector<std::string> changed_since_plan;
+  std::string project;
+  std::vector<std::string> notes;  // For the top of the log.
+  std::vector<WorkloadIdentity> identities;
 };
 TFKEEP_FIELDS(Job, offer, token, engine_token, recipient, heartbeat_milliseconds, organization, workspace,
               working_directory, engine, version, is_saved, may_be_applied, request, variables, environment,
-              former_secrets, changed_since_plan)
+              former_secrets, changed_since_plan, project, notes, identities)
 
 // In place of the changes since a plan, if a server of an earlier release began it.
 inline constexpr std::string_view kInputsUnknown = "its inputs were not recorded";

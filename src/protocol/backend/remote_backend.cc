@@ -56,7 +56,7 @@ Result<net::Response> RemoteBackend::lock() {
 
 Result<net::Response> RemoteBackend::serve(std::string_view path, net::Request request) {
   if (path == "ping") return tfe::ping();
-  if (path.ends_with("/entitlement-set")) return tfe::entitlements("tfkeep", /*runs_remotely=*/false);
+  if (path.ends_with("/entitlement-set")) return tfe::entitlements("tfkeep", {});
   if (path == "organizations/tfkeep/workspaces") return tfe::document(Message::array({describe()}));
   if (path == "workspaces/ws-1" || path.starts_with("organizations/tfkeep/workspaces/")) return workspace();
   if (path == "workspaces/ws-1/current-state-version") return current_version();

@@ -33,9 +33,10 @@ net::Response refusal(int status, std::string_view detail) {
 
 net::Response ping() { return {.status = 204, .headers = {{"tfp-api-version", "2.6"}}}; }
 
-net::Response entitlements(std::string_view organization, bool runs_remotely) {
-  return document(resource("entitlement-sets", organization,
-                           {{"state-storage", true}, {"operations", runs_remotely}, {"agents", runs_remotely}}));
+net::Response entitlements(std::string_view organization, std::initializer_list<std::string_view> features) {
+  Message attributes = {{"state-storage", true}, {"operations", false}, {"agents", false}};
+  for (const std::string_view feature : features) attributes[feature] = true;
+  return document(resource("entitlement-sets", organization, std::move(attributes)));
 }
 
 Result<Message> data_of(std::string_view body) {

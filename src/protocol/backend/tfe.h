@@ -22,7 +22,8 @@ net::Response refusal(int status, std::string_view detail);
 
 // What every command asks first.
 net::Response ping();
-net::Response entitlements(std::string_view organization, bool runs_remotely);
+// `features` are those that it has besides storing states.
+net::Response entitlements(std::string_view organization, std::initializer_list<std::string_view> features);
 
 // The `data` of a request, with `attributes` and `relationships` that are objects even if it had none.
 Result<Message> data_of(std::string_view body);

@@ -26,7 +26,9 @@ Result<std::string> key_of_agent(const Caller& caller, std::string_view id) {
 }  // namespace
 
 bool Pool::allows(const Workspace& workspace) const {
-  return workspace.organization == organization && (is_for_all || std::ranges::contains(workspaces, workspace.id()));
+  return workspace.organization == organization && !std::ranges::contains(excluded, workspace.id()) &&
+         (is_for_all || std::ranges::contains(workspaces, workspace.id()) ||
+          std::ranges::contains(projects, workspace.project_id()));
 }
 
 Token token_for(const Pool& pool, std::string description) {
@@ -71,7 +73,7 @@ Result<std::optional<Pool>> Pools::default_of(std::string_view organization) {
 Result<Pool> Pools::pool_of(const Workspace& workspace) {
   std::optional<Pool> pool = TRY(find(workspace.pool()));
   if (pool && pool->allows(workspace)) return *std::move(pool);
-  return fail(Code::kInvalid, std::format("{} has no agent pool that it may use", workspace.state_name()),
+  return fail(Code::kInvalid, std::format("{} has no agent pool that it may use", workspace.full_name()),
               "An admin can allow it in a pool, and choose that pool: tfkeep admin workspace set " + workspace.name +
                   " --pool POOL");
 }

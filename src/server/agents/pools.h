@@ -18,9 +18,12 @@ struct Pool {
   std::vector<std::string> workspaces;  // The ids of those that may use it otherwise.
   bool is_default = false;              // A workspace that the TFE API creates runs here, unless it says otherwise.
 
+  std::vector<std::string> projects;  // The ids of those whose workspaces may use it too.
+  std::vector<std::string> excluded;  // The ids of workspaces that may not, whatever the above say.
+
   bool allows(const Workspace& workspace) const;
 };
-TFKEEP_FIELDS(Pool, id, organization, name, is_for_all, workspaces, is_default)
+TFKEEP_FIELDS(Pool, id, organization, name, is_for_all, workspaces, is_default, projects, excluded)
 
 // To be issued for its agents.
 Token token_for(const Pool& pool, std::string description);

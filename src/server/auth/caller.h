@@ -36,6 +36,15 @@ struct Exclusion {
 };
 TFKEEP_FIELDS(Exclusion, workspaces, grant_id)
 
+// What decides who has a role in a workspace. One that is yet to be made has no id.
+struct Place {
+  std::string name;
+  std::string id;
+  std::string project;                    // Its id.
+  bool shares_with_organization = false;  // The runs of every workspace there may read its outputs.
+  bool shares_with_project = false;
+};
+
 // A person, a CI job or a run, whose roles come from grants.
 struct Member {
   std::vector<Membership> memberships;
@@ -44,6 +53,7 @@ struct Member {
   // With exclusions, this stands for its name's membership there. A release that would ignore them then gives it no
   // role.
   std::string member_of;
+  Place workspace;  // Of a run. This is not stored.
 };
 
 // Runs the server, and may do anything.

@@ -12,31 +12,46 @@ namespace {
 
 constexpr std::string_view kOrganizations = "organizations/";
 constexpr std::size_t kLongestName = 40;
-constexpr std::size_t kLongestText = 256;
 
 std::string organization_key(std::string_view name) { return std::format("{}{}", kOrganizations, name); }
 
 auto same_place_as(const Grant& grant) {
   return [&](const Grant& other) {
-    return is_same_subject(other.subject, grant.subject) && other.workspaces == grant.workspaces;
+    const bool is_same_project = grant.is_for_project() && to_lower(other.workspaces) == to_lower(grant.workspaces);
+    return is_same_subject(other.subject, grant.subject) && (other.workspaces == grant.workspaces || is_same_project);
   };
 }
 
-// A subject is one name, and never a pattern or a list.
-Result<> check_can_match(std::string_view subject) {
-  const auto [kind, name] = std::pair(subject.substr(0, subject.find(':')), subject.substr(subject.find(':') + 1));
-  const bool is_list = name.contains(kind == "group" ? ",group:" : ",");
-  if (name.contains('*') || is_list || trim(name) != name) {
-    return fail(Code::kInvalid, std::format("\"{}\" would match nobody, because a subject is one exact name", subject),
-                "Add a grant for each name. For many people, grant the role to their group.");
-  }
-  return kind == "workspace" ? check_name("a workspace", name, kLongestWorkspaceName) : Result<>{};
+Message detail_of(const Grant& grant) {
+  return {{"subject", grant.subject},
+          {"role", grant.is_maintainer ? "maintain" : grant.role},
+          {"workspaces", grant.workspaces},
+          {"id", grant.id}};
 }
 
-bool is_excluded(const Identity& identity, const Grant& grant) {
-  return std::ranges::any_of(identity.member().excluded, [&](const Exclusion& one) {
-    return one.workspaces == grant.workspaces && (grant.id.empty() || one.grant_id == grant.id);
-  });
+// Fills in the project, and spells names as the organization does.
+Result<> complete(Grant& grant, const Organization& organization) {
+  if (grant.subject.starts_with("ci:") &&
+      !std::ranges::contains(organization.ci_rules, grant.subject.substr(3), &CiRule::name)) {
+    return fail_input("subject", std::format("there is no rule for {}", grant.subject),
+                      "See: tfkeep admin ci add --help");
+  }
+  if (grant.subject.starts_with("team:") && !std::ranges::contains(organization.teams, grant.subject, &Team::subject))
+    return fail_input("subject", std::format("there is no {}", grant.subject), "See: tfkeep admin team list");
+  if (!grant.is_for_project()) return of_input("workspaces", check_workspace_pattern(grant.workspaces));
+  const Result<Project> project = grant.target.empty()
+                                      ? organization.project_named(grant.workspaces.substr(Grant::kOfProject.size()))
+                                      : organization.project(grant.target);
+  if (!project) return fail_input("workspaces", project.error().message, project.error().hint);
+  grant.target = project->id;
+  grant.workspaces = std::string(Grant::kOfProject) + project->name;
+  return {};
+}
+
+bool needs_second_format(const Organization& organization) {
+  const auto goes_by_id = [](const Grant& grant) { return !grant.target.empty() || !grant.holder.empty(); };
+  return !organization.projects.empty() || !organization.teams.empty() ||
+         std::ranges::any_of(organization.grants, goes_by_id);
 }
 
 Result<> check_rule(const CiRule& rule, const Identity& author) {
@@ -67,55 +82,6 @@ Result<> check_rule(const CiRule& rule, const Identity& author) {
 
 }  // namespace
 
-Result<> check_subject(std::string_view subject) {
-  const bool has_kind = subject.starts_with("user:") || subject.starts_with("group:") || subject.starts_with("ci:") ||
-                        subject.starts_with("workspace:");
-  if (has_kind && !subject.ends_with(':') && subject.size() <= kLongestText && printable(subject) == subject &&
-      trim(subject) == subject) {
-    return {};
-  }
-  return fail(Code::kInvalid, std::format("\"{}\" is not a subject", subject.substr(0, kLongestText)),
-              "Write user:NAME, group:NAME, ci:RULE or workspace:NAME.");
-}
-
-bool is_same_subject(std::string_view one, std::string_view other) {
-  return one == other || (one.starts_with("user:") && one.contains('@') && to_lower(one) == to_lower(other));
-}
-
-bool Organization::has_removed(std::string_view user) const {
-  return std::ranges::any_of(removed, [&](const std::string& one) { return is_same_subject(one, user); });
-}
-
-bool holds(const Identity& identity, const Organization& organization, const Grant& grant) {
-  const bool is_member = std::ranges::any_of(identity.member().memberships, [&](const Membership& membership) {
-    return is_same_subject(membership.subject, grant.subject) &&
-           (membership.organization == organization.name || membership.organization == kEveryOrganization);
-  });
-  const bool is_named =
-      identity.member().member_of == organization.name && is_same_subject(identity.name, grant.subject);
-  return (is_member || is_named) && !identity.barred.contains(organization.name) && !is_excluded(identity, grant) &&
-         !(grant.subject.starts_with("group:") && organization.has_removed(identity.name));
-}
-
-Rights::Rights(const Identity& identity, const Organization& organization) {
-  if (identity.is_operator()) grants_.emplace_back("*", Role::kAdmin);
-  for (const Grant& grant : organization.grants) {
-    if (!holds(identity, organization, grant)) continue;
-    grants_.emplace_back(grant.workspaces, parse_role(grant.role).value_or(Role::kNone));
-  }
-  for (const auto& [pattern, role] : grants_) {
-    if (pattern == "*") everywhere_ = std::max(everywhere_, role);
-  }
-}
-
-Role Rights::in(std::string_view workspace) const {
-  Role best = everywhere_;
-  for (const auto& [pattern, role] : grants_) {
-    if (role > best && matches(pattern, workspace)) best = role;
-  }
-  return best;
-}
-
 Result<std::optional<Organization>> Organizations::find(std::string_view name) {
   if (!check_name("an organization", name, kLongestName)) return std::nullopt;
   return documents_.get_as<Organization>(organization_key(name));
@@ -129,52 +95,91 @@ Result<std::vector<Organization>> Organizations::open_to(const Identity& identit
   return all;
 }
 
-Result<Organization> Organizations::create(const Caller& caller, const std::string& name) {
+Result<std::string> Organizations::owner_of(std::string_view id) {
+  for (std::string& name : TRY(documents_.names(kOrganizations))) {
+    if (id.starts_with(mark_of_organization(name))) return std::move(name);
+  }
+  return fail(Code::kNotFound, "there is nothing with that id");
+}
+
+Result<Organization> Organizations::create(const Caller& caller, const std::string& name, const std::string& email) {
   TRY(check_name("an organization", name, kLongestName));
+  if (email.size() > 256) return fail(Code::kInvalid, "an email address is at most 256 bytes");
+  Organization created{.name = name, .email = email};
   TRY(documents_.update(organization_key(name), [&](Message& stored) -> Result<> {
     if (!stored.is_null())
       return fail(Code::kConflict, std::format("there is an organization {} already", name), "Choose another name.");
-    stored = Organization{.name = name};
+    stored = created;
     return {};
   }));
   audit_.record(caller, {"organization.create", name});
-  return Organization{.name = name};
+  return created;
 }
 
-Result<> Organizations::change(const Caller& caller, AuditEvent event,
-                               const std::function<Result<>(Organization&)>& edit) {
-  TRY(documents_.update_as<Organization>(organization_key(event.organization),
-                                         [&](std::optional<Organization>& stored) { return edit(stored.value()); }));
+Result<> Organizations::change(const std::string& organization, const Edit& edit) {
+  TRY(documents_.update_as<Organization>(
+      organization_key(organization), [&](std::optional<Organization>& stored) -> Result<> {
+        if (!stored) return fail(Code::kNotFound, std::format("there is no organization {}", organization));
+        TRY(edit(*stored));
+        if (needs_second_format(*stored)) stored->format = Documents::kSecondFormat;
+        return {};
+      }));
+  return {};
+}
+
+Result<> Organizations::change(const Caller& caller, AuditEvent event, const Edit& edit) {
+  TRY(change(event.organization, edit));
   audit_.record(caller, std::move(event));
   return {};
 }
 
-Result<> Organizations::grant(const Caller& caller, const std::string& organization, Grant grant) {
-  TRY(of_input("subject", check_subject(grant.subject)));
-  TRY(of_input("subject", check_can_match(grant.subject)));
-  grant.id = crypto::random_hex(8);
-  grant.role = to_string(TRY(parse_role(grant.role)));
-  if (grant.subject.starts_with("workspace:") && TRY(parse_role(grant.role)) > Role::kRead) {
-    return fail_input("role", "a workspace's runs may only read other workspaces", "Grant outputs or read.");
-  }
-  TRY(of_input("workspaces", check_workspace_pattern(grant.workspaces)));
-  return change(caller, {"grant.add", organization, "", grant}, [&](Organization& stored) -> Result<> {
-    if (grant.subject.starts_with("ci:") &&
-        !std::ranges::contains(stored.ci_rules, grant.subject.substr(3), &CiRule::name)) {
-      return fail_input("subject", std::format("there is no rule for {}", grant.subject),
-                        "See: tfkeep admin ci add --help");
-    }
-    std::erase_if(stored.grants, same_place_as(grant));
-    stored.grants.push_back(grant);
+Result<> Organizations::leave_first_format(const std::string& organization) {
+  return change(organization, [](Organization& stored) -> Result<> {
+    stored.format = Documents::kSecondFormat;
     return {};
   });
 }
 
+Result<Grant> Organizations::grant(const Caller& caller, const std::string& organization, Grant grant) {
+  TRY(of_input("subject", check_subject(grant.subject)));
+  TRY(of_input("subject", check_can_match(grant.subject)));
+  grant.id = crypto::random_hex(8);
+  if (grant.is_for_project() && to_lower(grant.role) == "maintain") {
+    grant.is_maintainer = true;
+    grant.role = "admin";
+  }
+  grant.role = to_string(TRY(parse_role(grant.role)));
+  if (grant.subject.starts_with("workspace:") && TRY(parse_role(grant.role)) > Role::kRead) {
+    return fail_input("role", "a workspace's runs may only read other workspaces", "Grant outputs or read.");
+  }
+  TRY(change(organization, [&](Organization& stored) -> Result<> {
+    TRY(complete(grant, stored));
+    std::erase_if(stored.grants, same_place_as(grant));
+    stored.grants.push_back(grant);
+    return {};
+  }));
+  audit_.record(caller, {"grant.add", organization, "", detail_of(grant)});
+  return grant;
+}
+
 Result<> Organizations::revoke(const Caller& caller, const std::string& organization, const Grant& grant) {
-  return change(caller, {"grant.remove", organization, "", grant}, [&](Organization& stored) -> Result<> {
+  return change(caller, {"grant.remove", organization, "", detail_of(grant)}, [&](Organization& stored) -> Result<> {
     if (std::erase_if(stored.grants, same_place_as(grant)) > 0) return {};
     return fail(Code::kNotFound, "there is no such grant", "See: tfkeep admin grant list");
   });
+}
+
+Result<> Organizations::revoke_by_id(const Caller& caller, const std::string& organization, const std::string& id) {
+  const auto names_it = [&](const Grant& grant) { return grant.target == id || grant.holder == id; };
+  std::vector<Grant> revoked = TRY(find(organization)).value_or(Organization()).grants;
+  std::erase_if(revoked, std::not_fn(names_it));
+  if (revoked.empty()) return {};
+  TRY(change(organization, [&](Organization& stored) -> Result<> {
+    std::erase_if(stored.grants, names_it);
+    return {};
+  }));
+  for (const Grant& grant : revoked) audit_.record(caller, {"grant.remove", organization, "", detail_of(grant)});
+  return {};
 }
 
 Result<> Organizations::revoke_of_workspace(const Caller& caller, const std::string& organization,
@@ -187,9 +192,21 @@ Result<> Organizations::revoke_of_workspace(const Caller& caller, const std::str
   return {};
 }
 
+Result<> Organizations::invite_user(const Caller& caller, const std::string& organization, const std::string& user) {
+  TRY(check_subject(user));
+  TRY(check_can_match(user));
+  return change(caller, {"user.invite", organization, "", {{"name", user}}}, [&](Organization& stored) -> Result<> {
+    if (std::ranges::none_of(stored.invited, std::bind_front(is_same_subject, user))) stored.invited.push_back(user);
+    return {};
+  });
+}
+
 Result<> Organizations::remove_user(const Caller& caller, const std::string& organization, const std::string& user) {
   return change(caller, {"user.remove", organization, "", {{"name", user}}}, [&](Organization& stored) -> Result<> {
     std::erase_if(stored.grants, [&](const Grant& grant) { return is_same_subject(grant.subject, user); });
+    const auto is_them = [&](const std::string& one) { return is_same_subject(one, user); };
+    for (Team& team : stored.teams) std::erase_if(team.members, is_them);
+    std::erase_if(stored.invited, is_them);
     if (!stored.has_removed(user)) stored.removed.push_back(user);
     return {};
   });
@@ -215,6 +232,7 @@ Result<> Organizations::set_ci_rule(const Caller& caller, const std::string& org
 Result<> Organizations::remove_ci_rule(const Caller& caller, const std::string& organization, const std::string& name) {
   return change(caller, {"ci.remove", organization, "", {{"name", name}}}, [&](Organization& stored) -> Result<> {
     std::erase_if(stored.grants, [&](const Grant& grant) { return grant.subject == "ci:" + name; });
+    for (Team& team : stored.teams) std::erase(team.members, "ci:" + name);
     if (std::erase_if(stored.ci_rules, [&](const CiRule& rule) { return rule.name == name; }) > 0) return {};
     return fail(Code::kNotFound, "there is no such rule", "See: tfkeep admin ci list");
   });

@@ -1,67 +1,23 @@
 #pragma once
 
-#include <algorithm>
-#include <map>
-#include <ranges>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "server/auth/audit.h"
+#include "server/auth/rights.h"
 
 namespace tfkeep::server {
 
-struct Grant {
-  std::string subject;
-  std::string role;
-  std::string workspaces;  // A pattern.
-  std::string id;          // New each time it is granted. Empty if an earlier release has written it.
-};
-TFKEEP_FIELDS(Grant, subject, role, workspaces, id)
-
-// Makes the bearer of a matching OIDC token the subject ci:NAME.
-struct CiRule {
-  std::string name;
-  std::string issuer;
-  std::string audience;
-  std::map<std::string, std::string> claims;  // Patterns, all of which must match.
-  std::int64_t lifetime_seconds = std::int64_t{3} * 3600;
-};
-TFKEEP_FIELDS(CiRule, name, issuer, audience, claims, lifetime_seconds)
-
-struct Organization {
-  std::string name;
-  std::vector<Grant> grants;
-  std::vector<CiRule> ci_rules;
-  std::vector<std::string> removed;  // Users whose groups give them no role here.
-
-  bool has_removed(std::string_view user) const;
-};
-TFKEEP_FIELDS(Organization, name, grants, ci_rules, removed)
-
-// An email address is the same in any letter case.
-bool is_same_subject(std::string_view one, std::string_view other);
-
-bool holds(const Identity& identity, const Organization& organization, const Grant& grant);
-
-// What one identity may do in one organization. With no grant, that is nothing.
-class Rights {
- public:
-  Rights() = default;
-  Rights(const Identity& identity, const Organization& organization);
-
-  bool has_any() const { return !grants_.empty(); }
-  Role in(std::string_view workspace) const;
-  // The role that holds for every workspace. An admin of them all administers the organization.
-  Role everywhere() const { return everywhere_; }
-  // The highest that it has for any name.
-  Role anywhere() const { return grants_.empty() ? Role::kNone : std::ranges::max(grants_ | std::views::values); }
-
- private:
-  std::vector<std::pair<std::string, Role>> grants_;
-  Role everywhere_ = Role::kNone;
+// What a new name for a workspace does to the grants that go by name.
+struct RenamedAccess {
+  std::vector<Grant> kept;    // Their patterns do not match the new name, so each gets a copy for this workspace alone.
+  std::vector<Grant> gained;  // They match only the new name.
 };
 
-// Checks no permission: a route says who may call it.
+RenamedAccess access_if_renamed(const Organization& organization, const Place& place, const std::string& name);
+
+// Stores organizations. Checks no permission: a route says who may call it.
 class Organizations {
  public:
   Organizations(Documents& documents, Audit& audit) : documents_(documents), audit_(audit) {}
@@ -70,17 +26,40 @@ class Organizations {
   Result<std::vector<Organization>> list();
   // Those in which `identity` has a role.
   Result<std::vector<Organization>> open_to(const Identity& identity);
-  Result<Organization> create(const Caller& caller, const std::string& name);
+  // The name of the one that has made an id, which is given without its prefix. kNotFound if none has.
+  Result<std::string> owner_of(std::string_view id);
+  Result<Organization> create(const Caller& caller, const std::string& name, const std::string& email = "");
+  // Comes before the first use of anything that a server of the first release would overlook. From then on, such a
+  // server refuses the organization.
+  Result<> leave_first_format(const std::string& organization);
 
   // Replaces any grant with the same subject and pattern.
-  Result<> grant(const Caller& caller, const std::string& organization, Grant grant);
+  Result<Grant> grant(const Caller& caller, const std::string& organization, Grant grant);
   Result<> revoke(const Caller& caller, const std::string& organization, const Grant& grant);
-
-  // Those of a workspace's runs. With `only_earlier`, just those that an earlier release has left.
+  // Those that a workspace's runs have by its name. With `only_earlier`, just those that an earlier release has left.
   Result<> revoke_of_workspace(const Caller& caller, const std::string& organization, const std::string& workspace,
                                bool only_earlier);
+  // Those that name this id.
+  Result<> revoke_by_id(const Caller& caller, const std::string& organization, const std::string& id);
 
-  // Takes away the user's own grants, and keeps those of their groups from counting until they are readmitted.
+  // The first comes before a rename, and ties the workspace's grants to its id. Unless `may_widen`, it is kInvalid if
+  // any grant would be gained. The second comes after, with the name that the workspace then has, new or old.
+  Result<RenamedAccess> prepare_rename(const std::string& organization, const Place& place, const std::string& name,
+                                       bool may_widen);
+  Result<> settle_rename(const std::string& organization, const Place& place);
+
+  // Each of these two creates one if `id` is empty. `edit` is called again after a lost race.
+  Result<Project> save_project(const Caller& caller, const std::string& organization, const std::string& id,
+                               const std::function<Result<>(Project&)>& edit);
+  Result<Team> save_team(const Caller& caller, const std::string& organization, const std::string& id,
+                         const std::function<Result<>(Team&)>& edit);
+  // Their grants go with them.
+  Result<> remove_project(const Caller& caller, const std::string& organization, const Project& project);
+  Result<> remove_team(const Caller& caller, const std::string& organization, const Team& team);
+
+  Result<> invite_user(const Caller& caller, const std::string& organization, const std::string& user);
+  // Takes away the user's own grants and their places in teams, and keeps what their groups have from counting until
+  // they are readmitted.
   Result<> remove_user(const Caller& caller, const std::string& organization, const std::string& user);
   Result<> readmit_user(const Caller& caller, const std::string& organization, const std::string& user);
 
@@ -89,12 +68,13 @@ class Organizations {
   Result<> remove_ci_rule(const Caller& caller, const std::string& organization, const std::string& name);
 
  private:
-  Result<> change(const Caller& caller, AuditEvent event, const std::function<Result<>(Organization&)>& edit);
+  using Edit = std::function<Result<>(Organization&)>;
+
+  Result<> change(const std::string& organization, const Edit& edit);
+  Result<> change(const Caller& caller, AuditEvent event, const Edit& edit);
 
   Documents& documents_;
   Audit& audit_;
 };
-
-Result<> check_subject(std::string_view subject);
 
 }  // namespace tfkeep::server

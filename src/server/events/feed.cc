@@ -23,7 +23,10 @@ Result<> Feed::deliver(const Workspace& workspace, const std::vector<Position>& 
   for (const auto& [name, subscriber] : subscribers_) {
     for (const Position& position : positions) {
       if (stored[name][position.topic] == position.mark && !position.is_forced) continue;
-      const Result<bool> has_acted = subscriber(position.event);
+      Event event = position.event;
+      if (const std::string& cursor = stored[name][position.topic]; event.run != nullptr && !cursor.empty())
+        event.earlier = Message(split(cursor, ' ').front()).get<Status>();
+      const Result<bool> has_acted = subscriber(event);
       if (!has_acted) outcome = std::unexpected(has_acted.error());
       if (has_acted.value_or(false)) moved[name][position.topic] = position.mark;
     }
@@ -70,10 +73,10 @@ Result<> Feed::deliver_state(const Workspace& workspace) {
 
 void Feed::deliver_recent() {
   for (const auto& [name, written] : workspaces_.take_written()) {
-    // A workspace that its first write has created is noted without its key.
-    const Result<> delivered = catalog_.find(written.organization, written.name).and_then([&](const auto& workspace) {
-      return workspace ? deliver_state(*workspace) : Result<>{};
-    });
+    const Result<> delivered =
+        catalog_.find_by_stored_name(written.organization, written.stored_name()).and_then([&](const auto& workspace) {
+          return workspace ? deliver_state(*workspace) : Result<>{};
+        });
     if (!failed_with(delivered, Code::kNotFound))
       log_.check("following a change of " + name, delivered);  // Or deleted.
     if (failed_with(delivered, Code::kUnavailable) || failed_with(delivered, Code::kOutcomeUnknown))

@@ -19,7 +19,8 @@ struct Event {
 
   Kind kind;
   const Workspace& workspace;
-  const Run* run = nullptr;  // For kRun, as it is now.
+  const Run* run = nullptr;       // For kRun, as it is now.
+  std::optional<Status> earlier;  // For kRun, its status when this subscriber last acted on it.
 };
 
 // Tells subscribers what happens in workspaces, at least once, whichever server it happened on and whatever crashes.

@@ -38,6 +38,9 @@ Result<> Findings::for_each_ledger(const std::string& organization, const Rights
   const bool wants_unmanaged = filters["unmanaged"] == "true";
   const AllManagedObjects none;
   std::optional<AllManagedObjects> objects;
+  std::map<std::string, Role> roles;
+  for (const Catalog::Listing all = TRY(catalog_.list(organization)); const auto& workspace : *all)
+    roles[workspace->name] = rights.in(workspace->place());
   for (const Collector& collector : TRY(collectors_of(collectors, filters["cluster"], rights))) {
     const bool is_node = !collector.node.empty();
     if (is_node && (collector.tracked == 0 || wants_unmanaged)) continue;
@@ -51,7 +54,7 @@ Result<> Findings::for_each_ledger(const std::string& organization, const Rights
     }
     visit(ledger, [&](const compliance::Object& object) -> Message {
       const Message manager = items.contains(object) ? managers.of(*items.at(object)) : Message();
-      const Role role = manager.is_null() ? rights.everywhere() : rights.in(manager.value("workspace", ""));
+      const Role role = manager.is_null() ? rights.everywhere() : roles[manager.value("workspace", "")];
       if (role < Role::kRead || (wants_unmanaged && !manager.is_null())) return nullptr;
       return {
           {"cluster", collector.cluster}, {"silent", collector.is_silent(storage_.clock.now())}, {"manager", manager}};

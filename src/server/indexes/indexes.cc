@@ -78,10 +78,13 @@ Result<std::vector<index::Source>> Indexes::sources_for(const Asker& asker, cons
     sources = TRY(deleted_workspaces_of(asker.organization));
   const std::size_t deleted = sources.size();
   for (const Catalog::Listing listing = TRY(catalog_.list(asker.organization)); const auto& workspace : *listing) {
-    if (std::ranges::contains(std::span(sources).first(deleted), workspace->name, &index::Source::name)) continue;
+    const std::span gone = std::span(sources).first(deleted);
+    if (std::ranges::contains(gone, workspace->stored_name(), &index::Source::name)) continue;
+    if (const auto namesake = std::ranges::find(gone, workspace->name, &index::Source::name); namesake != gone.end())
+      namesake->name += " (deleted)";
     sources.push_back({.name = workspace->name,
                        .open = [=, this] { return open(*workspace, is_admin ? 0 : workspace->first_version); },
-                       .is_hidden = asker.rights.in(workspace->name) < Role::kRead});
+                       .is_hidden = asker.rights.in(workspace->place()) < Role::kRead});
   }
   return sources;
 }

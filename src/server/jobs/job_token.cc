@@ -14,7 +14,9 @@ Result<JobToken> JobToken::open(const SignedTokens& signed_tokens, std::string_v
 }
 
 Caller JobToken::caller(const Workspace& workspace, std::string address) const {
-  return {.identity = {.name = run, .kind = Member{{{workspace.organization, "workspace:" + workspace.name}}}},
+  const Member member{.memberships = {{workspace.organization, "workspace:" + workspace.name}},
+                      .workspace = workspace.place()};
+  return {.identity = {.name = run, .kind = member},
           .token_id = attempt,
           .address = std::move(address),
           .authors = {.run = run, .started_by = started_by, .approved_by = approved_by}};

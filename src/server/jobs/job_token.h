@@ -19,6 +19,7 @@ struct JobToken {
   std::string attempt;
   std::string started_by;  // A state that comes late may outlast the run's record.
   std::string approved_by;
+  std::vector<std::string> audiences;  // Of the workload identity tokens that the agent may ask for.
 
   std::string sign(const SignedTokens& signed_tokens, std::string_view prefix) const;
   // kUnidentified unless `token` was made with `prefix`.
@@ -27,6 +28,6 @@ struct JobToken {
   // The run, as it appears in locks, history and the audit log. Grants to workspace:NAME are its own.
   Caller caller(const Workspace& workspace, std::string address) const;
 };
-TFKEEP_FIELDS(JobToken, run, phase, attempt, started_by, approved_by)
+TFKEEP_FIELDS(JobToken, run, phase, attempt, started_by, approved_by, audiences)
 
 }  // namespace tfkeep::server

@@ -15,6 +15,19 @@ std::unexpected<Error> fail_given_up(const JobToken& token) {
   return fail(Code::kConflict, std::format("this {} of {} is over, or has been given up on", token.phase, token.run));
 }
 
+// Where no set is involved, whoever started the run knows all this.
+std::vector<std::string> notes_on(const std::vector<VariableSource>& sources) {
+  std::map<std::string, std::vector<std::string>> keys;
+  for (const VariableSource& one : sources) keys[one.source].push_back(one.key);
+  if (std::ranges::none_of(keys | std::views::keys, [](const std::string& one) { return one.contains(" set "); }))
+    return {};
+  std::vector<std::string> notes;
+  notes.reserve(keys.size());
+  for (const auto& [source, names] : keys)
+    notes.push_back(std::format("from {}: {}", source, join_first(20, names, ", ")));
+  return notes;
+}
+
 bool writes_state(const JobToken& token) { return find_stage(token.phase).value_or(Stage()).writes_state; }
 
 }  // namespace
@@ -65,28 +78,34 @@ Result<std::vector<api::Variable>> Jobs::former_secrets_for(const Workspace& wor
 Result<api::Job> Jobs::prepare_job(const JobAccess& job, const Run& run) {
   const Workspace& workspace = job.access.workspace;
   const auto keyring = TRY(storage_.root.current_keyring());
-  api::Request request_for_job =
-      TRY(json::decode_as<api::Request>(TRY(storage_.artifacts.get(run.configuration, run.request)), run.request));
+  std::optional<api::Request> request = TRY(run_files_.request_of(run));
+  if (!request) return fail(Code::kNotFound, std::format("the configuration of {} has been removed", run.id));
   RunInputs inputs = TRY(run_files_.fix_inputs(workspace, run));
+  std::erase_if(request->variables, [&](const api::Variable& one) { return inputs.forced.contains(one.key); });
+  if (!request->version.empty()) inputs.version = request->version;
+  std::vector<api::WorkloadIdentity> identities = TRY(inputs.identities(job.token.phase));
+  JobToken for_agent = job.token;
+  for (const api::WorkloadIdentity& one : identities) {
+    if (!std::ranges::contains(for_agent.audiences, one.audience)) for_agent.audiences.push_back(one.audience);
+  }
   api::Job described{.offer = {run.id, job.token.phase},
-                     .token = job.token.sign(signed_tokens_, JobToken::kAgentPrefix),
+                     .token = for_agent.sign(signed_tokens_, JobToken::kAgentPrefix),
                      .engine_token = job.token.sign(signed_tokens_, JobToken::kEnginePrefix),
                      .recipient = keyring.recipient().to_string(),
                      .heartbeat_milliseconds = std::min<std::int64_t>(run_store_.agent_timeout().count() / 8, 2000),
                      .organization = workspace.organization,
-                     .workspace = workspace.name,
+                     .workspace = inputs.workspace.empty() ? workspace.name : inputs.workspace,
                      .working_directory = inputs.working_directory,
                      .engine = run.planned.engine.empty() ? inputs.engine : run.planned.engine,
                      .version = run.planned.version.empty() ? inputs.version : run.planned.version,
                      .is_saved = run.kind == Run::Kind::kSavedPlan,
                      .may_be_applied = run.may_be_applied(),
-                     .request = std::move(request_for_job),
+                     .request = *std::move(request),
                      .variables = std::move(inputs.variables),
-                     .environment = std::move(inputs.environment)};
-  if (run.kind == Run::Kind::kDriftCheck) {
-    api::Request& request = described.request;
-    request = {.variables = std::move(request.variables), .engine = request.engine, .host = request.host};
-  }
+                     .environment = std::move(inputs.environment),
+                     .project = inputs.project,
+                     .identities = std::move(identities)};
+  if (job.token.phase == api::kPlan) described.notes = notes_on(TRY(run_files_.variable_sources(run)));
   if (described.engine.empty()) described.engine = described.request.engine;
   described.former_secrets = TRY(former_secrets_for(workspace, run));
   described.changed_since_plan = TRY(run_files_.changes_since_plan(workspace, run));
@@ -101,6 +120,17 @@ Result<JobAccess> Jobs::access_for(JobToken token, std::string address) {
   return JobAccess{.token = std::move(token), .access = {std::move(caller), *std::move(workspace), role}};
 }
 
+Result<> Jobs::check_can_run(const Workspace& workspace, const Run& run, const api::Claim& claim) {
+  const std::optional<Pool> pool = TRY(pools_.find(run.pool));
+  if (!pool || !pool->allows(workspace)) return fail(Code::kInvalid, "the workspace may no longer use this run's pool");
+  const RunInputs inputs = TRY(run_files_.usable_inputs(workspace, run));
+  if (TRY(inputs.identities(claim.offer.phase)).empty() ||
+      std::ranges::contains(claim.abilities, api::kWorkloadIdentity))
+    return {};
+  // It would run with whatever credentials its own host has.
+  return fail(Code::kInvalid, std::format("the agent {} is too old for workload identity; upgrade it", claim.agent));
+}
+
 Result<api::Job> Jobs::claim(const Caller& agent, const api::Claim& claim) {
   const auto& [run_id, phase] = claim.offer;
   if (claim.attempt.size() != 32 || !crypto::from_hex(claim.attempt) || claim.agent.size() > 200 ||
@@ -113,13 +143,12 @@ Result<api::Job> Jobs::claim(const Caller& agent, const api::Claim& claim) {
   }
   JobAccess job = TRY(access_for({run_id, phase, claim.attempt}, agent.address));
   TRY(variables_.masker(job.access.workspace));  // It may be slow to load, so not while the job's time runs.
-  const std::optional<Pool> pool = TRY(pools_.find(offered->pool));
-  const bool is_allowed = pool && pool->allows(job.access.workspace);
+  const Result<> can_run = check_can_run(job.access.workspace, *offered, claim);
+  if (!failed_with(can_run, Code::kInvalid)) TRY(can_run);
   const Run run =
       TRY(run_store_.change(job.access.workspace, run_id, [&](Queue&, Run& one, const Facts& facts) -> Result<> {
-        if (is_allowed) return server::claim(one, claim, facts);
-        if (!one.is_over() && !one.is_working())
-          end_in_error(one, "the workspace may no longer use this run's pool", facts.now);
+        if (can_run) return server::claim(one, claim, facts);
+        if (!one.is_over() && !one.is_working()) end_in_error(one, can_run.error().message, facts.now);
         return {};
       }));
   if (!is_at_work(run, claim.attempt)) return fail_given_up(job.token);

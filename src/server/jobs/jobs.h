@@ -71,6 +71,8 @@ class Jobs {
   Result<state::Version> recover_state(const WorkspaceAccess& access, const std::string& run_id, bool force);
 
  private:
+  // kInvalid if the run must end.
+  Result<> check_can_run(const Workspace& workspace, const Run& run, const api::Claim& claim);
   Result<> lock_for_apply(const JobAccess& job, const Run& run);
   Result<> release_lock(const JobAccess& job);
   Result<std::vector<api::Variable>> former_secrets_for(const Workspace& workspace, const Run& run);

@@ -24,7 +24,7 @@ std::unexpected<Error> fail_missing(const NodeRole& role, std::string_view what)
 }
 
 Result<Workspace> workspace_of(const Fleet& fleet, const NodeRole& role, const std::string& name) {
-  if (std::optional<Workspace> found = TRY(fleet.catalog.find(role.organization, name))) return *std::move(found);
+  if (std::optional<Workspace> found = TRY(fleet.catalog.follow(role.organization, name))) return *std::move(found);
   return fail_missing(role, "workspace " + name);
 }
 

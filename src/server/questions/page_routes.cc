@@ -53,7 +53,7 @@ Result<Response> search_page(Call& call) {
   if (text.empty()) return console::show(call, "search", data);
   for (const Catalog::Listing listing = TRY(call.services.catalog.list(call.organization.name));
        const auto& one : *listing) {
-    const bool is_found = call.rights.in(one->name) >= Role::kOutputs && console::mentions(one->name, text);
+    const bool is_found = call.rights.in(one->place()) >= Role::kOutputs && console::mentions(one->name, text);
     if (is_found && data["names"].size() < kMostNames) data["names"].push_back(one->name);
   }
   return show_answer(call, "search", {.kind = "search", .text = text, .all_versions = asked(call, "all") == "true"},

@@ -104,6 +104,19 @@ bool may_start(const Queue& queue, const Run& run, const Facts& facts) {
   return run_ahead_of(queue, run) == nullptr;
 }
 
+// The runs that were ahead of a triggered one may have applied newer files, whose work older ones would undo.
+void take_latest_configuration(const Queue& queue, Run& run, Time now) {
+  if (queue.applied.configuration.empty()) {
+    end(run, kCancel, "the workspace has been destroyed since this run was triggered", now);
+    return;
+  }
+  std::tie(run.configuration, run.request) = std::tie(queue.applied.configuration, queue.applied.request);
+  if (queue.last_apply.failed_run.empty() || run.confirmer.empty()) return;
+  run.confirmer.clear();
+  run.plan.note(
+      "the last apply has failed, and these older files could undo its work, so this run will wait for a yes");
+}
+
 void note_ending(Queue& queue, const Run& run) {
   if (run.kind == Kind::kDriftCheck && run.status == kErrored) queue.drift.failed_run = run.id;
   const bool has_succeeded = run.status == kApplied || (run.kind == Kind::kApply && run.status == kPlannedAndFinished);
@@ -178,7 +191,9 @@ void advance(Queue& queue, const Facts& facts) {
   }
   for (const Stage& stage : kStages | std::views::reverse) {
     for (Run& run : queue.runs) {
-      if (run.status == stage.waiting && may_start(queue, run, facts)) take(run, kStart, facts.now);
+      if (run.status != stage.waiting || !may_start(queue, run, facts)) continue;
+      if (run.status == kPending && !run.triggered_by.empty()) take_latest_configuration(queue, run, facts.now);
+      take(run, kStart, facts.now);
     }
   }
 }

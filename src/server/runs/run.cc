@@ -43,6 +43,11 @@ std::string new_id(std::string_view prefix, std::string_view workspace_key, Time
   return std::format("{}-{}-{:012x}{}", prefix, workspace_key, now.time_since_epoch().count(), crypto::random_hex(4));
 }
 
+std::string id_of_triggered_run(const Run& source, std::string_view workspace_key) {
+  return std::format("run-{}-{:012x}{:.8}", workspace_key, source.changed.time_since_epoch().count(),
+                     crypto::sha256_hex(source.id));
+}
+
 std::string workspace_key_in(std::string_view id) {
   const std::vector<std::string_view> parts = split(id, '-');
   const bool is_whole = parts.size() == 3 && parts[1].size() == 16 && parts[2].size() == 20 &&

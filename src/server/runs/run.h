@@ -83,6 +83,8 @@ struct Run {
   bool is_destroy = false;
   bool refresh_only = false;
   std::string approval_above;  // The strictest that the workspace's setting has been since the run was made.
+  std::string message;         // Its creator's note.
+  std::string triggered_by;    // The id of a run in another workspace, whose apply has started this one.
 
   Status status = Status::kPending;
   Time changed;
@@ -115,6 +117,8 @@ struct Run {
   bool needs_approval() const;  // An admin's, whether or not it has that.
   bool awaits_approval() const;
   bool is_cancelable() const { return !is_over() && !awaits_confirmation() && !is_cancel_wanted; }
+  // Whether it plans what another run has applied, and so shares that one's request.
+  bool repeats_another() const { return kind == Kind::kDriftCheck || !triggered_by.empty(); }
   bool may_be_applied() const { return kind == Kind::kApply || kind == Kind::kSavedPlan; }
   // `name` is that of a stage.
   Phase& phase(std::string_view name);
@@ -127,12 +131,14 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Run::Kind, {{Run::Kind::kUnknown, "unknown"},
                                          {Run::Kind::kDriftCheck, "drift-check"}})
 TFKEEP_FIELDS(Run, id, kind, configuration, request, pool, creator, created, is_destroy, refresh_only, approval_above,
               status, changed, plan, apply, attempt, base, base_mac, planned, confirmer, approver, is_cancel_wanted,
-              is_out_of_time, stopper)
+              is_out_of_time, stopper, message, triggered_by)
 
 inline constexpr std::chrono::days kRunsKept{90};
 
 // PREFIX-WORKSPACE_KEY-SERIAL, in which the serial is unguessable and grows with time.
 std::string new_id(std::string_view prefix, std::string_view workspace_key, Time now);
+// Of the run that `source` triggers in a workspace. Every server works out the same one.
+std::string id_of_triggered_run(const Run& source, std::string_view workspace_key);
 // Empty if `id` is not of that form.
 std::string workspace_key_in(std::string_view id);
 

@@ -8,6 +8,8 @@ namespace {
 
 using Kind = Run::Kind;
 
+constexpr std::size_t kLongestMessage = 512;
+
 Result<> check_is_allowed(const Workspace& workspace, bool is_speculative, bool is_destroy) {
   const auto refuse = [&](std::string_view what, std::string_view option) {
     return fail(Code::kInvalid, std::format("{} does not allow {}", workspace.name, what),
@@ -43,13 +45,16 @@ Result<> check_may_stop(const WorkspaceAccess& access, const Run& run) {
   return access.require(is_own ? Role::kPlan : Role::kWrite, "stopping this run");
 }
 
-Result<Configuration> RunActions::add_configuration(const WorkspaceAccess& access, bool is_speculative) {
+Result<Configuration> RunActions::add_configuration(const WorkspaceAccess& access, bool is_speculative,
+                                                    bool queues_run) {
   TRY(is_speculative ? access.require(Role::kPlan, "a plan")
                      : access.require(Role::kWrite, "a run that can be applied"));
   TRY(check_is_allowed(access.workspace, is_speculative, /*is_destroy=*/false));
   TRY(pools_.pool_of(access.workspace));
-  Configuration configuration{.id = new_id("cv", access.workspace.key, clock_.now()), .is_speculative = is_speculative};
-  TRY(artifacts_.add_folder(configuration.id, {{"speculative", is_speculative}}));
+  Configuration configuration{.id = new_id("cv", access.workspace.key, clock_.now()),
+                              .is_speculative = is_speculative,
+                              .queues_run = queues_run};
+  TRY(artifacts_.add_folder(configuration.id, {{"speculative", is_speculative}, {"queues_run", queues_run}}));
   return configuration;
 }
 
@@ -62,6 +67,7 @@ Result<Configuration> RunActions::find_configuration(const WorkspaceAccess& acce
   const auto files = TRY(artifacts_.names(id));
   return Configuration{.id = id,
                        .is_speculative = folder->note.at("speculative"),
+                       .queues_run = folder->note.value("queues_run", false),
                        .is_uploaded = std::ranges::contains(files, api::file::kConfiguration)};
 }
 
@@ -98,6 +104,10 @@ Result<Run> RunActions::create(const WorkspaceAccess& access, NewRun wanted) {
   TRY(run.may_be_applied() ? access.require(Role::kWrite, "a run that can be applied")
                            : access.require(Role::kPlan, "a plan"));
   TRY(check_is_allowed(access.workspace, !run.may_be_applied(), wanted.request.is_destroy));
+  if (!wanted.request.version.empty() && (run.may_be_applied() || !is_engine_version(wanted.request.version)))
+    return fail(Code::kInvalid, "a run's terraform-version is one exact version, and only for a plan-only run");
+  TRY(run_files_.usable_inputs(access.workspace, run));
+  run.message = json::as_stored(wanted.message.substr(0, kLongestMessage));
   run.configuration = configuration.id;
   run.request = "request-" + run.id;
   run.is_destroy = wanted.request.is_destroy;
@@ -129,9 +139,50 @@ Result<Run> RunActions::plan_again(const WorkspaceAccess& access, bool is_plan_o
                 "Let it end, or run `terraform apply` in the stack's folder.");
   };
   return create(access, {.configuration = applied.configuration,
-                         .request = {.variables = last.variables, .engine = last.engine, .host = last.host},
+                         .request = last.to_repeat(),
                          .is_plan_only = is_plan_only,
                          .check = check_is_latest});
+}
+
+Result<> RunActions::check_can_be_triggered(const Workspace& workspace) {
+  TRY(pools_.pool_of(workspace));
+  if (TRY(run_store_.get(workspace.key)).applied.configuration.empty()) return fail_never_applied();
+  TRY(run_files_.usable_inputs(workspace, Run()));
+  return {};
+}
+
+Result<> RunActions::trigger(const Workspace& workspace, const Run& source, const std::string& source_name) {
+  const std::string id = id_of_triggered_run(source, workspace.key);
+  const auto check_is_new = [&]() -> Result<> {
+    const Result<Run> earlier = run_store_.find(id);
+    if (failed_with(earlier, Code::kNotFound)) return {};
+    TRY(earlier);
+    return fail(Code::kConflict, "it has been triggered already");
+  };
+  const auto start = [&]() -> Result<> {
+    TRY(check_is_new());
+    TRY(check_can_be_triggered(workspace));
+    const Caller creator{.identity = {.name = "trigger:" + source_name}};
+    Run run = TRY(blank_run(workspace, creator));
+    const Applied applied = TRY(run_store_.get(workspace.key)).applied;
+    run.id = id;
+    run.triggered_by = source.id;
+    run.message = "Triggered by an apply in " + source_name;
+    std::tie(run.configuration, run.request) = std::tie(applied.configuration, applied.request);
+    if (workspace.is_on("auto-apply-run-trigger")) run.confirmer = run.creator;
+    TRY(artifacts_.add_folder(id));
+    // If another server adds it meanwhile, the queue changes, and so this is asked again.
+    TRY(run_store_.add(workspace, run, [&](Queue&, const Facts&) { return check_is_new(); }));
+    audit_.record(
+        creator,
+        {"run.create",
+         workspace.organization,
+         workspace.name,
+         {{"run", id}, {"kind", run.kind}, {"triggered-by", source.id}, {"auto-apply", !run.confirmer.empty()}}});
+    return {};
+  };
+  const Result<> started = start();
+  return failed_with(started, Code::kConflict) ? Result<>{} : started;
 }
 
 Result<Run> RunActions::check_for_drift_now(const WorkspaceAccess& access) {

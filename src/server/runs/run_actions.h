@@ -3,6 +3,7 @@
 #include <string>
 
 #include "server/agents/pools.h"
+#include "server/runs/run_files.h"
 #include "server/runs/run_store.h"
 #include "server/storage/artifacts.h"
 
@@ -14,6 +15,7 @@ struct Configuration {
 
   std::string id;
   bool is_speculative = false;
+  bool queues_run = false;  // Its upload starts one.
   bool is_uploaded = false;
 };
 
@@ -23,6 +25,7 @@ struct NewRun {
   bool is_plan_only = false;
   bool is_saved = false;
   bool auto_apply = false;
+  std::string message;
   RunStore::Edit check;  // May refuse it, in the light of the queue that it would join.
 };
 
@@ -32,10 +35,15 @@ Result<> check_may_stop(const WorkspaceAccess& access, const Run& run);
 // What people do with runs, and which role each thing takes. Safe to call from any thread.
 class RunActions {
  public:
-  RunActions(RunStore& run_store, Artifacts& artifacts, Pools& pools, Audit& audit, Clock& clock)
-      : run_store_(run_store), artifacts_(artifacts), pools_(pools), audit_(audit), clock_(clock) {}
+  RunActions(RunStore& run_store, RunFiles& run_files, Artifacts& artifacts, Pools& pools, Audit& audit, Clock& clock)
+      : run_store_(run_store),
+        run_files_(run_files),
+        artifacts_(artifacts),
+        pools_(pools),
+        audit_(audit),
+        clock_(clock) {}
 
-  Result<Configuration> add_configuration(const WorkspaceAccess& access, bool is_speculative);
+  Result<Configuration> add_configuration(const WorkspaceAccess& access, bool is_speculative, bool queues_run = false);
   Result<Configuration> find_configuration(const WorkspaceAccess& access, const std::string& id);
   // Only once: a run must not change under whoever reviews it.
   Result<> upload(const WorkspaceAccess& access, const std::string& id, std::string_view archive);
@@ -43,6 +51,11 @@ class RunActions {
   Result<Run> create(const WorkspaceAccess& access, NewRun wanted);
   // Plans all of the configuration that was last applied, with the variables that it was given then.
   Result<Run> plan_again(const WorkspaceAccess& access, bool is_plan_only);
+  // Starts the run that the apply `source`, of another workspace, triggers. Doing it again changes nothing. kInvalid
+  // as for the function below, or if the queue is full.
+  Result<> trigger(const Workspace& workspace, const Run& source, const std::string& source_name);
+  // kInvalid, with the reason, if a run that nobody uploads files for could not start.
+  Result<> check_can_be_triggered(const Workspace& workspace);
   Result<Run> check_for_drift_now(const WorkspaceAccess& access);
   // Starts a check if the workspace has applied something, and none has started within `interval`.
   Result<> check_for_drift(const Workspace& workspace, Duration interval);
@@ -60,6 +73,7 @@ class RunActions {
                const std::function<Result<>(Run&, const Facts&)>& edit);
 
   RunStore& run_store_;
+  RunFiles& run_files_;
   Artifacts& artifacts_;
   Pools& pools_;
   Audit& audit_;

@@ -15,7 +15,7 @@ Result<> DriftSchedule::start_checks() {
       const SteadyTime now = clock_.steady_now();
       if (!interval || now < ask_about_drift_at_[workspace.key]) continue;
       ask_about_drift_at_[workspace.key] = now + std::min<Duration>(*interval / 10, 5min);
-      log_.check("checking " + workspace.state_name() + " for drift", runs_.check_for_drift(workspace, *interval));
+      log_.check("checking " + workspace.full_name() + " for drift", runs_.check_for_drift(workspace, *interval));
     }
   }
   return {};

@@ -15,6 +15,8 @@ constexpr std::size_t kRememberedWrites = 16;
 
 std::string full(std::string_view key) { return std::format("{}{}", Documents::kPrefix, key); }
 
+std::string heading_of(int format) { return std::format("tfkeep-document-{} ", format); }
+
 // A move locks the root before it copies any document. So a write that passes this check afterwards will be copied.
 Result<> check_has_not_moved(const store::Store& store) {
   const std::optional<state::StoredHead> root = TRY(state::peek_head(store, Root::kName));
@@ -28,7 +30,8 @@ Result<> check_has_not_moved(const store::Store& store) {
 Result<Documents::Stored> Documents::decode(const store::Record& record) const {
   const std::size_t end = std::min(record.value.find('\n'), record.value.size());
   const std::string text = record.value.substr(end);
-  const std::string expected = "tfkeep-document-1 " + root_.mac("document", std::vector{record.key, text});
+  const int format = record.value.starts_with(heading_of(kSecondFormat)) ? kSecondFormat : 1;
+  const std::string expected = heading_of(format) + root_.mac("document", std::vector{record.key, text});
   if (!crypto::equal_in_constant_time(record.value.substr(0, end), expected)) {
     return fail(Code::kCorrupt, std::format("{} was not written by a server of this release with this key", record.key),
                 "Upgrade tfkeep, or restore the store from a backup.");
@@ -83,8 +86,8 @@ Result<Message> Documents::write(std::string_view key, Stored stored, const Edit
     const std::string text = '\n' + json::to_text({{"value", value}, {"writes", stored.writes}});
     if (text.size() > kMaxSize) return fail(Code::kInvalid, std::format("{} would be larger than 300 KiB", key));
     TRY(index_folder_of(name));
-    return store::Proposal{"tfkeep-document-1 " + root_.mac("document", std::vector{name, text}) + text,
-                           stored.revision};
+    const int format = value.is_object() && value.value("format", Message()) == kSecondFormat ? kSecondFormat : 1;
+    return store::Proposal{heading_of(format) + root_.mac("document", std::vector{name, text}) + text, stored.revision};
   };
   TRY(store::compare_and_set(*store_.records, name, propose, &clock_));
   if (!is_unchanged) TRY(check_has_not_moved(store_));

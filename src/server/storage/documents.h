@@ -23,6 +23,8 @@ class Documents {
   // Has a record named after each folder in use, because no store can list folders.
   static constexpr std::string_view kIndex = "server/folders/";
   static constexpr std::size_t kMaxSize = std::size_t{300} << 10;  // DynamoDB takes 400 kB.
+  // The first release refuses a value whose member `format` is this. It is for what that release would misread.
+  static constexpr int kSecondFormat = 2;
 
   // Gets the stored value, or null, and changes it. It is called again after a lost race, and never again once its
   // change is stored. Setting it to null deletes the value.

@@ -48,10 +48,12 @@ Result<std::vector<Exclusion>> TokenAccess::grant_for_token(Requester by, const 
   if (std::ranges::none_of(by.organization.grants, is_wanted)) {
     TRY(organizations_.grant(by.caller, by.organization.name, wanted));
   }
+  const Identity name{.name = wanted.subject, .kind = Member{{{by.organization.name, wanted.subject}}}};
   std::vector<Exclusion> others;
-  for (const Grant& one : by.organization.grants) {
-    if (is_same_subject(one.subject, wanted.subject) && one.workspaces != wanted.workspaces)
-      others.push_back({one.workspaces, one.id});
+  for (const Grant& one : grants_held_by(name, by.organization)) {
+    const bool is_same_place = wanted.is_for_project() ? to_lower(one.workspaces) == to_lower(wanted.workspaces)
+                                                       : one.workspaces == wanted.workspaces;
+    if (!is_same_subject(one.subject, wanted.subject) || !is_same_place) others.push_back(one.as_exclusion());
   }
   return others;
 }

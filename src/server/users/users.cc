@@ -59,8 +59,10 @@ bool Users::is_active_in(Requester by, const Token& token) {
 Result<> Users::add_secrets(Requester by, const Workspace& workspace, Role role, std::vector<ReadableSecret>& secrets) {
   const SharedMasker masker = TRY(variables_.masker(workspace));
   // Whoever may plan can run code that reads these.
-  for (const Variable& one : TRY(variables_.list(workspace))) {
-    if (one.sensitive && role >= Role::kPlan) secrets.push_back({workspace.name, "variable", one.key});
+  for (const auto& [one, set, is_overridden] : TRY(variables_.given_to(workspace))) {
+    if (!one.sensitive || role < Role::kPlan) continue;
+    secrets.push_back(
+        {workspace.name, "variable", set ? std::format("{}, of the set {}", one.key, set->name) : one.key});
   }
   for (const tfstate::SecretLocation& one : TRY(secrets_in_state(workspaces_, by.caller, workspace))) {
     const bool is_output = one.address.starts_with("output.");
@@ -105,13 +107,19 @@ Result<std::vector<UserSummary>> Users::list(Requester by) {
     summary.tokens += is_active_in(by, token) ? 1 : 0;
     summary.oidc = summary.oidc || token.organization.empty();
     for (const Grant& grant : organization.grants) {
-      if (grant.subject.starts_with("group:") && holds(token.identity, organization, grant))
-        summary.groups.insert(grant.subject);
+      const bool is_shared = grant.subject.starts_with("group:") || grant.subject.starts_with("team:");
+      if (is_shared && holds(token.identity, organization, grant)) summary.groups.insert(grant.subject);
     }
   }
   for (const Grant& grant : organization.grants) {
     if (grant.subject.starts_with("user:")) ++user(grant.subject).grants;
   }
+  for (const Team& team : organization.teams) {
+    for (const std::string& member : team.members) {
+      if (member.starts_with("user:")) user(member).groups.insert(team.subject());
+    }
+  }
+  for (const std::string& name : organization.invited) user(name);
   for (const std::string& name : organization.removed) user(name).removed = true;
   return users | std::views::values | std::ranges::to<std::vector>();
 }
@@ -123,8 +131,7 @@ Result<UserAccess> Users::access_of(Requester by, std::string_view name) {
   std::erase_if(tokens, [&](const Token& token) { return !counts_in(token, organization); });
 
   const Identity widest = widest_identity(access.name, tokens, organization);
-  std::ranges::copy_if(organization.grants, std::back_inserter(access.grants),
-                       [&](const Grant& grant) { return holds(widest, organization, grant); });
+  access.grants = grants_held_by(widest, organization);
   for (const Token& token : tokens) {
     if (!is_active_in(by, token)) continue;
     if (is_same_subject(token.identity.name, access.name)) {
@@ -138,7 +145,7 @@ Result<UserAccess> Users::access_of(Requester by, std::string_view name) {
 
   const Rights rights(widest, organization);
   for (const Catalog::Listing all = TRY(catalog_.list(organization.name)); const auto& workspace : *all) {
-    const Role role = rights.in(workspace->name);
+    const Role role = rights.in(workspace->place());
     // A workspace that cannot be examined must not keep anyone from being removed.
     if (role != Role::kNone && !add_secrets(by, *workspace, role, access.secrets)) {
       access.secrets.push_back({workspace->name, "state", "(all of it, which could not be examined)"});

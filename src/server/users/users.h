@@ -12,7 +12,7 @@ namespace tfkeep::server {
 
 struct UserSummary {
   std::string name;
-  std::set<std::string> groups;  // Those that have a grant here.
+  std::set<std::string> groups;  // Those that have a grant here, and their teams.
   std::size_t grants = 0;        // Their own.
   std::size_t tokens = 0;        // The active ones.
   bool oidc = false;

@@ -63,51 +63,68 @@ Result<> identify(const Route& route, Call& call) {
   return {};
 }
 
-// By `key`, or else by the names in the path.
-Result<> enter_workspace(std::optional<std::string_view> key, const AccessRule& rule, Call& call) {
-  Catalog& catalog = call.services.catalog;
-  WorkspaceAccess& access = call.access;
-  if (key) {
-    std::optional<Workspace> found = TRY(catalog.find_by_key(*key));
-    if (!found)
-      return fail(Code::kConflict, "there is no workspace with that id, or no longer",
-                  "See: tfkeep admin workspace list");
-    access.workspace = *std::move(found);
-  } else {
-    access.workspace = {.organization = call.part("org"), .name = call.part("name")};
-    TRY(check_name("a workspace", access.workspace.name, kLongestWorkspaceName));
-  }
-  TRY(enter_organization(access.workspace.organization, call));
-  access.caller = call.caller;
-  access.role = call.rights.in(access.workspace.name);
-  access.administers_organization = call.rights.everywhere() == Role::kAdmin;
-  TRY(access.require(rule.role, "this"));
-  if (!access.workspace.key.empty()) return {};
-
-  std::optional<Workspace> found = TRY(catalog.find(access.workspace.organization, access.workspace.name));
-  if (!found && !rule.may_be_absent) {
-    return fail(Code::kNotFound, std::format("there is no workspace {}", access.workspace.state_name()),
-                "See: tfkeep admin workspace list");
-  }
-  if (found) access.workspace = *std::move(found);
-  return {};
+// Never kNotFound, for which an engine would make an empty workspace in its place.
+std::unexpected<Error> fail_renamed(const Workspace& workspace, const Call& call) {
+  const bool may_know = call.rights.in(workspace.place()) != Role::kNone;
+  return fail(
+      Code::kInvalid,
+      std::format("the workspace {} has been renamed{}", call.part("name"), may_know ? " to " + workspace.name : ""),
+      "Use the new name. In a stack, change it in the `cloud` or `backend` block, and run `init` again.");
 }
 
-Result<> unless(bool is_allowed, std::string_view who, const Call& call) {
-  if (is_allowed) return {};
-  return fail(
-      Code::kDenied,
-      std::format("this is for {}, which {} is not", who, call.caller.identity.called_in(call.organization.name)),
-      "Use the token of someone who is.");
+Result<> check_role(const AccessRule& rule, Call& call) {
+  WorkspaceAccess& access = call.access;
+  access.caller = call.caller;
+  access.role = call.rights.in(access.workspace.place());
+  access.administers_organization = call.rights.everywhere() == Role::kAdmin;
+  return access.require(rule.role, "this");
+}
+
+Result<> enter_by_key(std::string_view key, const AccessRule& rule, Call& call) {
+  std::optional<Workspace> found = TRY(call.services.catalog.find_by_key(key));
+  if (!found)
+    return fail(Code::kConflict, "there is no workspace with that id, or no longer",
+                "See: tfkeep admin workspace list");
+  call.access.workspace = *std::move(found);
+  TRY(enter_organization(call.access.workspace.organization, call, /*admits_runs=*/true));
+  return check_role(rule, call);
+}
+
+Result<> enter_by_name(const AccessRule& rule, Call& call) {
+  Workspace& workspace = call.access.workspace = {.organization = call.part("org"), .name = call.part("name")};
+  TRY(check_name("a workspace", workspace.name, kLongestWorkspaceName));
+  TRY(enter_organization(workspace.organization, call, /*admits_runs=*/true));
+  std::optional<Workspace> found = TRY(call.services.catalog.follow(workspace.organization, workspace.name));
+  if (found && found->name != workspace.name) {
+    const bool is_old_link = rule.is_by_session && call.request.method == "GET";
+    if (call.rights.in(found->place()) == Role::kNone) {
+      TRY(check_role(rule, call));
+    } else if (is_old_link) {
+      workspace = *std::move(found);
+      return check_role(rule, call);
+    }
+    return fail_renamed(*found, call);
+  }
+  if (found) workspace = *std::move(found);
+  Result<> allowed = check_role(rule, call);
+  // An engine creates a workspace only after a 404, and has not yet said in which project.
+  if (!workspace.key.empty() || rule.may_be_absent || (!allowed && !call.rights.maintains_any())) return allowed;
+  return fail(Code::kNotFound, std::format("there is no workspace {}", workspace.full_name()),
+              "See: tfkeep admin workspace list");
+}
+
+Result<std::string> organization_in_path(const Call& call) {
+  if (call.parts.contains("org")) return call.part("org");
+  return call.services.organizations.owner_of(call.part(call.parts.contains("item") ? "item" : "id"));
 }
 
 Result<> enter_as_admin(const std::string& organization, Call& call) {
   TRY(enter_organization(organization, call));
-  return unless(call.rights.everywhere() == Role::kAdmin, "an admin of all the organization's workspaces", call);
+  return only_for("an admin of all the organization's workspaces", call.rights.everywhere() == Role::kAdmin, call);
 }
 
 Result<> enter_as_agent(Call& call) {
-  TRY(unless(!call.caller.identity.pool().empty(), "an agent", call));
+  TRY(only_for("an agent", !call.caller.identity.pool().empty(), call));
   std::optional<Pool> pool = TRY(call.services.pools.find(call.caller.identity.pool()));
   if (!pool)
     return fail(Code::kUnidentified, "the token's pool has been deleted",
@@ -117,7 +134,7 @@ Result<> enter_as_agent(Call& call) {
 }
 
 Result<> enter_as_collector(Call& call) {
-  TRY(unless(!call.caller.identity.cluster().empty(), "a collector", call));
+  TRY(only_for("a collector", !call.caller.identity.cluster().empty(), call));
   const Token token = TRY(call.services.tokens.check_id(call.caller.token_id));
   std::optional<Organization> organization = TRY(call.services.organizations.find(token.organization));
   if (!organization)
@@ -129,13 +146,21 @@ Result<> enter_as_collector(Call& call) {
 
 }  // namespace
 
+Result<> only_for(std::string_view who, bool is_allowed, const Call& call) {
+  if (is_allowed) return {};
+  return fail(
+      Code::kDenied,
+      std::format("this is for {}, which {} is not", who, call.caller.identity.called_in(call.organization.name)),
+      "Use the token of someone who is.");
+}
+
 // One that does not exist is refused like one that is not the caller's. A 404 could pass for an empty state.
-Result<> enter_organization(const std::string& name, Call& call) {
+Result<> enter_organization(const std::string& name, Call& call, bool admits_runs) {
   if (std::optional<Organization> organization = TRY(call.services.organizations.find(name))) {
     call.organization = *std::move(organization);
     call.rights = Rights(call.caller.identity, call.organization);
   }
-  if (call.rights.has_any()) return {};
+  if (call.rights.has_any() || (admits_runs && call.rights.is_run())) return {};
   if (call.caller.identity.barred.contains(name)) {
     return fail(Code::kUnidentified, std::format("token {} is revoked or expired in {}", call.caller.token_id, name),
                 "Sign in again, or ask an admin for a new one.");
@@ -145,8 +170,12 @@ Result<> enter_organization(const std::string& name, Call& call) {
               "Check the name, or ask an admin for a grant.");
 }
 
+Result<> enter_organization_of(std::string_view id, Call& call) {
+  return enter_organization(TRY(call.services.organizations.owner_of(id.substr(id.find('-') + 1))), call);
+}
+
 Result<> enter_workspace_of(std::string_view id, Role role, Call& call) {
-  return enter_workspace(id.contains('-') ? split(id, '-')[1] : id, with_role(role), call);
+  return enter_by_key(id.contains('-') ? split(id, '-')[1] : id, with_role(role), call);
 }
 
 Result<> enter_pool(std::string_view id, Call& call) {
@@ -162,11 +191,12 @@ Result<> authorize(const Route& route, Call& call) {
   switch (route.rule.scope) {
     case Scope::kAnyone:
     case Scope::kSignedIn:
-      return unless(call.caller.identity.is_person_or_ci() && !std::holds_alternative<JobToken>(call.principal),
-                    "a person or a CI job", call);
-    case Scope::kMember: return enter_organization(call.part("org"), call);
-    case Scope::kOrganizationAdmin: return enter_as_admin(call.part("org"), call);
-    case Scope::kOperator: return unless(call.caller.identity.is_operator(), "an operator of the server", call);
+      return only_for("a person or a CI job",
+                      call.caller.identity.is_person_or_ci() && !std::holds_alternative<JobToken>(call.principal),
+                      call);
+    case Scope::kMember: return enter_organization(TRY(organization_in_path(call)), call, route.rule.admits_runs);
+    case Scope::kOrganizationAdmin: return enter_as_admin(TRY(organization_in_path(call)), call);
+    case Scope::kOperator: return only_for("an operator of the server", call.caller.identity.is_operator(), call);
     case Scope::kPoolAdmin: return enter_pool("apool-" + call.part("pool"), call);
     case Scope::kAgent: return enter_as_agent(call);
     case Scope::kJob: return call.access.require(route.rule.role, "this");
@@ -178,8 +208,8 @@ Result<> authorize(const Route& route, Call& call) {
     call.parts["org"] = call.request.query("filter[organization][name]").value_or("");
     call.parts["name"] = call.request.query("filter[workspace][name]").value_or("");
   }
-  const auto key = call.parts.contains("id") ? std::optional(split(call.part("id"), '-').front()) : std::nullopt;
-  Result<> entered = enter_workspace(key, route.rule, call);
+  Result<> entered = call.parts.contains("id") ? enter_by_key(split(call.part("id"), '-').front(), route.rule, call)
+                                               : enter_by_name(route.rule, call);
   // The tfe provider needs a 404 to forget a workspace. On the way to a state, that would mean an empty one.
   if (failed_with(entered, Code::kConflict) && !route.options.leads_to_state) entered.error().code = Code::kNotFound;
   return entered;

@@ -20,8 +20,8 @@ struct AccessRule {
   enum class Scope : std::uint8_t {
     kAnyone,
     kSignedIn,
-    kMember,             // Any grant in {org}.
-    kOrganizationAdmin,  // Admin of every workspace in {org}.
+    kMember,             // Any grant in {org}, or in the organization that {item} belongs to.
+    kOrganizationAdmin,  // Admin of every workspace there.
     kOperator,
     kWorkspace,  // `role` in {org}/{name}, or in the workspace that {id} belongs to.
     kPoolAdmin,  // Admin of the organization of {pool}.
@@ -39,11 +39,14 @@ struct AccessRule {
   bool is_by_session = false;
   // The workspace is named by the TFE API's filters in the query, and not by the path.
   bool is_by_filter = false;
+  // A run of the organization counts as a member, though it has no grant.
+  bool admits_runs = false;
 };
 
 inline constexpr AccessRule kAnyone{AccessRule::Scope::kAnyone};
 inline constexpr AccessRule kSignedIn{AccessRule::Scope::kSignedIn};
 inline constexpr AccessRule kMember{AccessRule::Scope::kMember};
+inline constexpr AccessRule kMemberOrRun{.scope = AccessRule::Scope::kMember, .admits_runs = true};
 inline constexpr AccessRule kOrganizationAdmin{AccessRule::Scope::kOrganizationAdmin};
 inline constexpr AccessRule kOperator{AccessRule::Scope::kOperator};
 constexpr AccessRule with_role(Role role) { return {AccessRule::Scope::kWorkspace, role}; }
@@ -92,6 +95,9 @@ struct RouteOptions {
   bool is_routine = false;      // A success is logged only for debugging.
   bool is_poll = false;         // An agent's permission may be remembered for a moment.
   bool leads_to_state = false;  // A missing workspace is not a 404, which would pass for an empty state.
+  // For the TFE API, with commas between: the names that the query may have, and the values that `include` may.
+  std::string_view filters;
+  std::string_view includes;
 };
 
 struct Route {

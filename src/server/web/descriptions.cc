@@ -36,7 +36,9 @@ Result<Message> describe_versions(Services& services, GuardedState& state, std::
 }
 
 Message describe(const Grant& grant) {
-  return {{"subject", grant.subject}, {"role", grant.role}, {"workspaces", grant.workspaces}};
+  Message described = {{"subject", grant.subject}, {"role", grant.role}, {"workspaces", grant.workspaces}};
+  if (grant.is_maintainer) described["role"] = "maintain";
+  return described;
 }
 
 Message describe(const UserAccess& access, Time now) {

@@ -20,13 +20,19 @@ Response json_response(const Message& body, int status = 200);
 Response text_response(int status, std::string_view text);
 inline Response done() { return {.status = 204}; }
 
-Result<Message> describe_workspace(const Call& call, const Workspace& workspace);
 // The engine that sent a request, if one did.
 std::optional<std::string> engine_of(const net::Request& request);
 
 // One function for each file of routes.
 std::vector<Route> http_backend_routes();
+std::vector<Route> organization_routes();
+std::vector<Route> project_routes();
+std::vector<Route> team_routes();
+std::vector<Route> team_access_routes();
 std::vector<Route> workspace_routes();
+std::vector<Route> workspace_list_routes();
+std::vector<Route> tag_routes();
+std::vector<Route> variable_set_routes();
 std::vector<Route> state_version_routes();
 std::vector<Route> variable_routes();
 std::vector<Route> run_routes();

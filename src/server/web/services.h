@@ -14,7 +14,16 @@
 
 namespace tfkeep::server {
 
+// For workload identity.
+struct IdentityOptions {
+  std::string issuer;         // If empty, no tokens are given out.
+  bool is_elsewhere = false;  // The issuer's URL is not this server's, so its documents are exported.
+  Duration lifetime = std::chrono::hours(1);
+};
+
 struct ServiceOptions {
+  std::string url;  // How clients reach the server, if the operator has said.
+  IdentityOptions identity;
   tfstate::ViewMode view = tfstate::ViewMode::kOutline;
   std::size_t bytes_in_flight = std::size_t{128} << 20;
   std::optional<Provider> provider;
@@ -53,7 +62,12 @@ struct Services {
   Catalog catalog{storage_.documents, clock};
   SetAsideStates set_aside{storage_.documents, storage_.artifacts};
   FormerSecrets former_secrets{storage_.root, storage_.artifacts, catalog, set_aside, log};
-  Variables variables{storage_.documents, storage_.encrypted_lists, former_secrets, audit,
+  Variables variables{storage_.documents,
+                      storage_.encrypted_lists,
+                      organizations,
+                      catalog,
+                      former_secrets,
+                      audit,
                       [this](const Workspace& one) { workspaces.note_written(one); }};
   Workspaces workspaces{storage_.root, catalog, organizations, variables, set_aside, audit, reading, options.view};
 
@@ -61,8 +75,8 @@ struct Services {
   IdleAgents idle_agents;
   QueueSignals signals{storage_.documents};
   RunStore run_store{storage_.documents, workspaces, signals, clock, clock_watch, options.agent_timeout};
-  RunFiles run_files{storage_.artifacts, variables};
-  RunActions runs{run_store, storage_.artifacts, pools, audit, clock};
+  RunFiles run_files{storage_.artifacts, variables, organizations, !options.identity.issuer.empty()};
+  RunActions runs{run_store, run_files, storage_.artifacts, pools, audit, clock};
   Jobs jobs{storage_,  signed_tokens, audit,     catalog,   workspaces, variables,
             set_aside, pools,         run_store, run_files, signals};
   Indexes indexes{storage_.root, catalog, workspaces, variables, run_store, audit, indexing, clock};

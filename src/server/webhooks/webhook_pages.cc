@@ -13,10 +13,18 @@ std::string webhooks_path(const Call& call) { return std::format("/admin/{}/webh
 
 Result<Response> webhooks_page(Webhooks& webhooks, Call& call) {
   const Message all = TRY(describe_webhooks(webhooks, call.organization.name));
-  const Message fields = console::describe_fields(
-      call, {{.name = "name", .label = "Name", .is_required = true},
-             {.name = "url", .label = "URL", .example = "https://", .is_required = true},
-             {.name = "workspaces", .label = "Workspaces", .value = "*", .is_required = true}});
+  const Message fields =
+      console::describe_fields(call, {{.name = "name", .label = "Name", .is_required = true},
+                                      {.name = "url", .label = "URL", .example = "https://", .is_required = true},
+                                      {.name = "workspaces", .label = "Workspaces", .value = "*", .is_required = true},
+                                      {"format",
+                                       "Format",
+                                       "tfkeep",
+                                       "choice",
+                                       {{"tfkeep", "tfkeep's own"},
+                                        {"slack", "Slack"},
+                                        {"microsoft-teams", "Microsoft Teams"},
+                                        {"generic", "HCP Terraform's generic"}}}});
   return console::show(call, "webhooks", {{"list", console::paged(call, all)}, {"fields", fields}});
 }
 
@@ -25,8 +33,15 @@ Result<Response> save_webhook(Webhooks& webhooks, Call& call) {
   // Adding it again would replace its secret, as a reload must not.
   if (std::ranges::contains(TRY(webhooks.list(call.organization.name)), form["name"], &Webhook::name))
     return fail_input("name", "there is a webhook of that name already", "Remove it first, or choose another name.");
+  form.try_emplace("format", Webhook::kOwnFormat);
   const Webhook added = TRY(webhooks.add(call.caller, call.organization.name,
-                                         {.name = form["name"], .url = form["url"], .workspaces = form["workspaces"]}));
+                                         {.name = form["name"],
+                                          .url = form["url"],
+                                          .workspaces = form["workspaces"],
+                                          .format = form["format"],
+                                          .origin = call.origin}));
+  if (added.format == "slack" || added.format == "microsoft-teams")
+    return console::report(call, "saved", webhooks_path(call));
   return console::show_secret(call, "The secret that signs the messages of " + added.name, added.secret, "",
                               webhooks_path(call));
 }

@@ -11,5 +11,7 @@ void mount_webhooks(Mount& mount);
 // Without their secrets, and with only the hosts of their URLs.
 Result<Message> describe_webhooks(Webhooks& webhooks, const std::string& organization);
 std::vector<Route> webhook_pages(Webhooks& webhooks);
+std::vector<Route> notification_pages(Webhooks& webhooks);
+std::vector<Route> notification_routes(Webhooks& webhooks);
 
 }  // namespace tfkeep::server

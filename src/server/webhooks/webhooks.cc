@@ -1,3 +1,5 @@
+// Webhooks: adding and removing them. Their deliveries are in deliveries.cc.
+
 #include "server/webhooks/webhooks.h"
 
 #include <algorithm>
@@ -6,32 +8,40 @@
 #include "base/input.h"
 #include "base/text.h"
 #include "crypto/digest.h"
-#include "crypto/encoding.h"
+#include "server/webhooks/messages.h"
 
 namespace tfkeep::server {
 
-struct Webhooks::Delivery {
-  std::string id;
-  std::string organization;
-  std::string webhook;
-  std::string body;
-  int attempts = 0;
-  Time due;
-
-  NLOHMANN_DEFINE_TYPE_INTRUSIVE_WITH_DEFAULT(Delivery, id, organization, webhook, body, attempts, due)
-};
-
 namespace {
 
-constexpr std::string_view kDeliveries = "deliveries/";
 constexpr std::size_t kMaxWebhooks = 20;
-constexpr int kMaxAttempts = 12;  // Over about an hour.
-
 // Those of the first release lack it, and go on reaching any address. That release keeps no member that it does not
 // know when it edits the list, so the mark is in the secret.
 constexpr std::string_view kSecretPrefix = "tfw_";
 
-std::string key_of(const std::string& organization) { return "webhooks/" + organization; }
+std::string new_secret() { return std::string(kSecretPrefix) + crypto::random_hex(32); }
+
+std::unexpected<Error> fail_no_notification(const Workspace& workspace) {
+  return fail(Code::kNotFound, "there is no such notification",
+              "See: tfkeep admin notification list " + workspace.name);
+}
+
+// For any format but our own.
+Result<> check_format(const Webhook& webhook) {
+  if (webhook.format != "generic" && webhook.format != "slack" && webhook.format != "microsoft-teams") {
+    return fail_input("format", std::format("the destination type \"{:.40}\" is not supported", webhook.format),
+                      "Use slack, microsoft-teams or generic.");
+  }
+  if (!webhook.token.empty() && webhook.format != "generic")
+    return fail_input("token", "only a generic message is signed with a token");
+  for (const std::string& occasion : webhook.occasions) {
+    if (std::ranges::contains(kOccasions, occasion)) continue;
+    return fail_input(
+        "on", std::format("the trigger {:.60} is not supported", occasion),
+        std::format("Use {}.", join(std::vector<std::string>(kOccasions.begin(), kOccasions.end()), ", ")));
+  }
+  return {};
+}
 
 // The server's own network is not for an organization to probe.
 Result<> check_url(const std::string& url, const Identity& author) {
@@ -48,34 +58,47 @@ Result<> check_url(const std::string& url, const Identity& author) {
 }  // namespace
 
 Result<std::vector<Webhook>> Webhooks::list(const std::string& organization) {
-  return lists_.get_as<Webhook>(key_of(organization));
+  return lists_.get_as<Webhook>(list_of(organization));
 }
 
 // A name can be pointed elsewhere at any time, so each delivery asks again, and connects to what it was told.
 Result<std::vector<std::string>> Webhooks::addresses_of(const Webhook& webhook) const {
   const std::string host = net::host_and_port(webhook.url).host;
-  const bool allows_all = std::ranges::contains(allowed_, 0U, &net::IpRange::bits);
+  const bool allows_all = std::ranges::contains(options_.allowed, 0U, &net::IpRange::bits);
   const bool is_operators = net::is_loopback(host);
   if (allows_all || is_operators || !webhook.secret.starts_with(kSecretPrefix)) return std::vector<std::string>(1);
   std::vector<std::string> addresses;
   for (const net::IpAddress& address : TRY(net::resolve_host(host))) {
     const auto has_it = [&](const net::IpRange& range) { return range.contains(address); };
-    if (address.is_public() || std::ranges::any_of(allowed_, has_it)) addresses.push_back(address.to_string());
+    if (address.is_public() || std::ranges::any_of(options_.allowed, has_it)) addresses.push_back(address.to_string());
   }
   if (!addresses.empty()) return addresses;
   return fail(Code::kDenied, std::format("{} has a private or link-local address, which a webhook may not reach", host),
               "The server's operator can allow its range: tfkeep server --webhook-allow CIDR");
 }
 
-Result<Webhook> Webhooks::add(const Caller& caller, const std::string& organization, Webhook webhook) {
-  TRY(of_input("name", check_name("a webhook", webhook.name, 40)));
-  TRY(of_input("url", check_url(webhook.url, caller.identity)));
-  TRY(of_input("workspaces", check_workspace_pattern(webhook.workspaces)));
-  webhook.secret = std::string(kSecretPrefix) + crypto::random_hex(32);
+Result<> Webhooks::check_destination(const Webhook& webhook, const Identity& author) const {
+  TRY(of_input("url", check_url(webhook.url, author)));
   const Result<std::vector<std::string>> addresses = addresses_of(webhook);
   if (failed_with(addresses, Code::kUnavailable)) return fail_input("url", addresses.error().message, "Check the URL.");
   TRY(of_input("url", addresses));
-  TRY(lists_.update_as<Webhook>(key_of(organization), [&](std::vector<Webhook>& all) -> Result<> {
+  return {};
+}
+
+Result<Webhook> Webhooks::add(const Caller& caller, const std::string& organization, Webhook webhook) {
+  TRY(of_input("name", check_name("a webhook", webhook.name, 40)));
+  TRY(of_input("workspaces", check_workspace_pattern(webhook.workspaces)));
+  webhook.secret = new_secret();
+  TRY(check_destination(webhook, caller.identity));
+  if (webhook.format != Webhook::kOwnFormat) {
+    webhook.id = webhook.name;
+    webhook.occasions = {"run:needs_attention", "run:completed", "run:errored", "assessment:drifted",
+                         "assessment:failed"};
+    if (webhook.format == "generic") webhook.token = webhook.secret;
+    TRY(check_format(webhook));
+    TRY(organizations_.leave_first_format(organization));
+  }
+  TRY(lists_.update_as<Webhook>(list_of(organization), [&](std::vector<Webhook>& all) -> Result<> {
     std::erase_if(all, [&](const Webhook& other) { return other.name == webhook.name; });
     all.push_back(webhook);
     return all.size() <= kMaxWebhooks
@@ -89,7 +112,7 @@ Result<Webhook> Webhooks::add(const Caller& caller, const std::string& organizat
 }
 
 Result<> Webhooks::remove(const Caller& caller, const std::string& organization, const std::string& name) {
-  TRY(lists_.update_as<Webhook>(key_of(organization), [&](std::vector<Webhook>& all) -> Result<> {
+  TRY(lists_.update_as<Webhook>(list_of(organization), [&](std::vector<Webhook>& all) -> Result<> {
     if (std::erase_if(all, [&](const Webhook& one) { return one.name == name; }) > 0) return {};
     return fail(Code::kNotFound, "there is no such webhook", "See: tfkeep admin webhook list");
   }));
@@ -97,82 +120,64 @@ Result<> Webhooks::remove(const Caller& caller, const std::string& organization,
   return {};
 }
 
-std::string_view Webhooks::event_of(const Run& run) {
-  if (run.awaits_confirmation() || run.awaits_approval()) return "run.waiting";
-  if (!run.is_over()) return "";
-  if (run.status == Status::kErrored) return "run.failed";
-  if (run.kind != Run::Kind::kDriftCheck) return "run.finished";
-  return run.planned.has_changes ? "drift.found" : "";
+Result<std::vector<Webhook>> Webhooks::list(const Workspace& workspace) {
+  return lists_.get_as<Webhook>(list_of_workspace(workspace.key));
 }
 
-Result<> Webhooks::report(const Workspace& workspace, const Run& run) {
-  for (const Webhook& webhook : TRY(list(workspace.organization))) {
-    if (!matches(webhook.workspaces, workspace.name)) continue;
-    const std::string id = std::format("{}-{}-{}", run.id, Message(run.status).get<std::string>(), webhook.name);
-    const Message body = {
-        {"format_version", 1},
-        {"delivery", id},
-        {"event", event_of(run)},
-        {"time", run.changed},
-        {"organization", workspace.organization},
-        {"workspace", workspace.name},
-        {"run", run.id},
-        {"kind", run.kind},
-        {"status", run.status},
-        {"creator", run.creator},
-        {"verdict", run.planned.verdict},
-        {"needs_approval", run.awaits_approval()},
-        {"summary", {{"add", run.planned.add}, {"change", run.planned.change}, {"destroy", run.planned.destroy}}}};
-    TRY(documents_.set(std::string(kDeliveries) + id,
-                       Delivery{id, workspace.organization, webhook.name, json::to_text(body)}));
+Result<Webhook> Webhooks::get(const Workspace& workspace, const std::string& id) {
+  for (Webhook& one : TRY(list(workspace))) {
+    if (one.id == id) return std::move(one);
   }
+  return fail_no_notification(workspace);
+}
+
+Result<Webhook> Webhooks::save(const WorkspaceAccess& access, const std::string& id,
+                               const std::function<void(Webhook&)>& edit) {
+  const Workspace& workspace = access.workspace;
+  Webhook saved;
+  TRY(lists_.update_as<Webhook>(list_of_workspace(workspace.key), [&](std::vector<Webhook>& all) -> Result<> {
+    if (id.empty()) {
+      all.push_back({.secret = new_secret(),
+                     .format = "",
+                     .id = std::format("nc-{}-{}", workspace.key, crypto::random_hex(6)),
+                     .created = transport_.clock->now()});
+    }
+    const auto place = id.empty() ? all.end() - 1 : std::ranges::find(all, id, &Webhook::id);
+    if (place == all.end()) return fail_no_notification(workspace);
+    if (all.size() > kMaxWebhooks)
+      return fail(Code::kInvalid, "a workspace has at most 20 notifications", "Remove one first.");
+    saved = *place;
+    edit(saved);
+    if (saved.name.empty() || saved.name.size() > 128 || printable(saved.name) != saved.name ||
+        saved.token.size() > 1024)
+      return fail_input("name", "a notification's name is one line of at most 128 bytes, and its token at most 1,024");
+    TRY(check_format(saved));
+    if (saved.url != place->url || id.empty()) TRY(check_destination(saved, access.caller.identity));
+    *place = saved;
+    return organizations_.leave_first_format(workspace.organization);
+  }));
+  audit_.record(access.caller, access.event(id.empty() ? "notification.add" : "notification.change",
+                                            {{"name", saved.name},
+                                             {"format", saved.format},
+                                             {"host", net::host_and_port(saved.url).host},
+                                             {"enabled", saved.is_enabled},
+                                             {"on", saved.occasions}}));
+  return saved;
+}
+
+Result<> Webhooks::remove(const WorkspaceAccess& access, const std::string& id) {
+  const std::string name = TRY(get(access.workspace, id)).name;
+  TRY(lists_.update_as<Webhook>(list_of_workspace(access.workspace.key), [&](std::vector<Webhook>& all) -> Result<> {
+    std::erase_if(all, [&](const Webhook& one) { return one.id == id; });
+    return {};
+  }));
+  audit_.record(access.caller, access.event("notification.remove", {{"name", name}}));
   return {};
 }
 
-Result<> Webhooks::send(const Delivery& delivery) {
-  const std::vector<Webhook> all = TRY(list(delivery.organization));
-  const auto webhook = std::ranges::find(all, delivery.webhook, &Webhook::name);
-  if (webhook == all.end()) return {};
-  const auto seconds = transport_.clock->now().time_since_epoch() / 1s;
-  const std::string signature =
-      crypto::hmac_sha256(Secret::copy_of(webhook->secret), std::format("{}.{}", seconds, delivery.body));
-  const SteadyTime deadline = transport_.clock->steady_now() + 10s;
-  net::Call call{.method = "POST",
-                 .url = webhook->url,
-                 .headers = {{"content-type", "application/json"},
-                             {"tfkeep-signature", std::format("t={},v1={}", seconds, crypto::to_hex(signature))}},
-                 .body = delivery.body,
-                 .max_response_size = 1 << 20,
-                 .gives_up = [&] { return transport_.clock->steady_now() > deadline; }};
-  Result<net::Response> answer;
-  for (std::string& address : TRY(addresses_of(*webhook))) {
-    call.connect_to = std::move(address);
-    answer = transport_.client->send(call);
-    if (!failed_with(answer, Code::kUnavailable) || call.gives_up()) break;
-  }
-  const net::Response response = TRY(answer);
-  if (response.status / 100 == 2) return {};
-  return fail(Code::kUnavailable, std::format("it answers with status {}", response.status));
-}
-
-Result<> Webhooks::deliver(const std::function<bool()>& should_stop) {
-  for (const Delivery& listed : TRY(documents_.list_as<Delivery>(kDeliveries))) {
-    const Time now = transport_.clock->now();
-    // A time that is further off than the pause was set by a clock that has since been put back.
-    const bool is_early = listed.due > now && listed.due - now <= (2s * (1 << listed.attempts)) + 1min;
-    if (is_early || should_stop()) continue;
-    const std::string key = std::string(kDeliveries) + listed.id;
-    // Setting the time of the next attempt keeps other servers off this one.
-    const auto taken = documents_.update_as<Delivery>(key, [&](std::optional<Delivery>& delivery) -> Result<> {
-      if (!delivery || delivery->attempts != listed.attempts) return fail(Code::kConflict, "another server has it");
-      delivery->due = now + (2s * (1 << delivery->attempts++));
-      return {};
-    });
-    if (failed_with(taken, Code::kConflict)) continue;
-    const Delivery delivery = TRY(taken).value();
-    const bool is_sent =
-        log_.check(std::format("delivering {}, attempt {}", delivery.id, delivery.attempts), send(delivery));
-    if (is_sent || delivery.attempts >= kMaxAttempts) TRY(documents_.remove(key));
+Result<> Webhooks::sweep(Catalog& catalog) {
+  for (const std::string& key : TRY(documents_.names(list_of_workspace("")))) {
+    if (!TRY(catalog.find_by_key(key))) TRY(documents_.remove(list_of_workspace(key)));
   }
   return {};
 }

@@ -118,7 +118,7 @@ Result<> FormerSecrets::sweep_folder(const Artifacts::Folder& folder, const std:
   const std::size_t slash = state_name.find('/');
   const Workspace named{.organization = state_name.substr(0, slash), .name = state_name.substr(slash + 1)};
   for (const SetAsideState& one : TRY(set_aside_.list(named))) TRY(search.look_in(TRY(set_aside_.read(one.id))));
-  if (const std::optional<Workspace> workspace = TRY(catalog_.find(named.organization, named.name)))
+  if (const std::optional<Workspace> workspace = TRY(catalog_.find_by_stored_name(named.organization, named.name)))
     TRY(search_runs(*workspace, search));
   // An apply may have written one of them meanwhile, and then dropped the inputs that had it.
   if (const std::optional<state::Snapshot> current = TRY(state.read_current()))

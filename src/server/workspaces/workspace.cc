@@ -12,7 +12,6 @@ namespace {
 constexpr std::size_t kMaxSetting = 4096;
 constexpr std::size_t kMaxTags = 100;
 
-// Those from `auto-apply-run-trigger` on concern triggers, which there are none of. The tfe provider needs them echoed.
 const Message& defaults() {
   static const Message kDefaults = {{"description", ""},
                                     {"execution-mode", "local"},
@@ -34,7 +33,11 @@ const Message& defaults() {
                                     {"trigger-prefixes", Message::array()},
                                     {"trigger-patterns", Message::array()},
                                     {"source-name", ""},
-                                    {"source-url", ""}};
+                                    {"source-url", ""},
+                                    {"global-remote-state", false},
+                                    {"project-remote-state", false},
+                                    {"follows-default-pool", false},
+                                    {"imported-from", ""}};
   return kDefaults;
 }
 
@@ -71,10 +74,7 @@ std::optional<Duration> Workspace::drift_interval() const {
 }
 
 Result<> Workspace::configure(const Message& attributes) {
-  if (attributes.value("name", name) != name) {
-    return fail(Code::kInvalid, "a workspace cannot be renamed, because roles are granted by name",
-                "Create another, and push the state to it.");
-  }
+  const std::string version_before = setting("terraform-version");
   for (const auto& [setting, fallback] : defaults().items()) {
     const Message value = attributes.value(setting, Message());
     if (value.is_null()) continue;
@@ -91,15 +91,59 @@ Result<> Workspace::configure(const Message& attributes) {
     return fail_input("job-timeout", "job-timeout is at least a second",
                       "For no limit, write off; in the API, leave it empty.");
   }
+  if (setting("terraform-version") != version_before && !is_engine_version(setting("terraform-version"))) {
+    return fail_input("terraform-version", "terraform-version is one exact version, such as 1.9.8, or latest",
+                      "A constraint belongs in the configuration's `required_version`.");
+  }
   TRY(check_choice(*this, "execution-mode", {"local", "agent", "remote"}));
   TRY(check_choice(*this, "engine", {"terraform", "tofu", ""}));
   return check_choice(*this, "approval-above", {"none", "patch", "minor", ""});
 }
 
-Result<> Workspace::add_tag(const std::string& tag, const std::string& value) {
-  if (!value.empty() || !tags.contains(tag)) tags[tag] = value;
-  if (std::max(tag.size(), value.size()) <= 255 && net::is_made_of(tag, "-_:.") && tags.size() <= kMaxTags) return {};
-  return fail_input("tags", "a workspace has at most 100 tags, each of letters, digits and -_:. and 255 at most");
+Place Workspace::place() const {
+  return {.name = name,
+          .id = key.empty() ? "" : id(),
+          .project = project_id(),
+          .shares_with_organization = settings.value("global-remote-state", false),
+          .shares_with_project = settings.value("project-remote-state", false)};
+}
+
+bool Workspace::has_tag(const std::string& tag, TagKind kind) const {
+  if (!tags.contains(tag)) return false;
+  if (tag_kinds.contains(tag)) return kind == TagKind::kBinding || tag_kinds.at(tag) == "both";
+  return tags.at(tag).empty() == (kind == TagKind::kPlain);
+}
+
+Result<> Workspace::add_tag(const std::string& tag, const std::string& value, TagKind kind) {
+  const bool is_both = has_tag(tag, kind == TagKind::kPlain ? TagKind::kBinding : TagKind::kPlain);
+  if (kind == TagKind::kBinding || !tags.contains(tag)) tags[tag] = value;
+  tag_kinds.erase(tag);
+  if (is_both || !has_tag(tag, kind)) tag_kinds[tag] = is_both ? "both" : "binding";
+  return check_tag(tag, value, tags.size());
+}
+
+void Workspace::remove_tag(const std::string& tag, TagKind kind) {
+  if (!has_tag(tag, kind)) return;
+  const TagKind other = kind == TagKind::kPlain ? TagKind::kBinding : TagKind::kPlain;
+  const bool stays = has_tag(tag, other);
+  const std::string value = other == TagKind::kBinding ? tags.at(tag) : "";
+  tags.erase(tag);
+  tag_kinds.erase(tag);
+  if (stays) best_effort(add_tag(tag, value, other));  // It has passed the checks before.
+}
+
+Result<> check_tag(const std::string& tag, const std::string& value, std::size_t count) {
+  if (std::max(tag.size(), value.size()) <= 255 && net::is_made_of(tag, "-_:.+@/ ") && trim(tag) == tag &&
+      count <= kMaxTags)
+    return {};
+  return fail_input("tags", "there may be 100 tags, each of at most 255 letters, digits, inner spaces and -_:.+@/");
+}
+
+bool is_engine_version(std::string_view text) {
+  const std::vector<std::string_view> numbers = split(split(text, '-').front(), '.');
+  const auto is_number = [](std::string_view one) { return parse_unsigned(one).has_value(); };
+  return text == "latest" || (numbers.size() == 3 && std::ranges::all_of(numbers, is_number) &&
+                              net::is_made_of(text, ".-") && !text.contains(".."));
 }
 
 }  // namespace tfkeep::server

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "json/fields.h"
+#include "server/auth/organization.h"
 
 namespace tfkeep::server {
 
@@ -16,9 +17,21 @@ struct Workspace {
   Message settings = Message::object();     // Those that were set, by the names that the TFE API uses.
   Time created;
   std::uint64_t first_version = 0;  // Earlier versions of its state are those of a deleted workspace of the same name.
+  std::string project;              // Its id. Empty for the default one.
+  std::string first_name;           // Empty unless it has been renamed.
+  std::vector<std::string> former_names;
+  std::string renaming;  // The name that it is about to take, a space and a nonce.
+  // The TFE API keeps plain tags apart from bindings, which have values. These are the tags whose value does not tell
+  // which they are: "binding" for one with no value, and "both".
+  std::map<std::string, std::string> tag_kinds;
 
   std::string id() const { return "ws-" + key; }
-  std::string state_name() const { return organization + '/' + name; }
+  std::string full_name() const { return organization + '/' + name; }
+  // Its record and its state stay under this for life.
+  const std::string& stored_name() const { return first_name.empty() ? name : first_name; }
+  std::string state_name() const { return organization + '/' + stored_name(); }
+  std::string project_id() const { return project.empty() ? default_project_of(organization) : project; }
+  Place place() const;
 
   // Every setting, with defaults filled in.
   Message all_settings() const;
@@ -32,8 +45,19 @@ struct Workspace {
   std::optional<Duration> job_timeout() const;
   // Takes the settings among `attributes`, and ignores the rest.
   Result<> configure(const Message& attributes);
-  Result<> add_tag(const std::string& tag, const std::string& value);
+
+  enum class TagKind : std::uint8_t { kPlain, kBinding };
+  bool has_tag(const std::string& tag, TagKind kind) const;
+  Result<> add_tag(const std::string& tag, const std::string& value, TagKind kind);
+  void remove_tag(const std::string& tag, TagKind kind);
 };
-TFKEEP_FIELDS(Workspace, key, organization, name, tags, settings, created, first_version)
+TFKEEP_FIELDS(Workspace, key, organization, name, tags, settings, created, first_version, project, first_name,
+              former_names, renaming, tag_kinds)
+
+// For the tags of a workspace or a project, which are `count` with this one.
+Result<> check_tag(const std::string& tag, const std::string& value, std::size_t count);
+
+// Whether `text` is `latest`, or one exact version of an engine.
+bool is_engine_version(std::string_view text);
 
 }  // namespace tfkeep::server

@@ -27,7 +27,7 @@ std::string how_to_grant(const std::vector<std::string>& subjects, Role needed, 
 Result<> WorkspaceAccess::require(Role needed, std::string_view doing) const {
   if (role >= needed) return {};
   return fail(Code::kDenied,
-              std::format("{} needs the role {} in {}, and {} has {}", doing, to_string(needed), workspace.state_name(),
+              std::format("{} needs the role {} in {}, and {} has {}", doing, to_string(needed), workspace.full_name(),
                           caller.identity.called_in(workspace.organization), to_string(role)),
               how_to_grant(caller.identity.subjects_in(workspace.organization), needed, workspace));
 }

@@ -1,6 +1,7 @@
 #include "server/workspaces/workspaces.h"
 
 #include "base/text.h"
+#include "crypto/digest.h"
 #include "tfstate/document.h"
 
 namespace tfkeep::server {
@@ -22,8 +23,8 @@ Result<> check_may_delete(const WorkspaceAccess& access, const state::Snapshot& 
 
 }  // namespace
 
-Result<Workspace> Workspaces::create(const Caller& caller, Workspace workspace) {
-  if (!TRY(catalog_.find(workspace.organization, workspace.name))) {
+Result<Workspace> Workspaces::add(const Caller& caller, Workspace workspace) {
+  if (TRY(catalog_.is_vacant(workspace.organization, workspace.name))) {
     const auto earlier = TRY(state::peek_head(root_.context().store, workspace.state_name()));
     if (earlier && earlier->head.is_deleted) {
       TRY(organizations_.revoke_of_workspace(caller, workspace.organization, workspace.name, /*only_earlier=*/true));
@@ -37,15 +38,64 @@ Result<Workspace> Workspaces::create(const Caller& caller, Workspace workspace) 
       current && current->operation == "create") {
     workspace.first_version = current->number;
   }
-  Workspace added = TRY(catalog_.add(std::move(workspace)));
+  return catalog_.add(std::move(workspace));
+}
+
+// The state of that name may be the renamed workspace's, so this one begins under another.
+Result<Workspace> Workspaces::add_under_former_name(const Caller& caller, Workspace workspace) {
+  const std::string name = workspace.name;
+  workspace.name = std::format("{:.80}-{}", name, crypto::random_hex(4));
+  const Workspace added = TRY(add(caller, std::move(workspace)));
+  Result<Workspace> renamed = catalog_.rename(added, name);
+  if (failed_with(renamed, Code::kConflict)) {
+    TRY(TRY(open(added))->mark_deleted({}));
+    TRY(catalog_.remove(added));
+  }
+  return renamed;
+}
+
+Result<Workspace> Workspaces::create(const Caller& caller, Workspace workspace) {
+  const bool is_former_name = !TRY(catalog_.is_vacant(workspace.organization, workspace.name)) &&
+                              !TRY(catalog_.find(workspace.organization, workspace.name));
+  Workspace added =
+      TRY(is_former_name ? add_under_former_name(caller, std::move(workspace)) : add(caller, std::move(workspace)));
   audit_.record(caller, {"workspace.create", added.organization, added.name, {{"id", added.id()}}});
   return added;
 }
 
+Result<Workspaces::Renamed> Workspaces::rename(const WorkspaceAccess& access, const std::string& name, bool may_widen) {
+  const Workspace& old = access.workspace;
+  if (TRY(catalog_.find(old.organization, name)) || (TRY(catalog_.is_vacant(old.organization, name)) &&
+                                                     TRY(peek({.organization = old.organization, .name = name})))) {
+    return fail(Code::kConflict, std::format("there is a workspace {} already", name), "Choose another name.");
+  }
+  Renamed renamed;
+  TRY(TRY(open(old))->while_locked("rename", [&](const state::Lock&) -> Result<> {
+    renamed.access = TRY(organizations_.prepare_rename(old.organization, old.place(), name, may_widen));
+    Result<Workspace> outcome = catalog_.rename(old, name);
+    const Workspace now = outcome ? *outcome : TRY(catalog_.find_by_key(old.key)).value_or(old);
+    if (now.name == name) {
+      const auto subjects = [](const std::vector<Grant>& grants) {
+        return grants | std::views::transform(&Grant::subject) | std::ranges::to<std::set>();
+      };
+      const Message detail = {{"id", old.id()},
+                              {"from", old.name},
+                              {"kept", subjects(renamed.access.kept)},
+                              {"gained", subjects(renamed.access.gained)}};
+      audit_.record(access.caller, {"workspace.rename", old.organization, name, detail});
+    }
+    TRY(organizations_.settle_rename(old.organization, now.place()));
+    renamed.workspace = TRY(std::move(outcome));
+    return {};
+  }));
+  return renamed;
+}
+
 Result<Workspace> Workspaces::change(const WorkspaceAccess& access, const std::function<Result<>(Workspace&)>& edit) {
   Workspace changed = TRY(catalog_.change(access.workspace, edit));
-  audit_.record(access.caller,
-                access.event("workspace.change", {{"settings", changed.settings}, {"tags", changed.tags}}));
+  audit_.record(access.caller, access.event("workspace.change", {{"settings", changed.settings},
+                                                                 {"tags", changed.tags},
+                                                                 {"project", changed.project_id()}}));
   return changed;
 }
 
@@ -60,6 +110,7 @@ Result<> Workspaces::remove(const WorkspaceAccess& access, bool force) {
                                          /*only_earlier=*/false));
   TRY(variables_.remove_all(access.workspace));
   TRY(catalog_.remove(access.workspace));
+  TRY(organizations_.revoke_by_id(access.caller, access.workspace.organization, access.workspace.id()));
   audit_.record(access.caller, access.event("workspace.delete", {{"id", access.workspace.id()}}));
   return {};
 }
@@ -82,7 +133,7 @@ Result<Workspaces::Lease> Workspaces::lease(const std::string& state_name) {
 Result<Workspaces::Lease> Workspaces::open(const Workspace& workspace) {
   Result<Lease> state = lease(workspace.state_name());
   if (!failed_with(state, Code::kNotFound)) return state;
-  return fail(Code::kConflict, std::format("the state of {} is deleted or missing", workspace.state_name()),
+  return fail(Code::kConflict, std::format("the state of {} is deleted or missing", workspace.full_name()),
               "If a deletion was cut short, delete it again. Otherwise restore the store from a backup.");
 }
 

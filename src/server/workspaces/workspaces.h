@@ -32,6 +32,13 @@ class Workspaces {
         view_(view) {}
 
   Result<Workspace> create(const Caller& caller, Workspace workspace);
+  // Its state, history, runs and access all stay. kLocked while the state is, because the lock's holder may know it by
+  // name. For `may_widen`, see `Organizations::prepare_rename`.
+  struct Renamed {
+    Workspace workspace;
+    RenamedAccess access;
+  };
+  Result<Renamed> rename(const WorkspaceAccess& access, const std::string& name, bool may_widen);
   Result<Workspace> change(const WorkspaceAccess& access, const std::function<Result<>(Workspace&)>& edit);
   // Deleting one that manages resources takes `force`, and an admin. Its variables and its runs' grants go with
   // it. The history stays.
@@ -54,6 +61,8 @@ class Workspaces {
   std::map<std::string, Workspace> take_written();
 
  private:
+  Result<Workspace> add(const Caller& caller, Workspace workspace);
+  Result<Workspace> add_under_former_name(const Caller& caller, Workspace workspace);
   Result<Lease> lease(const std::string& state_name);
 
   Root& root_;

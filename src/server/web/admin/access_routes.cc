@@ -8,9 +8,8 @@ namespace {
 
 Message grants_of(const Identity& identity, const Organization& organization) {
   Message grants = Message::array();
-  for (const Grant& grant : organization.grants) {
-    if (holds(identity, organization, grant)) grants.emplace_back(describe(grant))["organization"] = organization.name;
-  }
+  for (const Grant& grant : grants_held_by(identity, organization))
+    grants.emplace_back(describe(grant))["organization"] = organization.name;
   return grants;
 }
 
@@ -88,12 +87,19 @@ Result<Response> list_grants(Call& call) {
   return json_response(all);
 }
 
+// The ids in a grant are never the client's to set.
+Grant grant_in(const Message& body) {
+  return {
+      .subject = body.value("subject", ""), .role = body.value("role", ""), .workspaces = body.value("workspaces", "")};
+}
+
 Result<Response> add_grant(Call& call) {
-  return call.services.organizations.grant(call.caller, call.organization.name, call.body()).transform(done);
+  TRY(call.services.organizations.grant(call.caller, call.organization.name, grant_in(call.body())));
+  return done();
 }
 
 Result<Response> remove_grant(Call& call) {
-  return call.services.organizations.revoke(call.caller, call.organization.name, call.body()).transform(done);
+  return call.services.organizations.revoke(call.caller, call.organization.name, grant_in(call.body())).transform(done);
 }
 
 Result<Response> list_rules(Call& call) { return json_response(call.organization.ci_rules); }

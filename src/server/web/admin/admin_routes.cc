@@ -1,10 +1,12 @@
-// What `tfkeep admin` needs beyond the TFE API: history, states that are set aside, and the audit log. Plain JSON.
+// What `tfkeep admin` needs beyond the TFE API: history, renames, states that are set aside, and the audit log. Plain
+// JSON.
 #include <algorithm>
 
 #include "base/text.h"
 #include "review/state_diff.h"
 #include "server/web/descriptions.h"
 #include "server/web/route.h"
+#include "server/web/workspace_changes.h"
 #include "tfstate/inventory.h"
 #include "tfstate/mask.h"
 
@@ -89,10 +91,32 @@ Result<Response> import_version(Call& call) {
     return fail(Code::kInvalid, "an import needs `created` and `after`",
                 "Give a time in RFC 3339, and the number of the current version or 0.");
   }
-  const state::Write write{.operation = origin.empty() ? "migrate" : std::format("migrate (was {})", origin),
+  GuardedState state = TRY(call.state());
+  const std::optional<state::Lock> held = TRY(state.head()).lock;
+  const state::Write write{.lock_id = held && held->token == call.caller.token_id ? held->id : "",
+                           .operation = origin.empty() ? "migrate" : std::format("migrate (was {})", origin),
                            .base = state::VersionId{.number = *after},
                            .created = std::min(*created, call.services.clock.now())};
-  return json_response(server::describe(TRY(TRY(call.state()).write(call.request.body, write))), 201);
+  const state::Version version = TRY(state.write(call.request.body, write));
+  const engine::Origin said{.actor = call.request.query("author").value_or("").substr(0, kLongestOrigin),
+                            .commit = call.request.query("commit").value_or("").substr(0, kLongestOrigin)};
+  if (!said.is_empty() && version.number > *after)
+    TRY(state.complete_origins(said, version.created,
+                               [&](const state::Version& one) { return one.number == version.number; }));
+  return json_response(server::describe(version), 201);
+}
+
+Result<Response> give_new_name(Call& call) {
+  const Message body = call.body();
+  const std::string name = body.at("name");
+  const bool may_widen = body.value("widen_access", false);
+  const RenamedAccess access =
+      TRY(body.value("dry_run", false) ? check_rename(call, name, may_widen) : rename_workspace(call, name, may_widen));
+  Message answer = {{"kept", Message::array()}, {"gained", Message::array()}};
+  if (!call.access.administers_organization) return json_response(answer);  // Nobody else may list grants.
+  for (const Grant& grant : access.kept) answer["kept"].push_back(describe(grant));
+  for (const Grant& grant : access.gained) answer["gained"].push_back(describe(grant));
+  return json_response(answer);
 }
 
 Result<Response> roll_back(Call& call) {
@@ -174,6 +198,7 @@ std::vector<Route> admin_routes() {
        with_role(kAdmin),
        import_version,
        {.max_body = tfstate::kMaxStateSize}},
+      {"POST", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/rename", with_role(kAdmin), give_new_name},
       {"POST", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/rollback", with_role(kWrite), roll_back},
       {"POST", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/prune", with_role(kAdmin), prune},
       {"GET", "/api/tfkeep/v1/organizations/{org}/workspaces/{name}/set-aside", with_role(kRead), list_set_aside},

@@ -6,15 +6,11 @@
 
 #include "base/input.h"
 #include "base/text.h"
-#include "server/web/console/forms.h"
+#include "server/web/console/listing.h"
 #include "server/web/descriptions.h"
 
 namespace tfkeep::server::console {
 namespace {
-
-std::string admin_path(const Call& call, std::string_view page) {
-  return std::format("/admin/{}/{}", call.organization.name, page);
-}
 
 std::vector<Field::Choice> role_choices() {
   return {{"outputs", "outputs"}, {"read", "read"}, {"plan", "plan"}, {"write", "write"}, {"admin", "admin"}};
@@ -22,7 +18,7 @@ std::vector<Field::Choice> role_choices() {
 
 // Refuses a subject that was probably meant as another. `prefix` is what the field leaves out.
 Result<> check_is_as_meant(const char* field, std::string_view prefix, const std::string& typed) {
-  static const RE2 kSlip(R"re((?i)(?:(user|group|ci|workspace)\s*:\s*)*(.*))re");
+  static const RE2 kSlip(R"re((?i)(?:(user|group|team|ci|workspace)\s*:\s*)*(.*))re");
   const std::string subject = std::string(prefix) + typed;
   std::string kind;
   std::string name;
@@ -59,10 +55,10 @@ std::optional<Question> question_about_lowering(const Call& call, const Grant& w
 Result<Message> describe_grants(const Call& call, const std::vector<Grant>& grants) {
   const Catalog::Listing workspaces = TRY(call.services.catalog.list(call.organization.name));
   const auto describe_grant = [&](std::size_t at) {
-    Message grant = grants[at];
-    grant["is_unmatched"] = grants[at].workspaces != "*" && std::ranges::none_of(*workspaces, [&](const auto& one) {
-                              return matches(grants[at].workspaces, one->name);
-                            });
+    Message grant = describe(grants[at]);
+    grant["is_unmatched"] =
+        grants[at].workspaces != "*" && !grants[at].is_for_project() && grants[at].role != "publish" &&
+        std::ranges::none_of(*workspaces, [&](const auto& one) { return grants[at].covers(one->place()); });
     return grant;
   };
   return paged(call, grants.size(), describe_grant);
@@ -105,9 +101,7 @@ Result<Response> create_token(Call& call) {
                                                               .role = form["role"],
                                                               .workspaces = form["workspaces"]}));
   const Organization now = TRY(call.services.organizations.find(call.organization.name)).value_or(Organization());
-  std::vector<Grant> grants = now.grants;
-  std::erase_if(grants, [&](const Grant& grant) { return !holds(issued.token.identity, now, grant); });
-  const Message described = TRY(describe_grants(call, grants));
+  const Message described = TRY(describe_grants(call, grants_held_by(issued.token.identity, now)));
   return show(call, "token",
               {{"token", describe(issued.token, call.services.clock.now())},
                {"text", issued.text.expose()},
@@ -161,9 +155,12 @@ Result<Response> readmit(Call& call) {
 
 Result<Response> list_grants(Call& call) {
   const Message fields = describe_fields(
-      call, {{.name = "subject", .label = "Who", .example = "user:NAME, group:NAME or ci:RULE", .is_required = true},
+      call, {{.name = "subject",
+              .label = "Who",
+              .example = "user:NAME, group:NAME, team:NAME or ci:RULE",
+              .is_required = true},
              {"role", "Role", "read", "choice", role_choices()},
-             {.name = "workspaces", .label = "Workspaces", .example = "prod-*", .is_required = true}});
+             {.name = "workspaces", .label = "Workspaces", .example = "prod-* or project:NAME", .is_required = true}});
   // The newest first, so that a warning about it is seen.
   auto list = TRY(describe_grants(call, {std::from_range, call.organization.grants | std::views::reverse}));
   return show(call, "roles", {{"list", std::move(list)}, {"fields", fields}});

@@ -35,8 +35,9 @@ Result<Response> send_asset(Call& call) { return asset(call.part("file")); }
 
 void mount_pages(Mount& mount) {
   mount.add_pages({{"GET", "/", kSignedIn, go_home}, {"POST", "/sign-out", kSignedIn, sign_out}});
-  for (const auto group : {workspace_pages, settings_pages, lock_pages, state_pages, history_pages, variable_pages,
-                           run_pages, run_action_pages, pool_pages, access_pages, audit_pages}) {
+  for (const auto group :
+       {workspace_pages, settings_pages, lock_pages, state_pages, history_pages, variable_pages, run_pages,
+        run_action_pages, pool_pages, access_pages, audit_pages, project_pages, team_pages, variable_set_pages}) {
     mount.add_pages(group());
   }
   mount.add_pages(key_pages(mount.storage.root.context()));
@@ -104,6 +105,6 @@ bool mentions(std::string_view text, std::string_view wanted) {
   return wanted.empty() || to_lower(text).contains(to_lower(wanted));
 }
 
-std::string path_of(const Workspace& workspace) { return "/app/" + workspace.state_name(); }
+std::string path_of(const Workspace& workspace) { return "/app/" + workspace.full_name(); }
 
 }  // namespace tfkeep::server::console

@@ -66,6 +66,9 @@ std::vector<Route> run_pages();
 std::vector<Route> run_action_pages();
 std::vector<Route> pool_pages();
 std::vector<Route> access_pages();
+std::vector<Route> project_pages();
+std::vector<Route> team_pages();
+std::vector<Route> variable_set_pages();
 std::vector<Route> key_pages(const state::Context& context);
 std::vector<Route> audit_pages();
 

@@ -20,11 +20,9 @@ Message describe_fields(const Call& call, std::vector<Field> fields) {
 }
 
 Result<Response> show_form(const Call& call, Form form) {
-  Message data = {{"title", form.title},
-                  {"lines", form.lines},
-                  {"fields", describe_fields(call, std::move(form.fields))},
-                  {"button", form.button},
-                  {"back", form.back}};
+  Message data = {
+      {"title", form.title},   {"lines", form.lines}, {"fields", describe_fields(call, std::move(form.fields))},
+      {"button", form.button}, {"back", form.back},   {"other", form.other}};
   return call.parts.contains("name") ? show_in_workspace(call, "form", std::move(data))
                                      : show(call, "form", std::move(data));
 }

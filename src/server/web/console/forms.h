@@ -31,6 +31,12 @@ TFKEEP_FIELDS(Field, name, label, value, kind, choices, example, is_required)
 // For fields.html.
 Message describe_fields(const Call& call, std::vector<Field> fields);
 
+struct Link {
+  std::string label;
+  std::string path;
+};
+TFKEEP_FIELDS(Link, label, path)
+
 // A page that has nothing else. Its button posts to the URL that asked.
 struct Form {
   std::string title;
@@ -38,6 +44,7 @@ struct Form {
   std::vector<Field> fields;
   std::string button;
   std::string back;
+  Link other;  // To a form for something related. It may be empty.
 };
 Result<Response> show_form(const Call& call, Form form);
 

@@ -7,6 +7,7 @@
 #include "crypto/digest.h"
 #include "server/web/console/forms.h"
 #include "server/web/console/run_status.h"
+#include "server/web/workspace_changes.h"
 
 namespace tfkeep::server::console {
 namespace {
@@ -80,7 +81,7 @@ Result<Response> save_pool(Call& call) {
                         "Give whole names. A pool takes no pattern.");
     pool.workspaces.push_back(TRY(found)->id());
   }
-  TRY(call.services.pools.save(call.caller, std::move(pool)));
+  TRY(save_pool_of(call, std::move(pool)));
   return report(call, "saved", pools_path(call));
 }
 

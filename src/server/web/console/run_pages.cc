@@ -8,7 +8,7 @@
 #include "review/format/layout.h"
 #include "review/masked_review.h"
 #include "server/runs/logs.h"
-#include "server/web/console/console.h"
+#include "server/web/console/listing.h"
 #include "server/web/console/run_status.h"
 #include "server/web/html/ansi.h"
 #include "server/web/html/page.h"
@@ -96,6 +96,17 @@ Result<Message> scope_of(const Call& call, const Run& run) {
   return Message{{"targets", request.targets}, {"replacements", request.replacements}};
 }
 
+Result<Message> sources_of_variables(const Call& call, const Run& run) {
+  Section section{.title = "Where its variables came from", .columns = {"Name", "Kind", "From"}};
+  for (const VariableSource& one : TRY(call.services.run_files.variable_sources(run))) {
+    section.rows.push_back(
+        {{{one.key, "code"},
+          {one.category == "env" ? "environment" : "input"},
+          {.text = one.source, .note = one.overrides.empty() ? "" : "in place of " + join(one.overrides, " and ")}}});
+  }
+  return section.rows.empty() ? Message() : describe_section(call, section, "variables");
+}
+
 Result<Response> show_run(Call& call) {
   const Run run = TRY(named_run(call));
   const bool may_stop = check_may_stop(call.access, run).has_value();
@@ -107,6 +118,9 @@ Result<Response> show_run(Call& call) {
     logs.push_back(TRY(piece_of_log(call, run, phase, "")));
   const bool has_late_state = !run.apply.log.empty() && TRY(call.services.set_aside.has(run.id));
   const auto changes = TRY(call.services.run_files.changes_since_plan(call.access.workspace, run));
+  auto sources = TRY(sources_of_variables(call, run));
+  auto trigger = TRY(link_to_run(call, run.triggered_by));
+  const std::string message = TRY(masker_of(call))->mask(run.message);
   auto its_review = TRY(review_of(call, run));
   return show_in_workspace(call, "run",
                            {{"run", describe_run(run)},
@@ -114,6 +128,9 @@ Result<Response> show_run(Call& call) {
                             {"wait", wait.text},
                             {"ahead", std::move(ahead)},
                             {"scope", std::move(scope)},
+                            {"section", std::move(sources)},
+                            {"trigger", std::move(trigger)},
+                            {"message", message},
                             {"may_apply", may_say_yes(call, run)},
                             {"may_only_confirm", run.awaits_approval() && call.access.role != Role::kAdmin},
                             {"may_discard", may_stop && run.awaits_confirmation()},

@@ -91,7 +91,8 @@ Message describe_run(const Run& run) {
 Result<Message> link_to_run(const Call& call, std::string_view id) {
   const std::string key = id.starts_with("run-") ? workspace_key_in(id) : "";
   const std::optional<Workspace> workspace = key.empty() ? std::nullopt : TRY(call.services.catalog.find_by_key(key));
-  if (!workspace || workspace->organization != call.organization.name || call.rights.in(workspace->name) < Role::kRead)
+  if (!workspace || workspace->organization != call.organization.name ||
+      call.rights.in(workspace->place()) < Role::kRead)
     return Message();
   const Result<Run> run = call.services.run_store.find(id);
   if (failed_with(run, Code::kNotFound)) return Message();

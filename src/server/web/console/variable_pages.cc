@@ -1,35 +1,50 @@
-// A workspace's variables.
+// A workspace's variables, and the forms for those of a workspace or of a set.
 #include <algorithm>
 #include <format>
 
 #include "base/text.h"
-#include "server/web/console/forms.h"
+#include "server/web/console/listing.h"
 #include "server/web/html/templates.h"
+#include "server/web/organization_changes.h"
 
 namespace tfkeep::server::console {
 namespace {
 
-std::string variables_path(const Call& call) { return path_of(call.access.workspace) + "/variables"; }
+std::string variables_path(const Call& call) {
+  return call.parts.contains("item") ? admin_path(call, "variable-sets/varset-" + call.part("item"))
+                                     : path_of(call.access.workspace) + "/variables";
+}
 
-// One that a page would not show exactly is withheld from the form, so that saving it cannot change it.
-Message describe_variable(const Variable& variable, const secrets::Masker& masker) {
-  Message shown = variable;
-  shown["value"] = variable.sensitive ? "" : masker.mask(variable.value);
-  shown["is_withheld"] = variable.sensitive || visible(masker.mask(variable.value)) != variable.value;
-  return shown;
+// A form is only for those who may send it.
+Result<VariableOwner> owner_of_form(const Call& call) {
+  return call.parts.contains("item") ? set_to_change(call) : VariableOwner(call.access);
 }
 
 Result<Variable> named_variable(const Call& call) {
-  return call.services.variables.get(call.access.workspace, "var-" + call.part("variable"));
+  return call.services.variables.get(TRY(owner_of_form(call)), "var-" + call.part("variable"));
 }
 
 Result<Response> list_variables(Call& call) {
   const auto masker = TRY(masker_of(call));
-  std::vector<Variable> all = TRY(call.services.variables.list(call.access.workspace));
-  std::ranges::sort(all, {}, &Variable::key);
-  const auto variable = [&](std::size_t at) { return describe_variable(all[at], *masker); };
-  auto list = TRY(paged(call, all.size(), variable));
-  return show_in_workspace(call, "variables", {{"list", std::move(list)}});
+  const bool may_write = call.access.role >= Role::kWrite;
+  Section own{.title = "Its own",
+              .columns = {"Name", "Value", "Kind"},
+              .if_empty = std::format("Runs on agents get the workspace's variables. It has none. To set one: tfkeep "
+                                      "admin variable set {} NAME VALUE --org {}",
+                                      call.access.workspace.name, call.organization.name)};
+  if (may_write) own.actions = {{"Add a variable", variables_path(call) + "/new"}};
+  Section shared{.title = "From variable sets", .columns = {"Name", "Value", "Kind", "Set"}};
+  std::vector<GivenVariable> given = TRY(call.services.variables.given_to(call.access.workspace));
+  std::ranges::stable_sort(given, {}, [](const GivenVariable& one) { return one.variable.key; });
+  for (const auto& [variable, set, is_overridden] : given) {
+    Row row = row_of_variable(variable, *masker, may_write && !set ? variables_path(call) : "");
+    if (is_overridden) row.cells[1].note = "overridden, so runs do not get this value";
+    if (set)
+      row.cells.push_back(
+          {set->name, "", admin_path(call, "variable-sets/" + set->id), set->has_priority ? "priority" : ""});
+    (set ? shared : own).rows.push_back(std::move(row));
+  }
+  return show_listing(call, "variables", shared.rows.empty() ? std::vector{own} : std::vector{own, shared});
 }
 
 // One that is removed while its form is open can be added again from that form.
@@ -40,8 +55,9 @@ Result<Variable> variable_of_form(const Call& call) {
 
 Result<Response> edit_variable(Call& call) {
   const Variable variable = TRY(variable_of_form(call));
-  const Message shown = describe_variable(variable, *TRY(masker_of(call)));
-  const bool is_withheld = shown.at("is_withheld");
+  const SharedMasker masker = TRY(call.services.variables.masker(TRY(owner_of_form(call))));
+  // One that a page would not show exactly is withheld from the form, so that saving it cannot change it.
+  const bool is_withheld = variable.sensitive || visible(masker->mask(variable.value)) != variable.value;
   Form form{.title = variable.id.empty() ? "Add a variable" : "Edit " + variable.key,
             .button = "Save",
             .back = variables_path(call)};
@@ -84,7 +100,7 @@ Result<Response> save_variable(Call& call) {
                         {"sensitive", old.sensitive || form.contains("sensitive")}};
   if (old.id.empty()) attributes.update({{"key", trim(form["key"])}, {"category", form["category"]}});
   if (!form["value"].empty() || form["withheld"].empty()) attributes["value"] = form["value"];
-  TRY(call.services.variables.set(call.access, old.id, attributes, seen));
+  TRY(call.services.variables.set(TRY(owner_of_form(call)), old.id, attributes, seen));
   return report(call, "saved", variables_path(call));
 }
 
@@ -96,7 +112,7 @@ Result<Response> ask_to_remove_variable(Call& call) {
 }
 
 Result<Response> remove_variable(Call& call) {
-  TRY(call.services.variables.remove(call.access, "var-" + call.part("variable")));
+  TRY(call.services.variables.remove(TRY(owner_of_form(call)), "var-" + call.part("variable")));
   return report(call, "removed", variables_path(call));
 }
 
@@ -112,6 +128,11 @@ std::vector<Route> variable_pages() {
        form_routes("/app/{org}/{name}/variables/new", kWrite, edit_variable, save_variable, kLarge),
        form_routes("/app/{org}/{name}/variables/var-{variable}", kWrite, edit_variable, save_variable, kLarge),
        form_routes("/app/{org}/{name}/variables/var-{variable}/remove", kWrite, ask_to_remove_variable,
+                   remove_variable),
+       form_routes("/admin/{org}/variable-sets/varset-{item}/new", kMember, edit_variable, save_variable, kLarge),
+       form_routes("/admin/{org}/variable-sets/varset-{item}/var-{variable}", kMember, edit_variable, save_variable,
+                   kLarge),
+       form_routes("/admin/{org}/variable-sets/varset-{item}/var-{variable}/remove", kMember, ask_to_remove_variable,
                    remove_variable)});
 }
 

@@ -31,7 +31,7 @@ struct Standing {
 Result<Standing> standing_of(const Call& call, const Workspace& workspace) {
   Standing standing{&workspace};
   standing.head = TRY(call.services.workspaces.peek(workspace)).value_or(state::Head());
-  if (call.rights.in(workspace.name) < Role::kRead) return standing;
+  if (call.rights.in(workspace.place()) < Role::kRead) return standing;
   const Queue queue = TRY(call.services.run_store.get(workspace.key));
   standing.drift = queue.drift;
   // With no pool, no later run could clear a failure.
@@ -49,9 +49,13 @@ Result<Standing> standing_of(const Call& call, const Workspace& workspace) {
 
 Result<Message> summary_of(const Call& call, const Standing& standing) {
   const Workspace& workspace = *standing.workspace;
-  const WorkspaceAccess access{call.caller, workspace, call.rights.in(workspace.name)};
+  const WorkspaceAccess access{call.caller, workspace, call.rights.in(workspace.place())};
   const state::Head& head = standing.head;
+  const Project project = call.organization.project(workspace.project_id()).value_or(Project());
   Message summary = {{"name", workspace.name},
+                     {"project", {{"id", project.id}, {"name", project.name}, {"is_own", !workspace.project.empty()}}},
+                     {"source", trim(workspace.setting("source-name") + ' ' + workspace.setting("source-url"))},
+                     {"is_admin", access.role == Role::kAdmin},
                      {"path", path_of(workspace)},
                      {"description", workspace.setting("description")},
                      {"version", head.version()},
@@ -84,10 +88,14 @@ Result<Response> list_workspaces(Call& call) {
   const std::string wanted = asked(call, "q");
   const auto is_wanted = [&](const auto& tag) { return mentions(tag.first + ':' + tag.second, wanted); };
   const Catalog::Listing listing = TRY(call.services.catalog.list(call.organization.name));
+  std::set<std::string> projects;
+  for (const Project& one : call.organization.projects) {
+    if (mentions(one.name, wanted)) projects.insert(one.id);
+  }
   std::vector<Standing> found;
   for (const auto& one : *listing) {
-    if (call.rights.in(one->name) != Role::kNone &&
-        (mentions(one->name, wanted) || std::ranges::any_of(one->tags, is_wanted)))
+    if (call.rights.in(one->place()) != Role::kNone &&
+        (mentions(one->name, wanted) || projects.contains(one->project) || std::ranges::any_of(one->tags, is_wanted)))
       found.push_back(TRY(standing_of(call, *one)));
   }
   Message counts = Message::array({{{"name", "all"}, {"count", found.size()}}});

@@ -1,6 +1,8 @@
 // The engines' `http` backend. A workspace is created by its first lock or write.
 #include "protocol/backend/http_backend.h"
+#include "server/web/authorize.h"
 #include "server/web/route.h"
+#include "server/web/workspace_changes.h"
 #include "tfstate/document.h"
 
 namespace tfkeep::server {
@@ -55,9 +57,14 @@ class WorkspaceEndpoint final : public backend::Endpoint {
 
   Result<GuardedState> open_or_create() {
     if (is_absent()) {
-      TRY(access_.require(Role::kWrite, "creating the workspace"));
+      TRY(check_may_name(call_, access_.workspace, "creating the workspace"));
       const Result<Workspace> created = call_.services.workspaces.create(call_.caller, access_.workspace);
       if (!failed_with(created, Code::kConflict)) TRY(created);
+      // Someone else may have made it, in another project, or have given the name to another state.
+      const std::optional<Workspace> found =
+          created ? *created : TRY(call_.services.catalog.find(access_.workspace.organization, access_.workspace.name));
+      if (!found) return fail(Code::kUnavailable, "the workspace is being renamed or deleted");
+      TRY(enter_workspace_of(found->id(), Role::kWrite, call_));
     }
     return call_.state();
   }

@@ -26,6 +26,7 @@ Result<Response> discovery(Call& /*call*/) {
                         {"token", "/oauth/token"},
                         {"ports", {kFirstPort, kLastPort}}}}};
   for (const char* name : {"tfe.v2", "tfe.v2.1", "tfe.v2.2", "state.v2"}) services[name] = "/api/v2/";
+  services["modules.v1"] = api::kModuleRegistry;
   services["tfkeep.v1"] = "/api/tfkeep/v1/";
   return json_response(services);
 }

@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "server/web/authorize.h"
-#include "server/web/tfe/paging.h"
+#include "server/web/tfe/answers.h"
+#include "server/web/tfe/requests.h"
+#include "server/web/workspace_changes.h"
 
 namespace tfkeep::server {
 namespace {
@@ -10,43 +12,42 @@ namespace {
 namespace tfe = backend::tfe;
 
 Result<Message> describe(const Call& call, const Pool& pool) {
-  Message allowed = Message::array();
-  for (const std::string& id : pool.workspaces) allowed.push_back(tfe::link("workspaces", id).at("data"));
   const auto agents = TRY(call.services.pools.agents(pool.id));
-  return tfe::resource(
-      "agent-pools", pool.id,
-      {{"name", pool.name},
-       {"organization-scoped", pool.is_for_all},
-       {"default", pool.is_default},
-       {"agent-count", count_live(agents, call.services.clock.now())}},
-      {{"organization", tfe::link("organizations", pool.organization)}, {"allowed-workspaces", {{"data", allowed}}}});
+  return tfe::resource("agent-pools", pool.id,
+                       {{"name", pool.name},
+                        {"organization-scoped", pool.is_for_all},
+                        {"default", pool.is_default},
+                        {"agent-count", count_live(agents, call.services.clock.now())}},
+                       {{"organization", tfe::link("organizations", pool.organization)},
+                        {"allowed-workspaces", links_to("workspaces", pool.workspaces)},
+                        {"allowed-projects", links_to("projects", pool.projects)},
+                        {"excluded-workspaces", links_to("workspaces", pool.excluded)}});
 }
 
 Result<Response> list_pools(Call& call) {
   std::vector<Pool> pools = TRY(call.services.pools.list(call.organization.name));
-  const std::string fragment = call.request.query("q").value_or("");
-  std::erase_if(pools, [&](const Pool& pool) { return !pool.name.contains(fragment); });
+  std::erase_if(pools, [&](const Pool& pool) { return !is_asked_for(call, pool.name); });
   return page_of(call.request, pools.size(), [&](std::size_t at) { return describe(call, pools[at]); });
 }
 
 Result<Response> show_pool(Call& call) { return tfe::document(TRY(describe(call, call.pool))); }
 
 Result<Response> save(Call& call) {
-  Message data = TRY(tfe::data_of(call.request.body));
+  const Message present = call.pool.id.empty() ? Message::object() : TRY(describe(call, call.pool)).at("attributes");
+  const Message data =
+      TRY(accepted_data(call, {"name,organization-scoped,default",
+                               "organization,allowed-workspaces,allowed-projects,excluded-workspaces", present}));
   Pool pool = call.pool;
   pool.organization = call.organization.name;
-  const auto take = [&]<typename T>(const char* name, T& field) {
-    if (!data["attributes"][name].is_null()) field = data["attributes"][name].get<T>();
-  };
-  take("name", pool.name);
-  take("organization-scoped", pool.is_for_all);
-  take("default", pool.is_default);
-  if (const Message& allowed = data["relationships"]["allowed-workspaces"]["data"]; allowed.is_array()) {
-    pool.workspaces.clear();
-    for (const Message& one : allowed) pool.workspaces.push_back(one.at("id"));
+  take_attribute(data, "name", pool.name);
+  take_attribute(data, "organization-scoped", pool.is_for_all);
+  take_attribute(data, "default", pool.is_default);
+  for (const auto& [name, ids] : {std::pair("allowed-workspaces", &pool.workspaces),
+                                  {"allowed-projects", &pool.projects},
+                                  {"excluded-workspaces", &pool.excluded}}) {
+    if (const Message all = related(data, name); all.is_array()) *ids = ids_in(all);
   }
-  const Pool saved = TRY(call.services.pools.save(call.caller, std::move(pool)));
-  return tfe::document(TRY(describe(call, saved)), call.request.method == "POST" ? 201 : 200);
+  return tfe::document(TRY(describe(call, TRY(save_pool_of(call, std::move(pool))))), status_after_saving(call));
 }
 
 Result<Response> remove_pool(Call& call) { return call.services.pools.remove(call.caller, call.pool).transform(done); }
@@ -64,7 +65,7 @@ Result<Response> list_pool_tokens(Call& call) {
 }
 
 Result<Response> create_pool_token(Call& call) {
-  const Message attributes = TRY(tfe::data_of(call.request.body)).at("attributes");
+  const Message attributes = TRY(accepted_data(call, {"description"})).at("attributes");
   const Tokens::Issued issued = TRY(call.services.tokens.issue(
       call.caller, token_for(call.pool, attributes.value("description", "")), Tokens::kLongestLife));
   Message resource = describe(issued.token);
@@ -111,7 +112,7 @@ std::vector<Route> pool_routes() {
   constexpr std::string_view kPool = "/api/v2/agent-pools/apool-{pool}";
   constexpr std::string_view kTokens = "/api/v2/agent-pools/apool-{pool}/authentication-tokens";
   return {
-      {"GET", "/api/v2/organizations/{org}/agent-pools", kMember, list_pools},
+      {"GET", "/api/v2/organizations/{org}/agent-pools", kMember, list_pools, {.filters = "q"}},
       {"POST", "/api/v2/organizations/{org}/agent-pools", kOrganizationAdmin, save, {.max_body = Documents::kMaxSize}},
       {"GET", kPool, kPoolAdmin, show_pool},
       {"PATCH", kPool, kPoolAdmin, save, {.max_body = Documents::kMaxSize}},

@@ -8,7 +8,8 @@
 #include "server/jobs/jobs.h"
 #include "server/runs/logs.h"
 #include "server/web/authorize.h"
-#include "server/web/tfe/paging.h"
+#include "server/web/tfe/answers.h"
+#include "server/web/tfe/requests.h"
 
 namespace tfkeep::server {
 namespace {
@@ -30,14 +31,15 @@ std::string_view phase_of(const Call& call) {
 Message describe(const Configuration& configuration) {
   return tfe::resource("configuration-versions", configuration.id,
                        {{"speculative", configuration.is_speculative},
-                        {"auto-queue-runs", false},
+                        {"auto-queue-runs", configuration.queues_run},
                         {"status", configuration.is_uploaded ? "uploaded" : "pending"}});
 }
 
 Result<Response> add_configuration(Call& call) {
-  const Message attributes = TRY(tfe::data_of(call.request.body)).at("attributes");
-  const Configuration added =
-      TRY(call.services.runs.add_configuration(call.access, attributes.value("speculative", false)));
+  // No configuration is a workspace's current one until it has been applied, so each is provisional.
+  const Message given = TRY(accepted_data(call, {"speculative,auto-queue-runs,provisional"})).at("attributes");
+  const Configuration added = TRY(call.services.runs.add_configuration(call.access, given.value("speculative", false),
+                                                                       given.value("auto-queue-runs", false)));
   Message resource = describe(added);
   resource["attributes"]["upload-url"] = call.signed_url(kConfigurationUpload, tail_of(added.id));
   return tfe::document(std::move(resource), 201);
@@ -45,50 +47,6 @@ Result<Response> add_configuration(Call& call) {
 
 Result<Response> show_configuration(Call& call) {
   return tfe::document(describe(TRY(call.services.runs.find_configuration(call.access, "cv-" + call.part("id")))));
-}
-
-Result<Response> upload_configuration(Call& call) {
-  TRY(call.services.runs.upload(call.access, "cv-" + call.part("id"), call.request.body));
-  return Response{};
-}
-
-Result<Message> describe(const Call& call, const Run& run) {
-  const Role role = call.access.role;
-  const bool has_late = !run.apply.log.empty() && TRY(call.services.set_aside.has(run.id));
-  const auto changes = TRY(call.services.run_files.changes_since_plan(call.access.workspace, run));
-  // The CLI shows no log while a run is `confirmed`, and its user has to learn what the run is waiting for.
-  const Status status = run.status == Status::kConfirmed && run.awaits_approval() ? Status::kPlanned : run.status;
-  return tfe::resource("runs", run.id,
-                       {{"status", status},
-                        {"created-at", run.created},
-                        {"has-changes", run.planned.has_changes},
-                        {"is-destroy", run.is_destroy},
-                        {"refresh-only", run.refresh_only},
-                        {"plan-only", !run.may_be_applied()},
-                        {"save-plan", run.kind == Run::Kind::kSavedPlan},
-                        {"actions",
-                         {{"is-cancelable", run.is_cancelable()},
-                          {"is-force-cancelable", run.is_working()},
-                          {"is-confirmable", run.awaits_confirmation()},
-                          {"is-discardable", run.awaits_confirmation()}}},
-                        {"permissions",
-                         {{"can-apply", role >= Role::kWrite},
-                          {"can-cancel", role >= Role::kPlan},
-                          {"can-discard", role >= Role::kWrite},
-                          {"can-force-cancel", role == Role::kAdmin}}},
-                        // The rest is ours.
-                        {"kind", run.kind},
-                        {"creator", run.creator},
-                        {"agent", run.attempt.agent},
-                        {"verdict", run.planned.verdict},
-                        {"needs-approval", run.awaits_approval()},
-                        {"approver", run.approver},
-                        {"changed-since-plan", changes},
-                        {"state-set-aside", has_late}},
-                       {{"workspace", tfe::link("workspaces", call.access.workspace.id())},
-                        {"configuration-version", tfe::link("configuration-versions", run.configuration)},
-                        {"plan", tfe::link("plans", "plan-" + tail_of(run.id))},
-                        {"apply", tfe::link("applies", "apply-" + tail_of(run.id))}});
 }
 
 Message describe_phase(const Call& call, const Run& run, std::string_view phase) {
@@ -105,57 +63,108 @@ Message describe_phase(const Call& call, const Run& run, std::string_view phase)
                         {"resource-destructions", run.planned.destroy}});
 }
 
-NewRun new_run(const Call& call, Message data) {
-  Message& attributes = data["attributes"];
-  for (auto member = attributes.begin(); member != attributes.end();) {
-    member = member->is_null() ? attributes.erase(member) : std::next(member);
-  }
-  const Message& configuration = data["relationships"]["configuration-version"]["data"]["id"];
-  NewRun wanted{
-      .configuration = configuration.is_null() ? "" : configuration.get<std::string>(),
-      .request = {.is_destroy = attributes.value("is-destroy", false),
-                  .refresh = attributes.value("refresh", true),
-                  .refresh_only = attributes.value("refresh-only", false),
-                  .targets = attributes.value("target-addrs", Message::array()),
-                  .replacements = attributes.value("replace-addrs", Message::array()),
-                  .engine = engine_of(call.request).value_or("terraform"),
-                  .host = call.origin.substr(call.origin.find("://") + 3)},
-      .is_plan_only = attributes.value("plan-only", false),
-      .is_saved = attributes.value("save-plan", false),
-      .auto_apply = attributes.value("auto-apply", call.access.workspace.settings.value("auto-apply", false))};
-  for (const Message& variable : attributes["variables"]) {
+NewRun new_run(const Call& call, const Message& attributes, std::string configuration) {
+  NewRun wanted{.configuration = std::move(configuration),
+                .request = {.is_destroy = attributes.value("is-destroy", false),
+                            .refresh = attributes.value("refresh", true),
+                            .refresh_only = attributes.value("refresh-only", false),
+                            .targets = attributes.value("target-addrs", Message::array()),
+                            .replacements = attributes.value("replace-addrs", Message::array()),
+                            .engine = engine_of(call.request).value_or("terraform"),
+                            .host = call.origin.substr(call.origin.find("://") + 3),
+                            .version = attributes.value("terraform-version", "")},
+                .is_plan_only = attributes.value("plan-only", false),
+                .is_saved = attributes.value("save-plan", false),
+                .auto_apply = attributes.value("auto-apply", call.access.workspace.is_on("auto-apply")),
+                .message = attributes.value("message", "")};
+  for (const Message& variable : attributes.value("variables", Message::array())) {
     wanted.request.variables.push_back({.key = variable.at("key"), .value = variable.at("value"), .hcl = true});
   }
   return wanted;
 }
 
+Result<Response> upload_configuration(Call& call) {
+  const Configuration before = TRY(call.services.runs.find_configuration(call.access, "cv-" + call.part("id")));
+  TRY(call.services.runs.upload(call.access, before.id, call.request.body));
+  if (before.queues_run && !before.is_uploaded)
+    TRY(call.services.runs.create(call.access, new_run(call, Message::object(), before.id)));
+  return Response{};
+}
+
 Result<Response> create_run(Call& call) {
-  const Message data = TRY(tfe::data_of(call.request.body));
-  TRY(enter_workspace_of(data.at("relationships").at("workspace").at("data").at("id").get<std::string>(), Role::kPlan,
-                         call));
-  if (!data.at("attributes").value("invoke-action-addrs", Message()).empty()) {
-    return fail(Code::kInvalid, "-invoke is not supported in remote runs",
-                "Leave it out, or make the workspace local.");
+  const Message data = TRY(accepted_data(
+      call, {"is-destroy,refresh,refresh-only,target-addrs,replace-addrs,variables,plan-only,save-plan,auto-apply,"
+             "message,terraform-version",
+             "workspace,configuration-version"}));
+  TRY(enter_workspace_of(related(data, "workspace").at("id").get<std::string>(), Role::kPlan, call));
+  NewRun wanted = new_run(call, data.at("attributes"), related_id(data, "configuration-version"));
+  wanted.message =
+      TRY(call.services.variables.masker(call.access.workspace))->mask(wanted.message);  // It is not encrypted.
+  const Run run = TRY(call.services.runs.create(call.access, std::move(wanted)));
+  return tfe::document(TRY(describe_run_in(call, call.access, run)), 201);
+}
+
+// In the order of the request's `include`.
+Result<Message> included_with(const Call& call, const Run& run) {
+  Message all = Message::array();
+  for (const std::string& name : comma_separated(filter_of(call, "include"))) {
+    if (name == "workspace") all.push_back(TRY(describe_workspace(call, call.access.workspace)));
+    if (name == api::kPlan || name == api::kApply) all.push_back(describe_phase(call, run, name));
+    if (name == "created_by") all.push_back(describe_user(run.creator));
+    if (!name.starts_with("configuration_version")) continue;
+    const Result<Configuration> configuration = call.services.runs.find_configuration(call.access, run.configuration);
+    if (!failed_with(configuration, Code::kNotFound)) all.push_back(describe(TRY(configuration)));
   }
-  return tfe::document(TRY(describe(call, TRY(call.services.runs.create(call.access, new_run(call, data))))), 201);
+  return all;
 }
 
 Result<Response> show_run(Call& call) {
   const Run run = TRY(run_of(call));
-  const std::string wanted = call.request.query("include").value_or("");
-  Message included = Message::array();
-  for (const std::string_view name : split(wanted, ',')) {
-    if (name == "workspace") included.push_back(TRY(describe_workspace(call, call.access.workspace)));
-    if (name == api::kPlan || name == api::kApply) included.push_back(describe_phase(call, run, name));
-  }
-  return tfe::document(TRY(describe(call, run)), 200, {{"included", std::move(included)}});
+  Message included = TRY(included_with(call, run));
+  return tfe::document(TRY(describe_run_in(call, call.access, run)), 200, {{"included", std::move(included)}});
+}
+
+std::string_view source_of(const Run& run) { return run.triggered_by.empty() ? "tfe-api" : "tfe-run-trigger"; }
+
+std::string_view operation_of(const Run& run) {
+  if (!run.may_be_applied()) return "plan_only";
+  if (run.kind == Run::Kind::kSavedPlan) return "save_plan";
+  if (run.is_destroy) return "destroy";
+  return run.refresh_only ? "refresh_only" : "plan_and_apply";
+}
+
+bool passes_filters(const Call& call, const Run& run) {
+  const auto is_chosen = [&](const char* filter, std::string_view value) {
+    const std::vector<std::string> choices = comma_separated(filter_of(call, filter));
+    return choices.empty() || std::ranges::contains(choices, value);
+  };
+  const auto has = [&](const char* filter, const std::string& text) {
+    return to_lower(text).contains(to_lower(filter_of(call, filter)));
+  };
+  return is_chosen("filter[status]", Message(run.status).get<std::string>()) &&
+         is_chosen("filter[operation]", operation_of(run)) && is_chosen("filter[source]", source_of(run)) &&
+         has("search[user]", run.creator) &&
+         has("search[basic]", std::format("{} {} {}", run.id, run.creator, run.message));
 }
 
 Result<Response> list_runs(Call& call) {
-  const std::vector<std::string> ids = TRY(call.services.run_store.ids(call.access.workspace.key));
-  return page_of(call.request, ids.size(), [&](std::size_t at) -> Result<Message> {
-    return describe(call, TRY(call.services.run_store.find(ids[at])));
-  });
+  std::vector<std::string> ids = TRY(call.services.run_store.ids(call.access.workspace.key));
+  if (call.request.target.contains("filter") || call.request.target.contains("search")) {
+    for (const std::string& id : std::exchange(ids, {})) {
+      if (passes_filters(call, TRY(call.services.run_store.find(id)))) ids.push_back(id);
+    }
+  }
+  Included included;
+  const auto item = [&](std::size_t at) -> Result<Message> {
+    const Run run = TRY(call.services.run_store.find(ids[at]));
+    for (Message& one : TRY(included_with(call, run))) included.add(std::move(one));
+    return describe_run_in(call, call.access, run);
+  };
+  return page_of(call.request, ids.size(), item, included);
+}
+
+Result<Response> list_variable_sources(Call& call) {
+  return json_response(TRY(call.services.run_files.variable_sources(TRY(run_of(call)))));
 }
 
 // The CLI gives up if these lists do not exist.
@@ -204,19 +213,27 @@ Result<Response> plan_json(Call& call) { return plan_file(call, api::file::kPlan
 Result<Response> plan_to_render(Call& call) { return plan_file(call, api::file::kPlanToRender); }
 Result<Response> plan_review(Call& call) { return plan_file(call, api::file::kReview); }
 
-Response accepted() { return {.status = 202}; }
+Response after_deciding(const Call& call) {
+  if (const std::string comment = note_in(call, "comment"); !comment.empty())
+    call.services.audit.record(call.caller,
+                               call.access.event("run.comment", {{"run", run_id(call)}, {"comment", comment}}));
+  return {.status = 202};
+}
+
 Result<Response> confirm_run(Call& call) {
-  return call.services.runs.confirm(call.access, run_id(call)).transform(accepted);
+  TRY(call.services.runs.confirm(call.access, run_id(call)));
+  return after_deciding(call);
 }
 Result<Response> discard_run(Call& call) {
-  return call.services.runs.discard(call.access, run_id(call)).transform(accepted);
+  TRY(call.services.runs.discard(call.access, run_id(call)));
+  return after_deciding(call);
 }
 
 Result<Response> cancel_run(Call& call) {
   const bool force = call.request.path().ends_with("/force-cancel");
-  return call.services.runs
-      .cancel(call.access, run_id(call), force ? RunActions::Urgency::kForce : RunActions::Urgency::kInterrupt)
-      .transform(accepted);
+  TRY(call.services.runs.cancel(call.access, run_id(call),
+                                force ? RunActions::Urgency::kForce : RunActions::Urgency::kInterrupt));
+  return after_deciding(call);
 }
 
 Result<Response> recover(Call& call) {
@@ -239,32 +256,89 @@ Result<Response> drift(Call& call) {
 
 }  // namespace
 
+Result<Message> describe_run_in(const Call& call, const WorkspaceAccess& access, const Run& run) {
+  const Role role = access.role;
+  const bool has_late = !run.apply.log.empty() && TRY(call.services.set_aside.has(run.id));
+  const auto changes = TRY(call.services.run_files.changes_since_plan(access.workspace, run));
+  // The CLI shows no log while a run is `confirmed`, and its user has to learn what the run is waiting for.
+  const Status status = run.status == Status::kConfirmed && run.awaits_approval() ? Status::kPlanned : run.status;
+  return tfe::resource("runs", run.id,
+                       {{"status", status},
+                        {"created-at", run.created},
+                        {"message", run.message},
+                        {"source", source_of(run)},
+                        {"has-changes", run.planned.has_changes},
+                        {"is-destroy", run.is_destroy},
+                        {"refresh-only", run.refresh_only},
+                        {"plan-only", !run.may_be_applied()},
+                        {"save-plan", run.kind == Run::Kind::kSavedPlan},
+                        {"actions",
+                         {{"is-cancelable", run.is_cancelable()},
+                          {"is-force-cancelable", run.is_working()},
+                          {"is-confirmable", run.awaits_confirmation()},
+                          {"is-discardable", run.awaits_confirmation()}}},
+                        {"permissions",
+                         {{"can-apply", role >= Role::kWrite},
+                          {"can-cancel", role >= Role::kPlan},
+                          {"can-discard", role >= Role::kWrite},
+                          {"can-force-cancel", role == Role::kAdmin}}},
+                        // The rest is ours.
+                        {"kind", run.kind},
+                        {"creator", run.creator},
+                        {"triggered-by", run.triggered_by},
+                        {"agent", run.attempt.agent},
+                        {"verdict", run.planned.verdict},
+                        {"needs-approval", run.awaits_approval()},
+                        {"approver", run.approver},
+                        {"changed-since-plan", changes},
+                        {"state-set-aside", has_late}},
+                       {{"workspace", tfe::link("workspaces", access.workspace.id())},
+                        {"configuration-version", tfe::link("configuration-versions", run.configuration)},
+                        {"created-by", tfe::link("users", describe_user(run.creator).value("id", ""))},
+                        {"plan", tfe::link("plans", "plan-" + tail_of(run.id))},
+                        {"apply", tfe::link("applies", "apply-" + tail_of(run.id))}});
+}
+
 std::vector<Route> run_routes() {
   using enum Role;
   const auto by_signed_url = [](Role role) {
     return AccessRule{.scope = AccessRule::Scope::kWorkspace, .role = role, .is_by_signed_url = true};
   };
+  // No run has any of those from `cost_estimate` on, so none is left out.
+  constexpr std::string_view kOfRun =
+      "workspace,plan,apply,created_by,configuration_version,"
+      "cost_estimate,task_stages,tf_policy_evaluations,configuration_version.ingress_attributes";
+  constexpr RouteOptions kOfLog{.filters = "offset,limit"};
   return {
       {"POST", "/api/v2/workspaces/ws-{id}/configuration-versions", with_role(kPlan), add_configuration},
-      {"GET", "/api/v2/configuration-versions/cv-{id}", with_role(kRead), show_configuration},
+      {"GET",
+       "/api/v2/configuration-versions/cv-{id}",
+       with_role(kRead),
+       show_configuration,
+       {.includes = "ingress_attributes"}},
       {"PUT", kConfigurationUpload, by_signed_url(kPlan), upload_configuration, {.max_body = Configuration::kMaxSize}},
       {"POST", "/api/v2/runs", kSignedIn, create_run, {.max_body = std::size_t{4} << 20}},
-      {"GET", "/api/v2/workspaces/ws-{id}/runs", with_role(kRead), list_runs},
+      {"GET",
+       "/api/v2/workspaces/ws-{id}/runs",
+       with_role(kRead),
+       list_runs,
+       {.filters = "filter[status],filter[operation],filter[source],search[user],search[basic]", .includes = kOfRun}},
       {"GET", "/api/v2/organizations/{org}/runs/queue", kMember, empty_list},
-      {"GET", "/api/v2/runs/run-{id}", with_role(kRead), show_run},
-      {"GET", "/api/v2/runs/run-{id}/run-events", with_role(kRead), empty_list},
+      {"GET", "/api/v2/runs/run-{id}", with_role(kRead), show_run, {.includes = kOfRun}},
+      {"GET", "/api/v2/runs/run-{id}/run-events", with_role(kRead), empty_list, {.includes = "actor,comment"}},
       {"POST", "/api/v2/runs/run-{id}/actions/apply", with_role(kWrite), confirm_run},
       {"POST", "/api/v2/runs/run-{id}/actions/discard", with_role(kPlan), discard_run},
       {"POST", "/api/v2/runs/run-{id}/actions/cancel", with_role(kPlan), cancel_run},
       {"POST", "/api/v2/runs/run-{id}/actions/force-cancel", with_role(kAdmin), cancel_run},
       {"GET", "/api/v2/plans/plan-{id}", with_role(kRead), show_phase},
       {"GET", "/api/v2/applies/apply-{id}", with_role(kRead), show_phase},
-      {"GET", kPlanLog, by_signed_url(kRead), log},
-      {"GET", kApplyLog, by_signed_url(kRead), log},
+      {"GET", kPlanLog, by_signed_url(kRead), log, kOfLog},
+      {"GET", kApplyLog, by_signed_url(kRead), log, kOfLog},
       // These two hold values that the state does not, such as those of -var.
       {"GET", "/api/v2/plans/plan-{id}/json-output", with_role(kPlan), plan_json},
       {"GET", "/api/v2/plans/plan-{id}/json-output-redacted", with_role(kPlan), plan_to_render},
       {"GET", "/api/tfkeep/v1/runs/run-{id}/review", with_role(kRead), plan_review},
+      {"GET", "/api/tfkeep/v1/runs/run-{id}/variables", with_role(kRead), list_variable_sources},
       {"POST", "/api/tfkeep/v1/runs/run-{id}/recover", with_role(kAdmin), recover},
       {"POST",
        "/api/tfkeep/v1/organizations/{org}/unsaved-states",

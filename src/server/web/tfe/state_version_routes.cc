@@ -2,8 +2,10 @@
 #include "base/text.h"
 #include "crypto/encoding.h"
 #include "json/field.h"
+#include "server/web/descriptions.h"
 #include "server/web/route.h"
-#include "server/web/tfe/paging.h"
+#include "server/web/tfe/answers.h"
+#include "server/web/tfe/requests.h"
 #include "tfstate/document.h"
 #include "tfstate/layout.h"
 
@@ -17,43 +19,83 @@ constexpr std::string_view kDownload = "/api/v2/state-versions/sv-{id}/download/
 constexpr std::string_view kStateUpload = "/api/v2/state-versions/sv-{id}/upload/{ticket}";
 constexpr std::string_view kJsonUpload = "/api/v2/state-versions/sv-{id}/json-upload/{ticket}";
 
-std::string id_of(const Call& call, std::uint64_t number) {
-  return std::format("{}-{}", call.access.workspace.key, number);
+std::string id_of(const Workspace& workspace, std::uint64_t number) {
+  return std::format("{}-{}", workspace.key, number);
 }
 
-Message version_resource(const Call& call, std::uint64_t number, Message attributes) {
-  return tfe::resource("state-versions", "sv-" + id_of(call, number), std::move(attributes),
-                       {{"workspace", tfe::link("workspaces", call.access.workspace.id())}});
+Message version_resource(const Workspace& workspace, std::uint64_t number, Message attributes) {
+  return tfe::resource("state-versions", "sv-" + id_of(workspace, number), std::move(attributes),
+                       {{"workspace", tfe::link("workspaces", workspace.id())}});
 }
 
-Response answer(const Call& call, std::uint64_t number, Message attributes, int status = 200) {
-  Response response = tfe::document(version_resource(call, number, std::move(attributes)), status);
+Response with_interval(Response response) {
   response.headers["x-terraform-snapshot-interval"] = "20";  // Or `cloud` would save nothing until an apply ends.
   return response;
 }
 
-Message version_attributes(const Call& call, const Version& version) {
-  return {
-      {"status", "finalized"},
-      {"serial", version.serial.value_or(0)},
-      {"size", version.size},
-      {"created-at", version.created},
-      {"resources-processed", true},
-      {"hosted-state-download-url", call.signed_url(kDownload, id_of(call, version.number), {{"mac", version.mac}})}};
+Response answer(const Call& call, std::uint64_t number, Message attributes, int status = 200) {
+  return with_interval(tfe::document(version_resource(call.access.workspace, number, std::move(attributes)), status));
 }
 
-Response answer(const Call& call, const Version& version, int status = 200) {
-  return answer(call, version.number, version_attributes(call, version), status);
+constexpr std::string_view kEncryptedOutput = "(encrypted)";
+
+// No output has a `detailed-type`. The engines then read the state itself, in which numbers keep their digits.
+Result<Message> outputs_of(GuardedState& state, const Version& version, bool with_secrets) {
+  const auto resource = [&](std::string_view name, Message attributes) {
+    attributes["name"] = name;
+    return tfe::resource("state-version-outputs",
+                         std::format("wsout-{}-{}", id_of(state.workspace(), version.number), crypto::to_hex(name)),
+                         std::move(attributes));
+  };
+  const Result<std::string> stripped = tfstate::outputs_only(TRY(state.read(version, "outputs")).bytes);
+  if (!stripped) return Message::array({resource(kEncryptedOutput, {{"sensitive", true}})});  // So tofu reads it too.
+
+  const json::Document document = TRY(json::Document::parse(*stripped));
+  Message outputs = Message::array();
+  for (const json::Value output : json::Field(document.root())["outputs"]) {
+    const bool is_sensitive = tfstate::is_sensitive_output(output);
+    const Message value = json::parse_message(output.find("value").transform(&json::Value::raw).value_or("null"));
+    const bool is_shown = !value.is_discarded() && (with_secrets || !is_sensitive);
+    outputs.push_back(resource(output.key(), {{"sensitive", is_sensitive},
+                                              {"type", is_shown ? value.type_name() : "null"},
+                                              {"value", is_shown ? value : Message()}}));
+  }
+  return outputs;
+}
+
+Result<Message> describe_with_includes(const Call& call, GuardedState& state, const Version& version,
+                                       Included& included) {
+  Message resource = describe_state_version(call, call.access.workspace, version);
+  if (includes(call, "outputs")) {
+    Message& links = resource["relationships"]["outputs"]["data"] = Message::array();
+    for (Message& one : TRY(outputs_of(state, version, false))) links.push_back(included.add(std::move(one)));
+  }
+  if (includes(call, "created_by")) {
+    const Message about = TRY(describe_versions(call.services, state, {&version, 1})).at(0);
+    const std::string actor = about.at("actor");
+    resource["relationships"]["created-by"]["data"] = included.add(describe_user(actor.empty() ? version.who : actor));
+    resource["attributes"]["vcs-commit-sha"] = about.at("commit");
+  }
+  return resource;
+}
+
+Result<Response> answer(const Call& call, GuardedState& state, const Version& version, int status = 200) {
+  Included included;
+  Message resource = TRY(describe_with_includes(call, state, version, included));
+  return with_interval(tfe::document(std::move(resource), status, included.beside()));
 }
 
 // Newest first.
 Result<Response> list_state_versions(Call& call) {
   GuardedState state = TRY(call.state());
   const state::Head head = TRY(state.head());
-  return page_of(call.request, head.version() + 1 - state.oldest(head), [&](std::size_t at) -> Result<Message> {
-    const Version version = TRY(state.describe(head.version() - at));
-    return version_resource(call, version.number, version_attributes(call, version));
-  });
+  const std::string status = filter_of(call, "filter[status]");
+  Included included;
+  const auto item = [&](std::size_t at) -> Result<Message> {
+    return describe_with_includes(call, state, TRY(state.describe(head.version() - at)), included);
+  };
+  return page_of(call.request, status.empty() || status == "finalized" ? head.version() + 1 - state.oldest(head) : 0,
+                 item, included);
 }
 
 std::uint64_t version_number(const Call& call) {
@@ -61,8 +103,9 @@ std::uint64_t version_number(const Call& call) {
 }
 
 Result<Response> current(Call& call) {
-  const state::Head head = TRY(TRY(call.state()).head());
-  return head.current ? answer(call, *head.current) : tfe::refusal(404, "the workspace has no state yet");
+  GuardedState state = TRY(call.state());
+  const state::Head head = TRY(state.head());
+  return head.current ? answer(call, state, *head.current) : tfe::refusal(404, "the workspace has no state yet");
 }
 
 Result<Response> show_version(Call& call) {
@@ -70,7 +113,7 @@ Result<Response> show_version(Call& call) {
   // An upload that has not arrived, or that was the same as the current version.
   if (version_number(call) == TRY(state.head()).version() + 1)
     return answer(call, version_number(call), {{"status", "pending"}});
-  return answer(call, TRY(state.describe(version_number(call))));
+  return answer(call, state, TRY(state.describe(version_number(call))));
 }
 
 Result<Response> download(Call& call) {
@@ -92,7 +135,7 @@ Result<Response> download(Call& call) {
 Result<Response> announce(Call& call) {
   const tfe::NewVersion announced = TRY(tfe::read_new_version(std::exchange(call.request.body, {})));
   GuardedState state = TRY(call.state());
-  if (announced.state) return answer(call, TRY(state.upload(*announced.state, announced.force)), 201);
+  if (announced.state) return answer(call, state, TRY(state.upload(*announced.state, announced.force)), 201);
 
   const Result<GuardedState::Upload> upload = state.announce(announced.stamp, announced.force);
   if (failed_with(upload, Code::kLocked) || failed_with(upload, Code::kConflict)) {
@@ -103,7 +146,7 @@ Result<Response> announce(Call& call) {
         "To have the state set aside, send it in this request (param is missing or the value is empty: state).");
   }
   const auto [lock_id, base] = TRY(upload);
-  const std::string id = id_of(call, base.number + 1);
+  const std::string id = id_of(call.access.workspace, base.number + 1);
   const Message claims = {{"md5", announced.md5}, {"lock", lock_id}, {"base", base.mac}, {"force", announced.force}};
   return answer(call, base.number + 1,
                 {{"status", "pending"},
@@ -123,39 +166,20 @@ Result<Response> upload_state(Call& call) {
 // The same state in another form, and in the clear even when tofu encrypts the real one.
 Result<Response> discard_upload(Call& /*call*/) { return Response{}; }
 
-// No output has a `detailed-type`. The engines then read the state itself, in which numbers keep their digits.
-Result<Message> outputs_of(Call& call, GuardedState& state, const Version& version, bool with_secrets) {
-  const auto resource = [&](std::string_view name, Message attributes) {
-    attributes["name"] = name;
-    return tfe::resource("state-version-outputs",
-                         std::format("wsout-{}-{}", id_of(call, version.number), crypto::to_hex(name)),
-                         std::move(attributes));
-  };
-  const Result<std::string> stripped = tfstate::outputs_only(TRY(state.read(version, "outputs")).bytes);
-  if (!stripped) return Message::array({resource("(encrypted)", {{"sensitive", true}})});  // So tofu reads it too.
-
-  const json::Document document = TRY(json::Document::parse(*stripped));
-  Message outputs = Message::array();
-  for (const json::Value output : json::Field(document.root())["outputs"]) {
-    const bool is_sensitive = tfstate::is_sensitive_output(output);
-    const Message value = json::parse_message(output.find("value").transform(&json::Value::raw).value_or("null"));
-    const bool is_shown = !value.is_discarded() && (with_secrets || !is_sensitive);
-    outputs.push_back(resource(output.key(), {{"sensitive", is_sensitive},
-                                              {"type", is_shown ? value.type_name() : "null"},
-                                              {"value", is_shown ? value : Message()}}));
-  }
-  return outputs;
-}
-
 Result<Response> list_outputs(Call& call) {
   GuardedState state = TRY(call.state());
   const state::Head head = TRY(state.head());
-  return tfe::document(head.current ? TRY(outputs_of(call, state, *head.current, false)) : Message::array());
+  return tfe::document(head.current ? TRY(outputs_of(state, *head.current, false)) : Message::array());
+}
+
+Result<Response> list_outputs_of_version(Call& call) {
+  GuardedState state = TRY(call.state());
+  return tfe::document(TRY(outputs_of(state, TRY(state.describe(version_number(call))), false)));
 }
 
 Result<Response> show_output(Call& call) {
   GuardedState state = TRY(call.state());
-  for (Message& output : TRY(outputs_of(call, state, TRY(state.describe(version_number(call))), true))) {
+  for (Message& output : TRY(outputs_of(state, TRY(state.describe(version_number(call))), true))) {
     if (output.at("id") == "wsout-" + call.part("id")) return tfe::document(std::move(output));
   }
   return fail(Code::kNotFound, "that version has no such output");
@@ -163,20 +187,48 @@ Result<Response> show_output(Call& call) {
 
 }  // namespace
 
+Message describe_state_version(const Call& call, const Workspace& workspace, const Version& version) {
+  const std::string url = call.signed_url(kDownload, id_of(workspace, version.number), {{"mac", version.mac}});
+  return version_resource(workspace, version.number,
+                          {{"status", "finalized"},
+                           {"serial", version.serial.value_or(0)},
+                           {"size", version.size},
+                           {"created-at", version.created},
+                           {"resources-processed", true},
+                           {"hosted-state-download-url", url}});
+}
+
+Result<Message> describe_current_outputs(const Call& call, const WorkspaceAccess& access) {
+  GuardedState state = TRY(call.services.workspaces.state_for(access));
+  const state::Head head = TRY(state.head());
+  Message outputs = head.current ? TRY(outputs_of(state, *head.current, false)) : Message::array();
+  if (outputs.empty() || outputs[0].at("attributes").at("name") != kEncryptedOutput) return outputs;
+  return fail(
+      Code::kInvalid,
+      std::format("tofu has encrypted the state of {}, so the server cannot read its outputs", access.workspace.name),
+      "Read them with terraform_remote_state, and that state's key.");
+}
+
 std::vector<Route> state_version_routes() {
   using enum Role;
   constexpr AccessRule kUploader{.scope = AccessRule::Scope::kWorkspace, .role = kWrite, .is_by_signed_url = true};
   constexpr AccessRule kReaderByFilter{.scope = AccessRule::Scope::kWorkspace, .role = kRead, .is_by_filter = true};
+  constexpr RouteOptions kOfVersion{.includes = "created_by,outputs"};
   std::vector<Route> routes = {
-      {"GET", "/api/v2/workspaces/ws-{id}/current-state-version", with_role(kOutputs), current},
+      {"GET", "/api/v2/workspaces/ws-{id}/current-state-version", with_role(kOutputs), current, kOfVersion},
       {"GET", "/api/v2/workspaces/ws-{id}/current-state-version-outputs", with_role(kOutputs), list_outputs},
       {"POST",
        "/api/v2/workspaces/ws-{id}/state-versions",
        with_role(kWrite),
        announce,
        {.max_body = tfstate::kMaxStateSize}},
-      {"GET", "/api/v2/state-versions", kReaderByFilter, list_state_versions},
-      {"GET", "/api/v2/state-versions/sv-{id}", with_role(kOutputs), show_version},
+      {"GET",
+       "/api/v2/state-versions",
+       kReaderByFilter,
+       list_state_versions,
+       {.filters = "filter[organization][name],filter[workspace][name],filter[status]", .includes = "created_by"}},
+      {"GET", "/api/v2/state-versions/sv-{id}", with_role(kOutputs), show_version, kOfVersion},
+      {"GET", "/api/v2/state-versions/sv-{id}/outputs", with_role(kOutputs), list_outputs_of_version},
       {"GET", kDownload, with_role(kOutputs), download},
       {"PUT", kStateUpload, kUploader, upload_state, {.max_body = tfstate::kMaxStateSize}},
       {"PUT", kJsonUpload, kUploader, discard_upload, {.max_body = json::kMaxSize}},

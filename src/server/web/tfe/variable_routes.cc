@@ -1,60 +1,82 @@
-// The TFE API: workspace variables.
+// The TFE API: the variables of a workspace or of a set.
 
-#include "protocol/backend/tfe.h"
-#include "server/web/route.h"
+#include "server/web/organization_changes.h"
+#include "server/web/tfe/answers.h"
+#include "server/web/tfe/requests.h"
 
 namespace tfkeep::server {
 namespace {
 
 namespace tfe = backend::tfe;
 
-Message describe(const Call& call, const Variable& variable) {
-  Message attributes = variable;
-  attributes.erase("id");
-  if (variable.sensitive) attributes["value"] = nullptr;
-  return tfe::resource("vars", variable.id, std::move(attributes),
-                       {{"configurable", tfe::link("workspaces", call.access.workspace.id())}});
+std::string variable_in_path(const Call& call) {
+  return call.parts.contains("variable") ? "var-" + call.part("variable") : "";
 }
 
 Result<Response> list_variables(Call& call) {
+  const VariableOwner owner = TRY(named_variables(call));
   Message all = Message::array();
-  for (const Variable& one : TRY(call.services.variables.list(call.access.workspace)))
-    all.push_back(describe(call, one));
+  for (const Variable& one : TRY(call.services.variables.list(owner))) all.push_back(describe_variable_of(owner, one));
+  return tfe::document(std::move(all));
+}
+
+// Those that a run would get.
+Result<Response> list_given_variables(Call& call) {
+  Message all = Message::array();
+  for (const GivenVariable& one : TRY(call.services.variables.given_to(call.access.workspace))) {
+    if (one.is_overridden) continue;
+    all.push_back(describe_variable_of(one.set ? VariableOwner({}, *one.set) : call.access, one.variable));
+    all.back()["attributes"]["source"] = one.source();
+  }
   return tfe::document(std::move(all));
 }
 
 Result<Response> show_variable(Call& call) {
-  const Variable variable = TRY(call.services.variables.get(call.access.workspace, "var-" + call.part("variable")));
-  return tfe::document(describe(call, variable));
+  const VariableOwner owner = TRY(named_variables(call));
+  return tfe::document(describe_variable_of(owner, TRY(call.services.variables.get(owner, variable_in_path(call)))));
 }
 
 Result<Response> set(Call& call) {
-  const std::string id = call.parts.contains("variable") ? "var-" + call.part("variable") : "";
-  const Message attributes = TRY(tfe::data_of(call.request.body)).at("attributes");
-  return tfe::document(describe(call, TRY(call.services.variables.set(call.access, id, attributes))),
-                       id.empty() ? 201 : 200);
+  const VariableOwner owner = TRY(named_variables(call));
+  const Message data = TRY(accepted_data(
+      call, {"key,value,description,category,hcl,sensitive,value-missing,revision", "configurable,workspace,varset"}));
+  const Variable saved = TRY(call.services.variables.set(owner, variable_in_path(call), data.at("attributes")));
+  return tfe::document(describe_variable_of(owner, saved), status_after_saving(call));
 }
 
 Result<Response> remove_variable(Call& call) {
-  TRY(call.services.variables.remove(call.access, "var-" + call.part("variable")));
-  return Response{.status = 204};
+  return call.services.variables.remove(TRY(named_variables(call)), variable_in_path(call)).transform(done);
 }
 
 }  // namespace
 
+Message describe_variable_of(const VariableOwner& owner, const Variable& variable) {
+  Message attributes = variable;
+  attributes.erase("id");
+  attributes.erase("is_missing");
+  if (variable.is_missing) attributes["value-missing"] = true;
+  if (variable.sensitive) attributes["value"] = nullptr;
+  return tfe::resource("vars", variable.id, std::move(attributes),
+                       owner.set ? Message{{"varset", tfe::link("varsets", owner.set->id)}}
+                                 : Message{{"configurable", tfe::link("workspaces", owner.workspace.id())}});
+}
+
 std::vector<Route> variable_routes() {
-  using enum Role;
-  constexpr std::size_t kMaxBody = std::size_t{1} << 20;
-  constexpr std::string_view kAll = "/api/v2/workspaces/ws-{id}/vars";
-  constexpr std::string_view kOne = "/api/v2/workspaces/ws-{id}/vars/var-{variable}";
-  return {
-      {"GET", kAll, with_role(kRead), list_variables},
-      {"GET", "/api/v2/workspaces/ws-{id}/all-vars", with_role(kRead), list_variables},
-      {"POST", kAll, with_role(kWrite), set, {.max_body = kMaxBody}},
-      {"GET", kOne, with_role(kRead), show_variable},
-      {"PATCH", kOne, with_role(kWrite), set, {.max_body = kMaxBody}},
-      {"DELETE", kOne, with_role(kWrite), remove_variable},
+  std::vector<Route> routes = {
+      {"GET", "/api/v2/workspaces/ws-{id}/all-vars", with_role(Role::kRead), list_given_variables}};
+  const auto add = [&](std::string_view all, std::string_view one, AccessRule reader, AccessRule writer) {
+    constexpr RouteOptions kLarge{.max_body = std::size_t{1} << 20};
+    routes.append_range(std::vector<Route>{{"GET", all, reader, list_variables},
+                                           {"POST", all, writer, set, kLarge},
+                                           {"GET", one, reader, show_variable},
+                                           {"PATCH", one, writer, set, kLarge},
+                                           {"DELETE", one, writer, remove_variable}});
   };
+  add("/api/v2/workspaces/ws-{id}/vars", "/api/v2/workspaces/ws-{id}/vars/var-{variable}", with_role(Role::kRead),
+      with_role(Role::kWrite));
+  add("/api/v2/varsets/varset-{item}/relationships/vars",
+      "/api/v2/varsets/varset-{item}/relationships/vars/var-{variable}", kMember, kMember);
+  return routes;
 }
 
 }  // namespace tfkeep::server

@@ -1,128 +1,90 @@
-// The TFE API: organizations, workspaces, tags and locks.
+// The TFE API: workspaces and their locks.
+
 #include <algorithm>
 
 #include "base/text.h"
 #include "crypto/digest.h"
-#include "server/web/route.h"
-#include "server/web/tfe/paging.h"
+#include "server/web/tfe/answers.h"
+#include "server/web/tfe/requests.h"
 #include "server/web/workspace_changes.h"
 
 namespace tfkeep::server {
 namespace {
 
 namespace tfe = backend::tfe;
+
 using state::Lock;
 
-Result<Response> ping(Call& /*call*/) { return tfe::ping(); }
-
-Result<Response> account(Call& call) {
-  return tfe::document(
-      tfe::resource("users", "user-" + call.caller.token_id, {{"username", call.caller.identity.name}}));
-}
-
-Message describe(const Organization& organization) {
-  return tfe::resource("organizations", organization.name, {{"name", organization.name}});
-}
-
-Result<Response> list_organizations(Call& call) {
-  const std::vector<Organization> all = TRY(call.services.organizations.open_to(call.caller.identity));
-  return page_of(call.request, all.size(), [&](std::size_t at) { return describe(all[at]); });
-}
-
-Result<Response> show_organization(Call& call) { return tfe::document(describe(call.organization)); }
-
-Result<Response> create_organization(Call& call) {
-  const std::string name = TRY(tfe::data_of(call.request.body)).at("attributes").at("name");
-  return tfe::document(describe(TRY(call.services.organizations.create(call.caller, name))), 201);
-}
-
-Result<Response> entitlements(Call& call) { return tfe::entitlements(call.organization.name, /*runs_remotely=*/true); }
+constexpr std::string_view kSettings =
+    "name,description,execution-mode,operations,agent-pool-id,setting-overwrites,terraform-version,working-directory,"
+    "auto-apply,auto-apply-run-trigger,allow-destroy-plan,speculative-enabled,assessments-enabled,global-remote-state,"
+    "project-remote-state,source-name,source-url,"
+    // Each value of these two is a default, of the API or of the tfe provider.
+    "queue-all-runs,structured-run-output-enabled,"
+    "engine,approval-above,drift-interval,job-timeout,imported-from";
 
 Result<Response> show_workspace(Call& call) {
-  return tfe::document(TRY(describe_workspace(call, call.access.workspace)));
+  Included included;
+  Message resource = TRY(describe_workspace(call, call.access.workspace, &included));
+  return tfe::document(std::move(resource), 200, included.beside());
 }
 
-// Pairs of a tag and the value that it must have. An empty value stands for any.
-std::vector<std::pair<std::string, std::string>> tags_asked_for(net::Form query) {
-  std::vector<std::pair<std::string, std::string>> tags;
-  for (const std::string_view tag : split(query["search[tags]"], ',')) {
-    if (!tag.empty()) tags.emplace_back(tag, "");
-  }
-  for (int index = 0; query.contains(std::format("filter[tagged][{}][key]", index)); ++index) {
-    tags.emplace_back(query[std::format("filter[tagged][{}][key]", index)],
-                      query[std::format("filter[tagged][{}][value]", index)]);
-  }
-  return tags;
+// As `create_workspace` and `change_workspace` take them.
+Message settings_in(const Message& data) {
+  Message settings = data.at("attributes");
+  if (settings.contains("operations") && !settings.contains("execution-mode"))
+    settings["execution-mode"] = settings.at("operations").get<bool>() ? "remote" : "local";
+  // The tfe provider sends a mode even when it says not to use one.
+  const Message overwrites = settings.value("setting-overwrites", Message::object());
+  if (const Message has_own = overwrites.value("execution-mode", Message()); !has_own.is_null())
+    settings["follows-default-pool"] = !has_own.get<bool>();
+  if (const std::string project = related_id(data, "project"); !project.empty()) settings["project-id"] = project;
+  if (const std::string pool = related_id(data, "agent-pool"); !pool.empty()) settings.emplace("agent-pool-id", pool);
+  return settings;
 }
 
-Result<Response> list_workspaces(Call& call) {
-  const Catalog::Listing all = TRY(call.services.catalog.list(call.organization.name));
-  const auto tags = tags_asked_for(call.request.query());
-  const std::string fragment = call.request.query("search[name]").value_or("");
-  const bool sees_all = call.rights.everywhere() != Role::kNone;
-  if (sees_all && tags.empty() && fragment.empty()) {
-    return page_of(call.request, all->size(), [&](std::size_t at) { return describe_workspace(call, *(*all)[at]); });
+// A setting that the first release has stored, to no effect, may stay as it is.
+Result<Message> workspace_data(const Call& call, Message present) {
+  present["inherits-project-auto-destroy"] = true;  // A project has none to pass on.
+  const Message given = TRY(tfe::data_of(call.request.body)).at("attributes");
+  const Message defaults = Workspace().all_settings();
+  for (const auto& [name, usual] : defaults.items()) {
+    if (given.value(name, Message()) == usual) present[name] = usual;
   }
-  std::vector<const Workspace*> chosen;
-  for (const auto& entry : *all) {
-    const Workspace& workspace = *entry;
-    const auto has = [&](const auto& tag) {
-      const auto found = workspace.tags.find(tag.first);
-      return found != workspace.tags.end() && (tag.second.empty() || found->second == tag.second);
-    };
-    if (workspace.name.contains(fragment) && std::ranges::all_of(tags, has) &&
-        (sees_all || call.rights.in(workspace.name) != Role::kNone)) {
-      chosen.push_back(&workspace);
-    }
-  }
-  return page_of(call.request, chosen.size(), [&](std::size_t at) { return describe_workspace(call, *chosen[at]); });
-}
-
-// Takes resources of type `tags`, which have a name, or `tag-bindings`, which have a key and a value.
-Result<> add_tags(Workspace& workspace, const Message& resources) {
-  for (const Message& resource : resources) {
-    const Message& tag = resource.at("attributes");
-    TRY(workspace.add_tag(tag.value("name", tag.value("key", "")), tag.value("value", "")));
-  }
-  return {};
+  if (given.value("inherits-project-auto-destroy", Message()) == false)
+    present["inherits-project-auto-destroy"] = false;
+  return accepted_data(call, {kSettings, "project,agent-pool,organization,tags,tag-bindings", std::move(present)});
 }
 
 Result<Response> add_workspace(Call& call) {
-  Message data = TRY(tfe::data_of(call.request.body));
-  TRY(create_workspace(call, data.at("attributes").at("name"), data["attributes"], [&](Workspace& one) -> Result<> {
-    for (const char* kind : {"tags", "tag-bindings"}) TRY(add_tags(one, data["relationships"][kind]["data"]));
-    return {};
-  }));
+  const Message data = TRY(workspace_data(call, Message::object()));
+  TRY(create_workspace(call, data.at("attributes").at("name"), settings_in(data),
+                       [&](Workspace& one) { return take_tags(one, data); }));
   return tfe::document(TRY(describe_workspace(call, call.access.workspace)), 201);
 }
 
 Result<Response> update(Call& call) {
-  TRY(change_workspace(call, TRY(tfe::data_of(call.request.body)).at("attributes")));
+  const Message data = TRY(workspace_data(call, TRY(describe_workspace(call, call.access.workspace)).at("attributes")));
+  const std::string name = data.at("attributes").value("name", call.access.workspace.name);
+  if (name != call.access.workspace.name) {
+    Workspace trial = call.access.workspace;  // So that a bad setting does not leave half of the change made.
+    TRY(trial.configure(settings_in(data)));
+    TRY(take_tags(trial, data));
+    TRY(rename_workspace(call, name, /*may_widen=*/false));
+  }
+  TRY(change_workspace(call, settings_in(data), [&](Workspace& one) { return take_tags(one, data); }));
+  return show_workspace(call);
+}
+
+Result<Response> assign_ssh_key(Call& call) {
+  if (!TRY(tfe::data_of(call.request.body)).at("attributes").value("id", Message()).is_null())
+    return fail_unsupported("the relationship", "ssh-key");
   return show_workspace(call);
 }
 
 Result<Response> remove_workspace(Call& call) {
   TRY(call.services.workspaces.remove(call.access, /*force=*/call.request.method == "DELETE"));
   return Response{.status = 204};
-}
-
-Result<Response> list_tag_bindings(Call& call) {
-  Message bindings = Message::array();
-  for (const auto& [key, value] : call.access.workspace.tags) {
-    bindings.push_back(tfe::resource("tag-bindings", "tb-" + key, {{"key", key}, {"value", value}}));
-  }
-  return tfe::document(std::move(bindings));
-}
-
-Result<Response> change_tags(Call& call) {
-  const Message resources = TRY(tfe::data_of(call.request.body));
-  call.access.workspace = TRY(call.services.workspaces.change(call.access, [&](Workspace& workspace) -> Result<> {
-    if (call.request.method != "DELETE") return add_tags(workspace, resources);
-    for (const Message& resource : resources)
-      workspace.tags.erase(resource.at("attributes").at("name").get<std::string>());
-    return {};
-  }));
-  return call.request.method == "PATCH" ? list_tag_bindings(call) : Response{.status = 204};
 }
 
 // The clients look for these words.
@@ -134,6 +96,7 @@ std::unexpected<Error> fail_held(const Workspace& workspace, const Lock& holder)
 Result<Response> lock(Call& call) {
   const Lock wanted{.id = crypto::random_hex(16),
                     .operation = "run",
+                    .info = note_in(call, "reason"),
                     .who = call.caller.identity.name,
                     .created = format_time(call.services.clock.now()),
                     .token = call.caller.token_id};
@@ -153,62 +116,113 @@ Result<Response> unlock(Call& call) {
   return show_workspace(call);
 }
 
-}  // namespace
+Result<> add_includes(const Call& call, const WorkspaceAccess& access, const state::Head& head, Message& relationships,
+                      Included& included) {
+  const Workspace& workspace = access.workspace;
+  const auto add_all = [&](const char* name, Message resources) {
+    Message& links = relationships[name]["data"] = Message::array();
+    for (Message& one : resources) links.push_back(included.add(std::move(one)));
+  };
+  if (includes(call, "organization")) included.add(describe_organization(call.organization));
+  if (includes(call, "project"))
+    included.add(describe_project(call, TRY(call.organization.project(workspace.project_id()))));
+  if (includes(call, "effective_tag_bindings"))
+    add_all("effective-tag-bindings", describe_effective_tags(call, workspace));
+  if (includes(call, "outputs")) {
+    Message outputs = TRY(describe_current_outputs(call, access));
+    for (Message& one : outputs) {
+      one["type"] = "workspace-outputs";
+      one["attributes"]["output-type"] = Message(one["attributes"]["type"]);
+    }
+    add_all("outputs", std::move(outputs));
+  }
+  if (head.current && (includes(call, "current-state-version") || includes(call, "current_state_version")))
+    included.add(describe_state_version(call, workspace, *head.current));
+  if (!includes(call, "current_run") || access.role < Role::kRead) return {};
+  for (const std::string& id : TRY(call.services.run_store.ids(workspace.key))) {
+    const Run run = TRY(call.services.run_store.find(id));
+    if (!run.may_be_applied()) continue;
+    relationships["current-run"]["data"] = included.add(TRY(describe_run_in(call, access, run)));
+    break;
+  }
+  return {};
+}
 
-Result<Message> describe_workspace(const Call& call, const Workspace& workspace) {
-  const Role role = call.rights.in(workspace.name);
-  const state::Head head = TRY(call.services.workspaces.peek(workspace)).value_or(state::Head());
+Message attributes_of(const Workspace& workspace, const state::Head& head, Role role) {
+  std::vector<std::string> plain_tags = workspace.tags | std::views::keys | std::ranges::to<std::vector>();
+  std::erase_if(plain_tags,
+                [&](const std::string& tag) { return !workspace.has_tag(tag, Workspace::TagKind::kPlain); });
+  const bool has_own_mode = !workspace.is_on("follows-default-pool");
   Message attributes = workspace.all_settings();
   attributes.update({{"name", workspace.name},
                      {"created-at", workspace.created},
-                     {"tag-names", workspace.tags | std::views::keys | std::ranges::to<std::vector>()},
+                     {"tag-names", plain_tags},
                      {"operations", !workspace.pool().empty()},
-                     {"global-remote-state", true},
+                     {"setting-overwrites", {{"execution-mode", has_own_mode}, {"agent-pool", has_own_mode}}},
                      {"locked", head.lock.has_value()},
-                     {"state-version", head.version()},
+                     {"locked-reason", head.lock ? head.lock->info : ""},
                      {"permissions",
-                      {{"can-queue-run", role >= Role::kPlan},
+                      {{"can-read-state-versions", role >= Role::kRead},
+                       {"can-read-variable", role >= Role::kRead},
+                       {"can-queue-run", role >= Role::kPlan},
                        {"can-lock", role >= Role::kPlan},
                        {"can-queue-apply", role >= Role::kWrite},
                        {"can-queue-destroy", role >= Role::kWrite && workspace.is_on("allow-destroy-plan")},
                        {"can-update", role >= Role::kWrite},
+                       {"can-update-variable", role >= Role::kWrite},
                        {"can-force-unlock", role == Role::kAdmin},
-                       {"can-force-delete", role == Role::kAdmin}}}});
+                       {"can-force-delete", role == Role::kAdmin}}},
+                     // The rest is ours.
+                     {"all-tags", workspace.tags},
+                     {"stored-as", workspace.state_name()},
+                     {"state-version", head.version()}});
   if (head.current)
     attributes.update({{"state-size", head.current->size}, {"state-changed-at", head.current->created}});
   if (head.lock) {
     attributes["lock"] = {
         {"owner", head.lock->owner}, {"operation", head.lock->short_operation()}, {"since", head.lock->created}};
   }
-  Message relationships = {{"organization", tfe::link("organizations", workspace.organization)}};
+  return attributes;
+}
+
+}  // namespace
+
+Result<Message> describe_workspace(const Call& call, const Workspace& workspace, Included* included) {
+  const Role role = call.rights.in(workspace.place());
+  const state::Head head = TRY(call.services.workspaces.peek(workspace)).value_or(state::Head());
+  Message relationships = {{"organization", tfe::link("organizations", workspace.organization)},
+                           {"project", tfe::link("projects", workspace.project_id())}};
   if (!workspace.pool().empty()) relationships["agent-pool"] = tfe::link("agent-pools", workspace.pool());
-  return tfe::resource("workspaces", workspace.id(), std::move(attributes), std::move(relationships));
+  if (head.current)
+    relationships["current-state-version"] =
+        tfe::link("state-versions", std::format("sv-{}-{}", workspace.key, head.version()));
+  if (included != nullptr && call.request.target.contains("include"))
+    TRY(add_includes(call, {call.caller, workspace, role}, head, relationships, *included));
+  Message resource =
+      tfe::resource("workspaces", workspace.id(), attributes_of(workspace, head, role), std::move(relationships));
+  resource["links"] = {{"self-html", "/app/" + workspace.full_name()}};
+  return resource;
 }
 
 std::vector<Route> workspace_routes() {
   using enum Role;
+  constexpr std::string_view kByName = "/api/v2/organizations/{org}/workspaces/{name}";
+  constexpr std::string_view kById = "/api/v2/workspaces/ws-{id}";
+  constexpr RouteOptions kWithIncludes{.includes =
+                                           "organization,project,effective_tag_bindings,outputs,current_run,current-"
+                                           "state-version,current_state_version"};
   return {
-      {"GET", "/api/v2/ping", kAnyone, ping},
-      {"GET", "/api/v2/account/details", kSignedIn, account},
-      {"GET", "/api/v2/organizations", kSignedIn, list_organizations},
-      {"POST", "/api/v2/organizations", kOperator, create_organization},
-      {"GET", "/api/v2/organizations/{org}", kMember, show_organization},
-      {"GET", "/api/v2/organizations/{org}/entitlement-set", kMember, entitlements},
-      {"GET", "/api/v2/organizations/{org}/workspaces", kMember, list_workspaces},
       {"POST", "/api/v2/organizations/{org}/workspaces", kMember, add_workspace},
-      {"GET", "/api/v2/organizations/{org}/workspaces/{name}", with_role(kOutputs), show_workspace},
-      {"PATCH", "/api/v2/organizations/{org}/workspaces/{name}", with_role(kWrite), update},
-      {"DELETE", "/api/v2/organizations/{org}/workspaces/{name}", with_role(kWrite), remove_workspace},
+      {"GET", kByName, with_role(kOutputs), show_workspace, kWithIncludes},
+      {"PATCH", kByName, with_role(kWrite), update},
+      {"DELETE", kByName, with_role(kWrite), remove_workspace},
       {"POST", "/api/v2/organizations/{org}/workspaces/{name}/actions/safe-delete", with_role(kWrite),
        remove_workspace},
-      {"GET", "/api/v2/workspaces/ws-{id}", with_role(kOutputs), show_workspace},
-      {"PATCH", "/api/v2/workspaces/ws-{id}", with_role(kWrite), update},
-      {"DELETE", "/api/v2/workspaces/ws-{id}", with_role(kWrite), remove_workspace},
+      {"GET", kById, with_role(kOutputs), show_workspace, kWithIncludes},
+      {"PATCH", kById, with_role(kWrite), update},
+      {"DELETE", kById, with_role(kWrite), remove_workspace},
       {"POST", "/api/v2/workspaces/ws-{id}/actions/safe-delete", with_role(kWrite), remove_workspace},
-      {"GET", "/api/v2/workspaces/ws-{id}/tag-bindings", with_role(kOutputs), list_tag_bindings},
-      {"PATCH", "/api/v2/workspaces/ws-{id}/tag-bindings", with_role(kWrite), change_tags},
-      {"POST", "/api/v2/workspaces/ws-{id}/relationships/tags", with_role(kWrite), change_tags},
-      {"DELETE", "/api/v2/workspaces/ws-{id}/relationships/tags", with_role(kWrite), change_tags},
+      {"PATCH", "/api/v2/workspaces/ws-{id}/relationships/ssh-key", with_role(kWrite), assign_ssh_key},
       {"POST", "/api/v2/workspaces/ws-{id}/actions/lock", with_role(kPlan), lock},
       {"POST", "/api/v2/workspaces/ws-{id}/actions/unlock", with_role(kPlan), unlock},
       {"POST", "/api/v2/workspaces/ws-{id}/actions/force-unlock", with_role(kPlan), unlock},

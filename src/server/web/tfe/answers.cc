@@ -1,13 +1,31 @@
-#include "server/web/tfe/paging.h"
+#include "server/web/tfe/answers.h"
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "crypto/encoding.h"
 
 namespace tfkeep::server {
 
+Message Included::add(Message resource) {
+  Message link = {{"type", resource.at("type")}, {"id", resource.at("id")}};
+  resources_.try_emplace(json::to_text(link), std::move(resource));
+  return link;
+}
+
+Message Included::beside() const {
+  if (resources_.empty()) return Message::object();
+  return {{"included", resources_ | std::views::values | std::ranges::to<std::vector>()}};
+}
+
+Message describe_user(std::string_view name) {
+  take(name, "user:");
+  return backend::tfe::resource("users", "user-" + crypto::to_hex(name),
+                                {{"username", name}, {"email", name.contains('@') ? name : ""}});
+}
+
 Result<Response> page_of(const net::Request& request, std::size_t total,
-                         const std::function<Result<Message>(std::size_t)>& item) {
+                         const std::function<Result<Message>(std::size_t)>& item, const Included& included) {
   const auto asked = [&](const char* name, std::size_t usual, std::size_t most) {
     return std::clamp<std::size_t>(request.query(name).and_then(parse_unsigned).value_or(usual), 1, most);
   };
@@ -23,7 +41,9 @@ Result<Response> page_of(const net::Request& request, std::size_t total,
                               {"next-page", page < pages ? Message(page + 1) : Message()},
                               {"total-pages", pages},
                               {"total-count", total}};
-  return backend::tfe::document(std::move(items), 200, {{"meta", {{"pagination", pagination}}}});
+  Message beside = included.beside();
+  beside["meta"] = {{"pagination", pagination}};
+  return backend::tfe::document(std::move(items), 200, std::move(beside));
 }
 
 }  // namespace tfkeep::server

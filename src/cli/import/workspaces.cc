@@ -1,0 +1,158 @@
+// Importing workspaces and their settings.
+
+#include <array>
+#include <set>
+
+#include "base/text.h"
+#include "cli/import/pass.h"
+#include "server/workspaces/workspace.h"
+
+namespace tfkeep::cli::importing {
+namespace {
+
+// The last four are those of a tfkeep server.
+constexpr auto kSameSettings = std::to_array<const char*>(
+    {"description", "working-directory", "auto-apply", "auto-apply-run-trigger", "allow-destroy-plan",
+     "speculative-enabled", "assessments-enabled", "global-remote-state", "project-remote-state", "queue-all-runs",
+     "structured-run-output-enabled", "source-name", "source-url", "engine", "approval-above", "drift-interval",
+     "job-timeout"});
+
+std::string mark_of(const Pass& pass, const Message& theirs) {
+  return std::format("{}/{}", pass.report.source, theirs.value("id", ""));
+}
+
+Result<Message> settings_for(Pass& pass, const Message& theirs, const LackingVersions& lacking) {
+  const std::string name = text_of(theirs, "name");
+  Message settings = {{"name", name},
+                      {"imported-from", mark_of(pass, theirs)},
+                      {"description", ""},
+                      {"working-directory", ""},
+                      {"engine", "terraform"}};
+  for (const char* setting : kSameSettings) {
+    if (Message value = attribute_of(theirs, setting); !value.is_null()) settings[setting] = std::move(value);
+  }
+  std::string version = text_of(theirs, "terraform-version");
+  if (!server::is_engine_version(version)) {
+    const std::string pinned = server::is_engine_version(lacking.engine_version) ? lacking.engine_version : "latest";
+    pass.leave(std::format("the version constraint {} of {}", version, name),
+               std::format("tfkeep takes one version, so it has {}", pinned),
+               "To change it: " + pass.command(std::format("workspace set {} --version VERSION", name)));
+    version = pinned;
+  }
+  settings["terraform-version"] = version;
+  settings["execution-mode"] = text_of(theirs, "execution-mode") == "local" ? "local" : "agent";
+  if (settings["execution-mode"] == "local") return settings;
+  const std::string pool = id_of(theirs, "agent-pool");
+  if (!pool.empty() && !pass.ids.contains(pool))
+    return fail(Code::kFailed, "its pool of agents has not come over", "Check that the token may read the pools.");
+  settings["agent-pool-id"] = pool.empty() ? pass.usual_pool : pass.ours_for(pool);
+  return settings;
+}
+
+void note_what_stays(Pass& pass, const Message& theirs) {
+  const std::string name = text_of(theirs, "name");
+  if (const Message repository = attribute_of(theirs, "vcs-repo"); repository.is_object()) {
+    pass.leave(std::format("the link from {} to the repository {}", name, repository.value("identifier", "")),
+               "tfkeep starts no runs from a git forge",
+               "Run plan and apply in that repository's CI. To let its jobs sign in, see: tfkeep admin ci add --help");
+  }
+  if (!id_of(theirs, "ssh-key").empty())
+    pass.leave("the SSH key of " + name, "a key cannot be read, and tfkeep keeps none",
+               "Give it to the agents' host, or publish the modules: tfkeep admin module publish --help");
+  if (!text_of(theirs, "auto-destroy-at").empty() || !text_of(theirs, "auto-destroy-activity-duration").empty())
+    pass.leave("the automatic destruction of " + name, "tfkeep destroys nothing by itself",
+               "Schedule `terraform destroy` in your CI.");
+}
+
+Result<std::string> bring_settings(Pass& pass, const Message& theirs, const Message& ours,
+                                   const LackingVersions& lacking) {
+  const auto bindings =
+      bindings_in(TRY(pass.source.list_if_there(Counterparts{theirs}.path_there("tag-bindings"))).all);
+  std::map<std::string, std::string> all_tags = bindings;
+  Message plain = Message::array();
+  for (const std::string tag : attribute_of(theirs, "tag-names")) {
+    all_tags.try_emplace(tag);
+    plain.push_back({{"type", "tags"}, {"attributes", {{"name", tag}}}});
+  }
+  Pass::Wanted wanted{"workspace", pass.admin.tfe("workspaces"), "/api/v2/workspaces/"};
+  wanted.attributes = TRY(settings_for(pass, theirs, lacking));
+  wanted.relationships = {{"tags", {{"data", plain}}}, {"tag-bindings", as_bindings(bindings)}};
+  if (const std::string project = id_of(theirs, "project"); !project.empty()) {
+    // In another project it would get other variable sets, and other people.
+    if (!pass.ids.contains(project))
+      return fail(Code::kFailed, "its project has not come over", "Check that the token may read the projects.");
+    wanted.relationships["project"]["data"] = {{"type", "projects"}, {"id", pass.ours_for(project)}};
+    wanted.is_stale = !ours.is_null() && id_of(ours, "project") != pass.ours_for(project);
+  }
+  if (ours.is_null()) return pass.make_so(wanted, ours);
+  Message gone = Message::array();
+  for (const std::string tag : attribute_of(ours, "tag-names")) {
+    if (!all_tags.contains(tag)) gone.push_back({{"attributes", {{"name", tag}}}});
+  }
+  if (!gone.empty())
+    TRY(pass.write("", "DELETE", Counterparts{.id = ours.at("id")}.path_here("relationships/tags"), {{"data", gone}}));
+  wanted.is_stale =
+      wanted.is_stale || attribute_of(ours, "all-tags").get<std::map<std::string, std::string>>() != all_tags;
+  return pass.make_so(wanted, ours);
+}
+
+// One that an earlier pass has made, whatever it is called now, or else an empty one of that name.
+Result<Message> counterpart_of(const Pass& pass, const Message& theirs, const Message& present) {
+  if (Message made = find_by(present, "imported-from", mark_of(pass, theirs)); !made.is_null()) return made;
+  Message namesake = find_by(present, "name", text_of(theirs, "name"));
+  if (namesake.is_null() || attribute_of(namesake, "state-version") == 0) return namesake;
+  return fail(Code::kConflict, "the server has another workspace of that name, with a state of its own",
+              "Rename or delete that one, and run the import again.");
+}
+
+// Gives what to say of it.
+Result<std::string> bring_workspace(Pass& pass, const Message& theirs, const Message& present) {
+  const Message ours = TRY(counterpart_of(pass, theirs, present));
+  const std::string name = text_of(theirs, "name");
+  // One that cannot be locked is brought all the same, but the pass is then not the final one.
+  if (pass.locks_source) TRY(pass.attempt("the lock of " + name, [&] { return lock_at_source(pass, theirs); }));
+  const LackingVersions lacking = TRY(lacking_versions(pass, theirs, ours));
+  Counterparts workspace{theirs, ours.is_null() ? "" : ours.value("id", ""), lacking.has_moved_on};
+  if (!workspace.has_moved_on) workspace.id = TRY(bring_settings(pass, theirs, ours, lacking));
+  pass.ids[theirs.at("id")] = workspace.id;
+  pass.workspaces.push_back(workspace);
+  if (workspace.has_moved_on && lacking.versions.all.empty()) return "left as it is, because it is in use here";
+  if (workspace.has_moved_on) {
+    return fail(Code::kConflict, "its state has changed both here and at the source since the last pass",
+                "Nothing was changed. Compare the two: " + pass.command("workspace history " + text_of(ours, "name")));
+  }
+  note_what_stays(pass, theirs);
+  // The state comes first, because an empty workspace would plan to create everything again.
+  const Result<std::size_t> count = bring_states(pass, workspace, lacking, ours);
+  TRY(pass.attempt("the variables of " + name, [&] {
+    return bring_variables(pass, {name, workspace.path_there("vars"), workspace.id, workspace.path_here("vars"),
+                                  "variable set " + name, "variable remove " + name});
+  }));
+  return TRY(count) == 0 ? "no new state version" : counted(*count, "state version");
+}
+
+}  // namespace
+
+Result<> bring_workspaces(Pass& pass, const std::vector<Message>& workspaces) {
+  const Message present = TRY(pass.list_here("workspaces"));
+  std::set<std::string> marks;
+  for (const Message& theirs : workspaces) {
+    marks.insert(mark_of(pass, theirs));
+    const std::string name = text_of(theirs, "name");
+    TRY(pass.attempt("the workspace " + name, [&]() -> Result<> {
+      const std::string outcome = TRY(bring_workspace(pass, theirs, present));
+      pass.admin.console().notice(std::format("[{}/{}] {}: {}", marks.size(), workspaces.size(), name, outcome));
+      return {};
+    }));
+  }
+  for (const Message& ours : present) {
+    const std::string mark = text_of(ours, "imported-from");
+    if (!mark.starts_with(pass.report.source + '/') || marks.contains(mark)) continue;
+    pass.leave("the workspace " + text_of(ours, "name"),
+               "an earlier pass brought it, and the source no longer lists it",
+               "If it is gone for good: " + pass.command("workspace delete " + text_of(ours, "name")));
+  }
+  return {};
+}
+
+}  // namespace tfkeep::cli::importing
