@@ -8,23 +8,45 @@ from urllib.parse import urlencode
 from cryptography.hazmat.primitives.asymmetric.ec import SECP256R1, generate_private_key
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from harness.agents import RemoteWorkspace, encrypted
+from harness.agents import RemoteWorkspace, archive_of, encrypted
 from harness.backend import state_bytes
 from harness.console import Visitor
 from harness.server import OURS, attributes, lock_info
 
 STATE = state_bytes(2, secret="the second")
+MODULE = archive_of({"main.tf": 'variable "a" {}'})
+# The options that turn workload identity on. An issuer is only a name: the server never contacts it.
+ISSUING = ("--identity-issuer", "https://localhost/tfkeep")
+# The members of a Scene that have a whole id, by its prefix.
+IDS = {
+    "prj": "project",
+    "team": "team",
+    "ou": "membership",
+    "tws": "workspace_access",
+    "tprj": "project_access",
+    "varset": "varset",
+    "rt": "trigger",
+    "nc": "notification",
+    "mod": "module_id",
+}
+
+
+def related(request, **ids):
+    """Adds relationships to a JSON:API request."""
+    return {"data": request["data"] | {"relationships": {name: {"data": {"id": to}} for name, to in ids.items()}}}
 
 
 class Scene:
     """What a request acts on, made when it is first asked for. A {name} in a path is one of these members."""
 
-    org = "default"
+    org = namespace = "default"
+    provider = "aws"
     version = "1"
     agent = "an-agent"
 
-    def __init__(self, server, token):
+    def __init__(self, server, token, receiver=None):
         self.server = server
+        self.receiver = receiver  # The URL that notifications go to.
         self.bearer = token or server.operator  # Of whatever a route gives only to the one who asked for it.
         self.unused = f"n{token_hex(6)}"
 
@@ -131,7 +153,7 @@ class Scene:
     def new_run(self):
         self.server.call("PUT", self.configuration["attributes"]["upload-url"], b"an archive")
         links = {"workspace": self.remote.id, "configuration-version": self.configuration["id"]}
-        return {"data": {"attributes": {}, "relationships": {name: {"data": {"id": to}} for name, to in links.items()}}}
+        return related(attributes(), **links)
 
     @functools.cached_property
     def run(self):
@@ -190,6 +212,98 @@ class Scene:
         self.server.call("POST", f"{OURS}/collector/reports", self.report(), token=made.json()["token"])
         return self.unused
 
+    def create(self, path, request):
+        """Gives the id of what that makes below /api/v2."""
+        return self.server.call("POST", f"/api/v2/{path}", request).data["id"]
+
+    @functools.cached_property
+    def project(self):
+        return self.create("organizations/default/projects", attributes(name=f"n{token_hex(6)}"))
+
+    @functools.cached_property
+    def team(self):
+        """One that every member may see."""
+        visible = attributes(name=f"n{token_hex(6)}", visibility="organization")
+        return self.create("organizations/default/teams", visible)
+
+    def new_membership(self):
+        return attributes(email=f"{self.unused}@example.com")
+
+    @functools.cached_property
+    def membership(self):
+        return self.create("organizations/default/organization-memberships", self.new_membership())
+
+    def new_workspace_access(self):
+        return related(attributes(access="read"), team=self.team, workspace=f"ws-{self.id}")
+
+    @functools.cached_property
+    def workspace_access(self):
+        return self.create("team-workspaces", self.new_workspace_access())
+
+    def new_project_access(self):
+        return related(attributes(access="read"), team=self.team, project=self.project)
+
+    @functools.cached_property
+    def project_access(self):
+        return self.create("team-projects", self.new_project_access())
+
+    @functools.cached_property
+    def varset(self):
+        """One of the organization's, which the workspace gets."""
+        made = self.create("organizations/default/varsets", attributes(name=f"n{token_hex(6)}"))
+        self.server.call(
+            "POST", f"/api/v2/varsets/{made}/relationships/workspaces", {"data": [{"id": f"ws-{self.id}"}]}
+        )
+        return made
+
+    @property
+    def set_variable(self):
+        return self.create(f"varsets/{self.varset}/relationships/vars", attributes(key="a", value="b"))
+
+    def set_form(self):
+        visitor = Visitor(self.server, self.server.operator)
+        return visitor.open(f"/admin/default/variable-sets/{self.varset}/edit").fields
+
+    @functools.cached_property
+    def source_name(self):
+        """A second workspace."""
+        name = f"n{token_hex(6)}"
+        self.server.create_workspace(name)
+        return name
+
+    @property
+    def source(self):
+        return self.server.workspace(self.source_name)["id"]
+
+    @functools.cached_property
+    def trigger(self):
+        return self.create(f"workspaces/ws-{self.id}/run-triggers", related(attributes(), sourceable=self.source))
+
+    @functools.cached_property
+    def notification(self):
+        wanted = attributes(name="a", destination_type="slack", url=self.receiver)
+        return self.create(f"workspaces/ws-{self.id}/notification-configurations", wanted)
+
+    @functools.cached_property
+    def module(self):
+        """One that has the version 1.0.0."""
+        name = f"n{token_hex(6)}"
+        self.server.call("PUT", f"{OURS}/organizations/default/modules/{name}/aws/1.0.0", MODULE)
+        return name
+
+    @property
+    def module_id(self):
+        path = f"/api/v2/organizations/default/registry-modules/private/default/{self.module}/aws"
+        return self.server.call("GET", path).data["id"]
+
+    def module_download_url(self):
+        path = f"/api/registry/v1/modules/default/{self.module}/aws/1.0.0/download"
+        return self.server.call("GET", path).headers["x-terraform-get"]
+
+    def module_upload_url(self):
+        path = f"/api/v2/registry-modules/default/{self.module}/aws/versions"
+        return self.server.call("POST", path, attributes(version="2.0.0")).data["links"]["upload"]
+
     def unsaved_state(self):
         return encrypted(self.remote.job("apply"), STATE)
 
@@ -201,4 +315,7 @@ class Scene:
         pattern = re.sub(r"{name}/runs/run-{run}", lambda _: f"{self.remote.name}/runs/{self.run}", pattern)
         pattern = re.sub(r"cv-{id}", lambda _: self.configuration["id"], pattern)
         pattern = re.sub(r"at-{token}", lambda _: "at-" + self.remote.pool_token.split("_")[1], pattern)
+        pattern = re.sub(r"(varset-.*)var-{variable}", lambda part: part[1] + self.set_variable, pattern)
+        pattern = re.sub(rf"\b({'|'.join(IDS)})-{{\w+}}", lambda part: getattr(self, IDS[part[1]]), pattern)
+        pattern = pattern.replace("ws-{source}", "{source}").replace("{provider}/{version}", "{provider}/1.0.0")
         return re.sub(r"{(\w+)}", lambda part: getattr(self, part[1]), pattern)
