@@ -7,6 +7,7 @@ from harness.agents import RemoteWorkspace
 from harness.backend import state_bytes
 from harness.console import Visitor
 from harness.furnished import furnish, planned_run
+from harness.scene import ISSUING
 from harness.server import OURS, attributes, lock_info
 
 pytestmark = pytest.mark.sanitised
@@ -30,16 +31,17 @@ def audited(server, name):
 
 
 def test_no_form_counts_without_its_sessions_token_or_from_a_reader(new_server):
-    server = new_server()
+    server = new_server(*ISSUING)
     furnish(server, "a text")
+    (imported,) = server.call("GET", "/api/v2/organizations/default/varsets?q=Imported").data
+    server.call("PATCH", f"/api/v2/varsets/{imported['id']}", attributes(**{"global": True}))  # So a reader sees it.
     operator, other = Visitor(server, server.operator), Visitor(server, server.operator)
     reader = Visitor(server, server.token("reader", "read"))
     forms = [page for page in operator.crawl().values() if page.main.all("form", method="post")]
     forms = [page for page in forms if "user:reader" not in page.main.one("h1").text]
     forms = [page for page in forms if not page.path.endswith("/leak")]  # It only asks, so a reader may send it.
-    routes = [
-        one[5:] for one in server.call("GET", f"{OURS}/routes").json() if re.match("POST /(app|admin|fleet)/", one)
-    ]
+    routes = server.call("GET", f"{OURS}/routes").json()
+    routes = [one[5:] for one in routes if re.match("POST /(app|admin|fleet|registry)/", one)]
     routes.remove("/fleet/{org}/roles/{role}/resume")  # No rollout here has failed.
     for route in routes:
         assert any(re.fullmatch(re.sub("{.*?}", "[^/]+", route) + r"(\?.*)?", page.path) for page in forms), route

@@ -9,7 +9,8 @@ from harness.browser import Browser
 from harness.console import Visitor
 from harness.furnished import furnish, kind_of, planned_run
 from harness.processes import wait_until
-from harness.server import OURS
+from harness.scene import ISSUING
+from harness.server import OURS, Server
 from selenium.webdriver import Keys
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -20,6 +21,12 @@ AWKWARD = "\"'><img/src=x/onerror=alert(1)>" + "Wide" * 18
 SHOWS_THE_PRESENT_STAGE = """fetch(document.getElementById('summary').dataset.progress)
     .then((answer) => answer.json())
     .then((progress) => progress.stage == document.getElementById('summary').dataset.stage)"""
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server"), *ISSUING) as running:
+        yield running
 
 
 @pytest.fixture(scope="module")
@@ -256,7 +263,7 @@ def test_a_lock_is_broken_by_keyboard_alone(browser, shared_server, name):
 
     def tab_to(label):
         focused = "(document.activeElement.labels?.[0] ?? document.activeElement).innerText.trim()"
-        for _ in range(30):
+        for _ in range(40):
             browser.press(Keys.TAB)
             assert browser.evaluate("getComputedStyle(document.activeElement).outlineStyle") != "none"
             if browser.evaluate(focused) == label:
@@ -272,7 +279,7 @@ def test_a_lock_is_broken_by_keyboard_alone(browser, shared_server, name):
     tab_to("Skip to the content")
     browser.press(Keys.ENTER, Keys.TAB)
     assert browser.evaluate("document.activeElement.closest('main') != null")
-    tab_to("Name or tag")
+    tab_to("Name, tag or project")
     browser.leave_by(lambda: browser.press(name, Keys.ENTER))
     enter(name)
     enter("Force-unlock")

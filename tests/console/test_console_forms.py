@@ -124,7 +124,8 @@ def test_settings_are_checked_and_an_old_form_undoes_nothing(server, admin, name
         "allow-destroy-plan": False,
         "agent-pool-id": remote.pool,
         "execution-mode": "agent",
-        "tag-names": ["prod", "team"],
+        "tag-names": ["prod"],
+        "all-tags": {"prod": "", "team": "web"},
     }
     clash = settings.submit(**{"drift-interval": "3h"})
     assert 'changed this to "2h"' in clash.problem_at("drift-interval")

@@ -16,6 +16,7 @@ from harness.console import Visitor, parse
 from harness.furnished import finding, furnish, kind_of, planned_run, report, resource, state_with
 from harness.machine import APPLY, Machine
 from harness.scanner import found_in
+from harness.scene import ISSUING, Scene
 from harness.server import OURS, Server, attributes
 
 pytestmark = pytest.mark.xdist_group("console pages")
@@ -53,7 +54,7 @@ def operator(server):
 
 @pytest.fixture(scope="module")
 def furnished(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("furnished")) as server:
+    with Server(tmp_path_factory.mktemp("furnished"), *ISSUING) as server:
         yield furnish(server, MARKUP)
 
 
@@ -66,7 +67,7 @@ def pages(furnished):
 @pytest.mark.sanitised
 def test_links_lead_to_every_page(furnished, pages):
     routes = furnished.server.call("GET", f"{OURS}/routes").json()
-    patterns = [route[4:] for route in routes if re.match("GET /(app|fleet|admin)/", route)]
+    patterns = [route[4:] for route in routes if re.match("GET /(app|fleet|admin|registry)/", route)]
     paths = [path.split("?")[0] for path in pages]
     unreached = [
         one for one in patterns if not any(re.fullmatch(re.sub("{.*?}", "[^/]+", one), path) for path in paths)
@@ -107,7 +108,7 @@ def test_markup_stays_text(furnished, pages):
     for path, tag, expected in (
         ("/app/default", "span", f"team:{MARKUP}"),
         ("/app/default", "span", f"user:{MARKUP}"),
-        (home, "p", f"Version 2, written just now. {MARKUP}"),
+        (home, "p", f"Version 2, written just now. In the project Payments. {MARKUP}"),
         (home, "b", f"user:{MARKUP}"),
         (home, "code", f"terraform_data.keyed[{in_json}]"),
         (home, "dt", MARKUP),
@@ -117,7 +118,19 @@ def test_markup_stays_text(furnished, pages):
         (f"{home}/diff?from=1&to=2", "ins", MARKUP),
         (f"{home}/variables", "pre", MARKUP),
         (f"{home}/variables", "small", MARKUP),
+        (f"{home}/variables", "a", MARKUP),
+        (f"{home}/notifications", "th", MARKUP),
         (run, "span", MARKUP),
+        (run, "q", MARKUP),
+        ("/admin/default/projects", "small", MARKUP),
+        ("/admin/default/projects", "td", f"owner={MARKUP}"),
+        ("/admin/default/teams", "td", f"group:{MARKUP}"),
+        ("/admin/default/variable-sets", "a", MARKUP),
+        ("/admin/default/import", "th", MARKUP),
+        ("/registry/default/network/aws", "pre", f"# A module {MARKUP}"),
+        ("/registry/default/network/aws", "pre", in_json),
+        ("/registry/default/network/aws", "small", MARKUP),
+        ("/registry/default/network/aws", "td", MARKUP),
         ("/fleet/default/findings", "b", MARKUP),
         ("/admin/default/tokens", "small", MARKUP),
         ("/admin/default/roles", "th", f"user:{MARKUP}"),
@@ -126,6 +139,9 @@ def test_markup_stays_text(furnished, pages):
     assert in_json in pages[run].main.one("section", **{"aria-label": "Review"}).text
     assert MARKUP in pages[f"{home}/graph"].main.one("svg").text
     assert MARKUP in pages["/fleet/default/pools"].main.text
+    assert MARKUP in pages["/admin/default/projects"].follow("Payments").main.one("p").text
+    of_set = pages["/admin/default/variable-sets"].follow(MARKUP)
+    assert of_set.main.one("h1").text == of_set.follow("Edit", of_set.main.all("div")[0]).fields["name"] == MARKUP
 
 
 def test_a_workspace_cannot_be_named_in_markup(server):
@@ -137,9 +153,12 @@ def test_a_reader_is_offered_no_action_but_to_revoke_their_own_token(furnished):
     token = server.token("reader", "read")
     pages = Visitor(server, token).crawl()
     tabs = ("", "/outputs", "/graph", "/history", "/diff", "/runs", "/runs/run-ID-ID", "/variables", "/resource")
+    lists = ("projects", "projects/prj-ID", "teams", "teams/team-ID", "variable-sets", "variable-sets/varset-ID")
     assert {kind_of(path).replace("-unlocked", "") for path in pages} == {
         *("/", "/app/default", "/admin/default/tokens", "/admin/default/tokens/ID/revoke"),
-        *(home + tab for tab in tabs),
+        *(home + tab for tab in (*tabs, "/triggers")),
+        *(f"/admin/default/{page}" for page in lists),
+        *("/registry/default", "/registry/default/network/aws"),
         *(f"/find/default{page}" for page in ("", "/changes", "/leak", "/map", "/query", "/secrets")),
         *(f"/fleet/default/{page}" for page in ("pools", "findings", "collectors")),
     }
@@ -151,6 +170,15 @@ def test_a_reader_is_offered_no_action_but_to_revoke_their_own_token(furnished):
 def test_no_link_leads_to_a_refusal(role, furnished):
     pages = Visitor(furnished.server, furnished.server.token(f"a-{role}", role, furnished.name)).crawl()
     assert any("terraform_data" in page.text for page in pages.values()) == (role != "outputs")
+
+
+def test_no_link_leads_a_projects_admin_or_a_teams_member_to_a_refusal(furnished):
+    server = furnished.server
+    pages = Visitor(server, server.token("of-a-project", "admin", "project:Payments")).crawl()
+    assert "/admin/default/projects/prj-ID/edit" in map(kind_of, pages)
+    (team,) = server.call("GET", "/api/v2/organizations/default/teams").data
+    server.call("POST", f"/api/v2/teams/{team['id']}/relationships/users", {"data": [{"id": "of-a-team"}]})
+    assert "/registry/default/network/aws/delete" in map(kind_of, Visitor(server, server.token("of-a-team")).crawl())
 
 
 def test_empty_pages_say_which_command_fills_them(new_server):
@@ -177,7 +205,13 @@ def test_empty_pages_say_which_command_fills_them(new_server):
     for tab in ("bare", "bare/outputs", "bare/graph"):
         assert advice(f"/app/default/{tab}") == "terraform apply"
     assert "workspace set new --pool" in advice("/app/default/new/runs")
-    assert "variable set new" in advice("/app/default/new/variables")
+    for path, words in {
+        "/app/default/new/variables": "tfkeep admin variable set new",
+        "/registry/default": "tfkeep admin module publish",
+        "/admin/default/import": "tfkeep admin import --from",
+        "/admin/default/identity": "--identity-issuer",
+    }.items():
+        assert words in visitor.open(path).main.text
     server.admin("pool", "create", "a")
     assert "pool token" in advice("/fleet/default/pools")
     server.call("PUT", f"{OURS}/organizations/default/roles/a", {})
@@ -196,7 +230,7 @@ def test_a_state_that_tofu_has_encrypted_is_explained(server, operator, name):
 def canaries(tmp_path_factory, cli_config):
     """A server on which an agent has applied the canary stack twice, with new secrets each time; and the secrets."""
     folder = tmp_path_factory.mktemp("canaries")
-    with Server(folder / "server") as server, contextlib.ExitStack() as running:
+    with Server(folder / "server", *ISSUING) as server, contextlib.ExitStack() as running:
         team = Team(server, Machine(folder / "machine", cli_config, "tofu"), folder, cli_config)
         running.callback(team.end)
         team.agent()
@@ -217,6 +251,17 @@ def canaries(tmp_path_factory, cli_config):
             stack.bare(*APPLY)
         secrets["password"] = stack.bare("output", "-raw", "password").out
         assert found_in(b"".join(server.versions(team.name)), secrets) == secrets.keys() - {"environment"}
+
+        secrets |= {name: token_hex(10) for name in ("in a set", "in a URL", "a signing token")}
+        create = Scene(server, None).create
+        varset = create("organizations/default/varsets", attributes(name="shared", **{"global": True}))
+        for key, is_sensitive in (("shared", True), ("shared_copy", False)):
+            wanted = attributes(key=key, value=secrets["in a set"], sensitive=is_sensitive)
+            create(f"varsets/{varset}/relationships/vars", wanted)
+        set_variable("own_copy", f"of {secrets['in a set']}")
+        url = f"{server.url}/{secrets['in a URL']}"  # It is switched off.
+        wanted = attributes(name="a", destination_type="generic", url=url, token=secrets["a signing token"])
+        create(f"workspaces/{team.id}/notification-configurations", wanted)
         yield server, secrets
 
 
@@ -228,6 +273,7 @@ def test_no_page_shows_a_secret(role, harmless, canaries):
     shown = {path: html.unescape(re.sub(LOG, "", page.text)) for path, page in pages.items()}
     assert {path: found for path, text in shown.items() if (found := found_in(text.encode(), secrets))} == {}
     assert harmless in "".join(shown.values())
+    assert "PRIVATE KEY" not in "".join(shown.values())
 
 
 @pytest.mark.parametrize(

@@ -186,6 +186,15 @@ def test_lists_leave_out_what_a_member_or_a_run_may_not_see(shared_server, new_s
     assert seen_by("workspaces", f"search[name]={scene.name}", (*members, "an engine")) == set(ROLES)
 
 
+def test_a_visible_team_does_not_tell_of_its_members_secret_teams(shared_server, new_scene, tokens):
+    server, scene = shared_server, new_scene(None)
+    secret = scene.create("organizations/default/teams", attributes(name=scene.unused, visibility="secret"))
+    for team in (scene.team, secret):
+        server.call("POST", f"/api/v2/teams/{team}/relationships/users", {"data": [{"id": scene.unused}]})
+    path = f"/api/v2/teams/{scene.team}?include=organization-memberships"
+    assert secret not in server.call("GET", path, token=tokens["outputs"]).text
+
+
 def test_an_upload_url_serves_one_state_for_one_workspace_while_its_token_is_good(shared_server, name):
     server = shared_server
     token = server.token(name, "write", name)
