@@ -1,6 +1,8 @@
 """Every transcript in the manual is run, with real engines."""
 
 import pytest
+from harness.backend import state_bytes
+from harness.hcp import Hcp
 from harness.issuer import Issuer
 from harness.kubernetes import shared_cluster
 from harness.pages import CHECKOUT, DOCS
@@ -22,7 +24,7 @@ NEED_ONLY_AN_ENGINE = [
     "terragrunt",
 ]
 NEED_AWS = ("sharing", "moving", "estate")
-HAVE_A_TEST_EACH = ("ci", "platform/etcd", "platform/nodes", "platform/collector")
+HAVE_A_TEST_EACH = ("ci", "from-hcp", "platform/etcd", "platform/nodes", "platform/collector")
 
 
 def test_the_readme(engine, machine):
@@ -54,6 +56,20 @@ def test_the_guide_to_ci(engine, machine):
             claims = {"aud": "tfkeep", "sub": f"repo:example/app:{ref}", "repository": "example/app", "ref": ref}
             machine.env[variable] = issuer.token(**claims)
         Reader(machine, {"https://token.actions.githubusercontent.com": issuer.url}).follow(GUIDE / "ci.md")
+
+
+def test_the_guide_to_moving_from_hcp(engine, machine):
+    with Hcp("acme") as hcp:
+        ada, shop = hcp.add_user("ada", "ada@example.com"), hcp.add_project("shop")
+        hcp.owners.members[:] = [ada]
+        network = hcp.add_workspace("network", execution_mode="local", terraform_version="latest")
+        hcp.add_state(network, state_bytes(1), created="2024-03-01T10:00:00.000Z", author=ada)
+        hcp.add_state(network, state_bytes(2, resources=["vpc"]), created="2024-04-01T10:00:00.000Z", author=ada)
+        app = hcp.add_workspace("app", shop, vcs_repo="acme/app")
+        hcp.add_variable(app, "db_password", "never served", sensitive=True)
+        hcp.add_variable(hcp.add_variable_set("shared", projects=[shop]), "region", "eu-north-1")
+        machine.env["TFE_TOKEN"] = hcp.token
+        Reader(machine, {"https://app.terraform.io": hcp.url}).follow(GUIDE / "from-hcp.md")
 
 
 def test_the_guide_to_etcd(machine):

@@ -122,7 +122,7 @@ class RemoteWorkspace:
 
     def runs(self):
         """Their ids, the newest first."""
-        return [run["id"] for run in self.server.call("GET", f"/api/v2/workspaces/{self.id}/runs").data]
+        return [run["id"] for run in self.server.call("GET", f"/api/v2/workspaces/{self.id}/runs?page[size]=100").data]
 
     def run(self, run=None):
         return self.server.call("GET", f"/api/v2/runs/{run or self.runs()[0]}").data["attributes"]
@@ -143,9 +143,10 @@ class RemoteWorkspace:
         answer = self.server.request("GET", f"/state/default/{self.name}")
         return set() if answer.status == 404 else {resource["name"] for resource in answer.json()["resources"]}
 
-    def claim(self, run, phase):
+    def claim(self, run, phase, abilities=("workload-identity",)):
         """As an agent would. Gives the job."""
         claim = {"offer": {"run": run, "phase": phase}, "attempt": token_hex(16), "agent": "a test"}
+        claim["abilities"] = abilities
         return self.server.call("POST", f"{OURS}/agent/claims", claim, token=self.pool_token).json()
 
     def finish(self, job, ending="succeeded"):

@@ -107,3 +107,20 @@ def test_the_released_tfkeep_refuses_a_cluster_whose_authorities_are_being_rotat
     cluster = Cluster.static(machine, tmp_path / "cluster", count=1, size=1)
     assert "newer release" in cluster.run("restore", "--force", code=1, **released).err
     assert cluster.status()["rotation"] == "switch"
+
+
+def test_a_released_server_refuses_an_organization_that_uses_what_it_would_overlook(
+    released, new_server, machine, tmp_path
+):
+    shared = {"TFKEEP_STORE": f"file://{tmp_path}/store", "TFKEEP_AGE_KEY_FILE": machine.new_age_key("key")[0]}
+    old = new_server(**shared, **released)
+    old.admin("org", "create", "untouched")
+    for organization in ("default", "untouched"):
+        old.call("POST", f"/state/{organization}/app", state_bytes(1))
+    new = new_server(**shared)
+    new.admin("workspace", "rename", "app", "renamed")
+
+    for name in ("app", "renamed"):
+        assert old.request("GET", f"/state/default/{name}").status not in (200, 204, 404)
+        assert old.request("POST", f"/state/default/{name}", state_bytes(2)).status >= 400
+    assert (new.versions("renamed"), old.call("GET", "/state/untouched/app").body) == ([state_bytes(1)], state_bytes(1))

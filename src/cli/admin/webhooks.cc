@@ -104,7 +104,7 @@ Result<int> list_notifications(const Listing<BelowWorkspace>& admin) {
 
 Result<int> test_notification(const OfNotification& admin) {
   TRY(admin.call("POST", TRY(admin.path()) + "/actions/verify"));
-  return admin.report("the test message was taken");
+  return admin.report("the test message was delivered");
 }
 
 Result<int> remove_notification(const OfNotification& admin) {

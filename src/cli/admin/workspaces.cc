@@ -101,8 +101,14 @@ Result<Message> request_from_options(const SetWorkspace& admin) {
   return request;
 }
 
-Result<int> configure(const SetWorkspace& admin) {
-  TRY(admin.call("PATCH", admin.tfe(named(admin)), TRY(request_from_options(admin))));
+struct ChangeWorkspace : SetWorkspace {
+  bool end_import = flag({"--end-import", "let it be used as it is, though an import has not finished with it"});
+};
+
+Result<int> configure(const ChangeWorkspace& admin) {
+  Message request = TRY(request_from_options(admin));
+  if (admin.end_import) request["data"]["attributes"]["import-unfinished"] = false;
+  TRY(admin.call("PATCH", admin.tfe(named(admin)), request));
   return admin.report("changed the workspace " + admin.workspace);
 }
 

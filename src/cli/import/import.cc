@@ -80,6 +80,13 @@ Result<> provide_organization(Pass& pass) {
   return {};
 }
 
+// Without its sets, a workspace would run with defaults, and with whatever credentials an agent has.
+Result<> bring_sets_and_release(Pass& pass) {
+  const std::size_t before = pass.failures();
+  TRY(importing::bring_variable_sets(pass));
+  return pass.failures() == before ? importing::release_workspaces(pass) : Result<>{};
+}
+
 Result<> bring_all(Pass& pass) {
   using namespace importing;
   Result<Resources> listed = pass.source.list(pass.there("workspaces"));
@@ -98,7 +105,7 @@ Result<> bring_all(Pass& pass) {
       {"the teams", bring_teams},
       {"the workspaces", [&](Pass& one) { return bring_workspaces(one, workspaces); }},
       {"who may use each pool", bring_pool_scopes},
-      {"the variable sets", bring_variable_sets},
+      {"the variable sets", bring_sets_and_release},
       {"the teams' access", bring_team_access},
       {"the triggers and notifications", bring_links},
       {"the modules", bring_modules},
@@ -142,8 +149,7 @@ Result<int> import_organization(const Import& given) {
   TRY(json::interpret(Message(), "the source's answer", [&](const Message&) { return bring_all(pass); }));
 
   api::ImportReport& report = pass.report;
-  const auto failures =
-      static_cast<std::size_t>(std::ranges::count(report.left_over, true, &api::LeftOver::is_failure));
+  const std::size_t failures = pass.failures();
   report.is_source_locked = given.lock_source && !given.dry_run && failures == 0;
   TRY(print(given.as_json ? json::to_indented_text(report) : in_words(report, given.dry_run)));
   TRY(pass.write("", "PUT", admin.ours("import"), report));

@@ -65,6 +65,20 @@ void Pass::leave(std::string what, std::string why, std::string remedy) {
     report.left_over.push_back({std::move(what), std::move(why), std::move(remedy)});
 }
 
+void Pass::leave_those_only_here(std::string_view noun, std::string_view delete_command, const Message& ours,
+                                 const Message& theirs) {
+  for (const Message& one : ours) {
+    const std::string name = text_of(one, "name");
+    if (!find_by(theirs, "name", name).is_null()) continue;
+    leave(std::format("the {} {}", noun, name), "it is only here, and not at the source",
+          "If it was deleted or renamed there: " + command(std::format("{} {}", delete_command, shell_quote(name))));
+  }
+}
+
+std::size_t Pass::failures() const {
+  return static_cast<std::size_t>(std::ranges::count(report.left_over, true, &api::LeftOver::is_failure));
+}
+
 std::string Pass::command(std::string_view words) const {
   return std::format("tfkeep admin {}{}", words, admin.organization == "default" ? "" : " --org " + admin.organization);
 }

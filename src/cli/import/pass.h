@@ -17,6 +17,8 @@ struct Counterparts {
   Message theirs;
   std::string id;             // Ours. Empty in a dry run, if it is yet to be made.
   bool has_moved_on = false;  // The server has a state version of its own, so the source no longer counts.
+  bool is_held = false;       // The server keeps it from use, until `release_workspaces`.
+  bool is_whole = false;      // Its state and its own variables have come.
 
   std::string name() const { return text_of(theirs, "name"); }
   std::string path_there(std::string_view rest) const {
@@ -72,6 +74,10 @@ struct Pass {
   // A failure of `work` goes into the report, and the pass goes on, unless nothing else could work either.
   Result<> attempt(const std::string& what, const std::function<Result<>()>& work);
   void leave(std::string what, std::string why, std::string remedy);
+  // Those of `ours` that have no namesake among `theirs`. An import deletes nothing.
+  void leave_those_only_here(std::string_view noun, std::string_view delete_command, const Message& ours,
+                             const Message& theirs);
+  std::size_t failures() const;
   // `tfkeep admin WORDS`, for this organization.
   std::string command(std::string_view words) const;
 };
@@ -89,6 +95,7 @@ Result<> bring_teams(Pass& pass);
 Result<> bring_workspaces(Pass& pass, const std::vector<Message>& workspaces);
 Result<> bring_pool_scopes(Pass& pass);
 Result<> bring_variable_sets(Pass& pass);
+Result<> release_workspaces(Pass& pass);
 Result<> bring_team_access(Pass& pass);
 Result<> bring_links(Pass& pass);
 Result<> bring_modules(Pass& pass);
@@ -104,8 +111,7 @@ struct LackingVersions {
 };
 Result<LackingVersions> lacking_versions(Pass& pass, const Message& theirs, const Message& ours);
 // Gives how many it has brought.
-Result<std::size_t> bring_states(Pass& pass, const Counterparts& workspace, const LackingVersions& lacking,
-                                 const Message& before);
+Result<std::size_t> bring_states(Pass& pass, const Counterparts& workspace, const LackingVersions& lacking);
 
 struct VariableList {
   std::string owner;  // In words.

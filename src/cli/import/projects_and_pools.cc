@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/import/pass.h"
 #include "net/address.h"
+#include "server/auth/organization.h"
 
 namespace tfkeep::cli::importing {
 namespace {
@@ -34,7 +35,13 @@ std::string pool_name_of(const Message& pool) {
 
 Result<> bring_projects(Pass& pass) {
   const Message present = TRY(pass.list_here("projects"));
-  for (const Message& project : TRY(pass.source.list_if_there(pass.there("projects"))).all) {
+  const std::vector<Message> projects = TRY(pass.source.list_if_there(pass.there("projects"))).all;
+  Message made = present;
+  const std::string usual = server::default_project_of(pass.admin.organization);
+  made.erase(std::ranges::remove_if(made, [&](const Message& one) { return one.at("id") == usual; }).begin(),
+             made.end());
+  pass.leave_those_only_here("project", "project delete", made, projects);
+  for (const Message& project : projects) {
     const std::string name = text_of(project, "name");
     TRY(pass.attempt("the project " + name, [&]() -> Result<> {
       const std::string id = project.at("id");

@@ -13,8 +13,6 @@ namespace tfkeep::cli::importing {
 namespace {
 
 constexpr std::string_view kSourceLock = "Moved to tfkeep. Do not unlock: the state there is the current one.";
-constexpr std::string_view kUnfinished =
-    "An import has not finished, so this state may be an old one. Run the import again.";
 constexpr std::string_view kImported = "migrate (was ";
 
 // A run's state is written by an account of the source's own, and the person is the run's creator.
@@ -138,15 +136,10 @@ Result<LackingVersions> lacking_versions(Pass& pass, const Message& theirs, cons
   return lacking;
 }
 
-// The workspace stays locked until it has the source's current version, however this ends.
-Result<std::size_t> bring_states(Pass& pass, const Counterparts& workspace, const LackingVersions& lacking,
-                                 const Message& before) {
+Result<std::size_t> bring_states(Pass& pass, const Counterparts& workspace, const LackingVersions& lacking) {
   const std::vector<Message>& all = lacking.versions.all;
-  const bool was_cut_short = !before.is_null() && text_of(before, "locked-reason") == kUnfinished;
   if (pass.is_dry_run && !all.empty()) pass.report.brought["state version"] += all.size();
-  if (pass.is_dry_run || (all.empty() && !was_cut_short)) return all.size();
-  if (was_cut_short) TRY(pass.admin.call("POST", workspace.path_here("actions/force-unlock")));
-  TRY(pass.admin.call("POST", workspace.path_here("actions/lock"), {{"reason", kUnfinished}}));
+  if (pass.is_dry_run || all.empty()) return all.size();
   std::uint64_t after = lacking.after;
   for (std::size_t done = 0; const Message& version : all) {
     const std::string what = std::format("the state version {} of {}", version.value("id", ""), workspace.name());
@@ -163,7 +156,6 @@ Result<std::size_t> bring_states(Pass& pass, const Counterparts& workspace, cons
     if (done % 100 == 0)
       pass.admin.console().notice(std::format("{}: {} of {} state versions", workspace.name(), done, all.size()));
   }
-  TRY(pass.admin.call("POST", workspace.path_here("actions/unlock")));
   return after - lacking.after;
 }
 

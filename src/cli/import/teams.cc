@@ -11,9 +11,11 @@
 namespace tfkeep::cli::importing {
 namespace {
 
+using MembersByTeam = std::map<std::string, std::set<std::string>>;
+
 // The API hides a member's address everywhere but in their membership of the organization.
-Result<std::map<std::string, std::set<std::string>>> members_by_team(Pass& pass) {
-  std::map<std::string, std::set<std::string>> members;
+Result<MembersByTeam> members_by_team(Pass& pass) {
+  MembersByTeam members;
   const Resources memberships = TRY(pass.source.list(pass.there("organization-memberships"), {{"include", "user"}}));
   for (const Message& one : memberships.all) {
     const std::string email =
@@ -28,13 +30,14 @@ Message powers_of(Pass& pass, const Message& team) {
   const std::string name = text_of(team, "name");
   Message powers = Message::object();
   for (const std::string_view power : server::kPowers) powers[power] = false;
+  if (name == "owners" && !pass.source.is_tfkeep()) return powers;  // It gets a grant for everything instead.
   std::vector<std::string> lost;
   for (const Message theirs = attribute_of(team, "organization-access");
        const auto& [power, is_given] : theirs.items()) {
     if (is_given == true && powers.contains(power)) powers[power] = true;
     if (is_given == true && !powers.contains(power)) lost.push_back(power);
   }
-  if (!lost.empty() && name != "owners") {
+  if (!lost.empty()) {
     pass.leave(std::format("{} of the team {}", join(lost, ", "), name),
                "only an admin of the whole organization has such powers",
                "If the team is to be one: " +
@@ -120,8 +123,7 @@ Result<> bring_teams(Pass& pass) {
                "Give roles with: " + pass.command("grant add SUBJECT ROLE WORKSPACES"));
     return {};
   }
-  if (TRY(teams).all.empty()) return {};
-  auto members = TRY(members_by_team(pass));
+  auto members = TRY(teams).all.empty() ? MembersByTeam() : TRY(members_by_team(pass));
   const Message present = TRY(pass.list_here("teams"));
   // Whoever has been removed here does not come back with the next pass.
   for (const Message& user :
@@ -149,6 +151,7 @@ Result<> bring_teams(Pass& pass) {
       return bring_members(pass, name, id, wanted, ours);
     }));
   }
+  pass.leave_those_only_here("team", "team delete", present, teams->all);
   return {};
 }
 

@@ -93,12 +93,7 @@ Result<> bring_variable_sets(Pass& pass) {
     return fail(Code::kDenied, "the token may not read them", "Use the token of one of the organization's owners.");
   for (const Message& theirs : TRY(listed).all)
     TRY(pass.attempt("the variable set " + text_of(theirs, "name"), [&] { return bring_set(pass, theirs, present); }));
-  for (const Message& ours : present) {
-    const std::string name = text_of(ours, "name");
-    if (!find_by(listed->all, "name", name).is_null()) continue;
-    pass.leave("the variable set " + name, "it is only here, and not at the source",
-               "If it was deleted or renamed there: " + pass.command("varset delete " + shell_quote(name)));
-  }
+  pass.leave_those_only_here("variable set", "varset delete", present, listed->all);
   return {};
 }
 

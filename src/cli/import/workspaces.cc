@@ -1,5 +1,6 @@
 // Importing workspaces and their settings.
 
+#include <algorithm>
 #include <array>
 #include <set>
 
@@ -84,7 +85,10 @@ Result<std::string> bring_settings(Pass& pass, const Message& theirs, const Mess
     wanted.relationships["project"]["data"] = {{"type", "projects"}, {"id", pass.ours_for(project)}};
     wanted.is_stale = !ours.is_null() && id_of(ours, "project") != pass.ours_for(project);
   }
-  if (ours.is_null()) return pass.make_so(wanted, ours);
+  if (ours.is_null()) {
+    wanted.attributes["import-unfinished"] = true;
+    return pass.make_so(wanted, ours);
+  }
   Message gone = Message::array();
   for (const std::string tag : attribute_of(ours, "tag-names")) {
     if (!all_tags.contains(tag)) gone.push_back({{"attributes", {{"name", tag}}}});
@@ -96,38 +100,54 @@ Result<std::string> bring_settings(Pass& pass, const Message& theirs, const Mess
   return pass.make_so(wanted, ours);
 }
 
-// One that an earlier pass has made, whatever it is called now, or else an empty one of that name.
-Result<Message> counterpart_of(const Pass& pass, const Message& theirs, const Message& present) {
+// One that an earlier pass has made, whatever it is called now, or else an empty one of that name. `marks` are those of
+// all the source's workspaces.
+Result<Message> counterpart_of(const Pass& pass, const Message& theirs, const Message& present,
+                               const std::set<std::string>& marks) {
   if (Message made = find_by(present, "imported-from", mark_of(pass, theirs)); !made.is_null()) return made;
   Message namesake = find_by(present, "name", text_of(theirs, "name"));
-  if (namesake.is_null() || attribute_of(namesake, "state-version") == 0) return namesake;
+  if (namesake.is_null() || marks.contains(text_of(namesake, "imported-from"))) return Message();
+  if (attribute_of(namesake, "state-version") == 0) return namesake;
   return fail(Code::kConflict, "the server has another workspace of that name, with a state of its own",
               "Rename or delete that one, and run the import again.");
 }
 
+Result<> hold(Pass& pass, const Counterparts& workspace, bool is_held) {
+  TRY(pass.write("", "PATCH", "/api/v2/workspaces/" + workspace.id, request_with({{"import-unfinished", is_held}})));
+  return {};
+}
+
 // Gives what to say of it.
-Result<std::string> bring_workspace(Pass& pass, const Message& theirs, const Message& present) {
-  const Message ours = TRY(counterpart_of(pass, theirs, present));
+Result<std::string> bring_workspace(Pass& pass, const Message& theirs, const Message& ours) {
   const std::string name = text_of(theirs, "name");
   // One that cannot be locked is brought all the same, but the pass is then not the final one.
   if (pass.locks_source) TRY(pass.attempt("the lock of " + name, [&] { return lock_at_source(pass, theirs); }));
-  const LackingVersions lacking = TRY(lacking_versions(pass, theirs, ours));
-  Counterparts workspace{theirs, ours.is_null() ? "" : ours.value("id", ""), lacking.has_moved_on};
-  if (!workspace.has_moved_on) workspace.id = TRY(bring_settings(pass, theirs, ours, lacking));
-  pass.ids[theirs.at("id")] = workspace.id;
-  pass.workspaces.push_back(workspace);
-  if (workspace.has_moved_on && lacking.versions.all.empty()) return "left as it is, because it is in use here";
+  LackingVersions lacking = TRY(lacking_versions(pass, theirs, ours));
+  Counterparts found{theirs, ours.is_null() ? "" : ours.value("id", ""), lacking.has_moved_on};
+  found.is_held = ours.is_null() || attribute_of(ours, "import-unfinished") == true;
+  found.is_whole = found.has_moved_on && lacking.versions.all.empty();
+  if (!found.has_moved_on && !lacking.versions.all.empty() && !std::exchange(found.is_held, true))
+    TRY(hold(pass, found, true));
+  if (!found.has_moved_on) found.id = TRY(bring_settings(pass, theirs, ours, lacking));
+  pass.ids[theirs.at("id")] = found.id;
+  Counterparts& workspace = pass.workspaces.emplace_back(std::move(found));
+  if (workspace.is_whole) return "left as it is, because it is in use here";
   if (workspace.has_moved_on) {
     return fail(Code::kConflict, "its state has changed both here and at the source since the last pass",
                 "Nothing was changed. Compare the two: " + pass.command("workspace history " + text_of(ours, "name")));
   }
   note_what_stays(pass, theirs);
-  // The state comes first, because an empty workspace would plan to create everything again.
-  const Result<std::size_t> count = bring_states(pass, workspace, lacking, ours);
+  // Behind a deleted namesake, a new workspace does not begin at zero.
+  if (ours.is_null() && !pass.is_dry_run)
+    lacking.after =
+        attribute_of(TRY(pass.admin.call("GET", "/api/v2/workspaces/" + workspace.id)).at("data"), "state-version");
+  const std::size_t failures = pass.failures();
+  const Result<std::size_t> count = bring_states(pass, workspace, lacking);
   TRY(pass.attempt("the variables of " + name, [&] {
     return bring_variables(pass, {name, workspace.path_there("vars"), workspace.id, workspace.path_here("vars"),
                                   "variable set " + name, "variable remove " + name});
   }));
+  workspace.is_whole = count && pass.failures() == failures;
   return TRY(count) == 0 ? "no new state version" : counted(*count, "state version");
 }
 
@@ -136,12 +156,19 @@ Result<std::string> bring_workspace(Pass& pass, const Message& theirs, const Mes
 Result<> bring_workspaces(Pass& pass, const std::vector<Message>& workspaces) {
   const Message present = TRY(pass.list_here("workspaces"));
   std::set<std::string> marks;
-  for (const Message& theirs : workspaces) {
-    marks.insert(mark_of(pass, theirs));
+  for (const Message& theirs : workspaces) marks.insert(mark_of(pass, theirs));
+  // A new one may have the name that a known one is about to give up.
+  std::vector<Message> known_first = workspaces;
+  std::ranges::stable_partition(known_first, [&](const Message& theirs) {
+    return !find_by(present, "imported-from", mark_of(pass, theirs)).is_null();
+  });
+  for (std::size_t done = 0; const Message& theirs : known_first) {
     const std::string name = text_of(theirs, "name");
+    ++done;
     TRY(pass.attempt("the workspace " + name, [&]() -> Result<> {
-      const std::string outcome = TRY(bring_workspace(pass, theirs, present));
-      pass.admin.console().notice(std::format("[{}/{}] {}: {}", marks.size(), workspaces.size(), name, outcome));
+      const Message ours = TRY(counterpart_of(pass, theirs, present, marks));
+      const std::string outcome = TRY(bring_workspace(pass, theirs, ours));
+      pass.admin.console().notice(std::format("[{}/{}] {}: {}", done, workspaces.size(), name, outcome));
       return {};
     }));
   }
@@ -151,6 +178,13 @@ Result<> bring_workspaces(Pass& pass, const std::vector<Message>& workspaces) {
     pass.leave("the workspace " + text_of(ours, "name"),
                "an earlier pass brought it, and the source no longer lists it",
                "If it is gone for good: " + pass.command("workspace delete " + text_of(ours, "name")));
+  }
+  return {};
+}
+
+Result<> release_workspaces(Pass& pass) {
+  for (const Counterparts& one : pass.workspaces) {
+    if (one.is_held && one.is_whole) TRY(hold(pass, one, false));
   }
   return {};
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "crypto/digest.h"
+#include "crypto/encoding.h"
 
 namespace tfkeep::server {
 namespace {
@@ -73,16 +74,28 @@ Result<Team> Organization::team(std::string_view id) const {
   return *found;
 }
 
+namespace {
+
+// The tfe provider knows an id by its 16 characters of base 58. Each comes from one byte of `hex`.
+std::string in_id_letters(std::string_view hex, std::size_t count) {
+  constexpr std::string_view kLetters = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
+  std::string letters = crypto::from_hex(hex.substr(0, 2 * count)).value_or("");
+  for (char& one : letters) one = kLetters[static_cast<unsigned char>(one) % kLetters.size()];
+  return letters;
+}
+
+}  // namespace
+
 std::string mark_of_organization(std::string_view organization) {
-  return crypto::sha256_hex(organization).substr(0, 12);
+  return in_id_letters(crypto::sha256_hex(organization), 7);
 }
 
 std::string new_id_in(std::string_view organization, std::string_view prefix) {
-  return std::format("{}-{}{}", prefix, mark_of_organization(organization), crypto::random_hex(6));
+  return std::format("{}-{}{}", prefix, mark_of_organization(organization), in_id_letters(crypto::random_hex(9), 9));
 }
 
 std::string default_project_of(std::string_view organization) {
-  return std::format("prj-{}000000000000", mark_of_organization(organization));
+  return std::format("prj-{}111111111", mark_of_organization(organization));
 }
 
 }  // namespace tfkeep::server

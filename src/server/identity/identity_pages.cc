@@ -24,9 +24,10 @@ Result<Response> identity_page(SigningKeys& keys, Call& call) {
   console::Section signing{.title = "Keys",
                            .lead = "The next key is published long before it signs. They rotate every 90 days.",
                            .columns = {"Key", "Status", "Since"}};
-  if (issuer->at("needs_export") == true)
-    signing.lead =
-        "The exported documents lack a key, so rotation waits. Export them again: tfkeep admin identity export FOLDER";
+  if (issuer->at("needs_export") == true) {
+    signing.warning = "The exported documents lack a key, so rotation waits. Export them again:";
+    signing.command = "tfkeep admin identity export FOLDER";
+  }
   if (call.caller.identity.is_operator())
     signing.actions = {{"Rotate now", console::admin_path(call, "identity/rotate")}};
   for (const Message& key : issuer->at("keys"))

@@ -59,7 +59,7 @@ Result<std::string> read_outputs(const Fleet& fleet, const Caller& caller, const
   for (const auto& [workspace, names] : by_workspace(role)) {
     auto source = TRY(workspace_of(fleet, role, workspace));
     const WorkspaceAccess access{caller, std::move(source), Role::kOutputs};
-    GuardedState state = TRY(fleet.workspaces.state_for(access));
+    GuardedState state = TRY(fleet.workspaces.state_in_use(access));
     const std::optional<state::Version> current = TRY(state.head()).current;
     if (!current) return fail_missing(role, "a state in " + workspace);
     const GuardedState::Contents contents = TRY(state.read(*current));

@@ -22,9 +22,8 @@ Result<Response> modules_page(Registry& registry, Call& call) {
           "The organization's private modules. terraform and tofu install them with the token that they have for this "
           "server.",
       .columns = {"Module", "Latest", "Published"},
-      .if_empty =
-          "There is no module. To publish one: tfkeep admin module publish NAME/PROVIDER VERSION FOLDER --org " +
-          call.organization.name};
+      .if_empty = "There is no module. To publish one:",
+      .command = "tfkeep admin module publish NAME/PROVIDER VERSION FOLDER --org " + call.organization.name};
   for (const Module& module : TRY(registry.list(call.organization.name))) {
     const std::vector<ModuleVersion> live = module.live_versions();
     section.rows.push_back({{{module.name + '/' + module.provider, "", module_path(module)},

@@ -105,16 +105,18 @@ bool may_start(const Queue& queue, const Run& run, const Facts& facts) {
 }
 
 // The runs that were ahead of a triggered one may have applied newer files, whose work older ones would undo.
-void take_latest_configuration(const Queue& queue, Run& run, Time now) {
+void take_latest_configuration(const Queue& queue, Run& run, const Facts& facts) {
   if (queue.applied.configuration.empty()) {
-    end(run, kCancel, "the workspace has been destroyed since this run was triggered", now);
+    end(run, kCancel, "the workspace has been destroyed since this run was triggered", facts.now);
     return;
   }
   std::tie(run.configuration, run.request) = std::tie(queue.applied.configuration, queue.applied.request);
-  if (queue.last_apply.failed_run.empty() || run.confirmer.empty()) return;
+  const bool is_written_since = queue.applied.version != 0 && facts.version > queue.applied.version;
+  if ((queue.last_apply.failed_run.empty() && !is_written_since) || run.confirmer.empty()) return;
   run.confirmer.clear();
   run.plan.note(
-      "the last apply has failed, and these older files could undo its work, so this run will wait for a yes");
+      std::format("{}, and these older files could undo that work, so this run will wait for a yes",
+                  is_written_since ? "the state has changed since the last whole apply" : "the last apply has failed"));
 }
 
 void note_ending(Queue& queue, const Run& run) {
@@ -125,8 +127,8 @@ void note_ending(Queue& queue, const Run& run) {
     queue.last_apply = {run.changed, has_succeeded ? "" : run.id};
 }
 
-void remember_as_applied(Queue& queue, const Run& run) {
-  queue.applied = run.is_destroy ? Applied() : Applied{run.configuration, run.request};
+void remember_as_applied(Queue& queue, const Run& run, const Facts& facts) {
+  queue.applied = run.is_destroy ? Applied() : Applied{run.configuration, run.request, facts.version};
   if (!run.refresh_only && std::exchange(queue.drift.is_drifted, false)) queue.drift.was_applied_over = true;
 }
 
@@ -135,11 +137,12 @@ bool is_overtaken(const Queue& queue, const Run& check, const Facts& facts) {
   return has_state_changed(check, facts) || facts.is_locked || queue.applied.request != check.request;
 }
 
-void finish_plan(Queue& queue, Run& run, Time now) {
+void finish_plan(Queue& queue, Run& run, const Facts& facts) {
+  const Time now = facts.now;
   if (run.kind == Kind::kDriftCheck) queue.drift = {queue.drift.started, now, run.id, run.planned.has_changes};
   run.plan.status = "finished";
   if (!run.may_be_applied() || !run.planned.has_changes) {
-    if (run.kind == Kind::kApply) remember_as_applied(queue, run);
+    if (run.kind == Kind::kApply) remember_as_applied(queue, run, facts);
     take(run, kFinish, now);
     return;
   }
@@ -192,7 +195,7 @@ void advance(Queue& queue, const Facts& facts) {
   for (const Stage& stage : kStages | std::views::reverse) {
     for (Run& run : queue.runs) {
       if (run.status != stage.waiting || !may_start(queue, run, facts)) continue;
-      if (run.status == kPending && !run.triggered_by.empty()) take_latest_configuration(queue, run, facts.now);
+      if (run.status == kPending && !run.triggered_by.empty()) take_latest_configuration(queue, run, facts);
       take(run, kStart, facts.now);
     }
   }
@@ -265,7 +268,7 @@ void finish(Queue& queue, Run& run, const api::Outcome& outcome, const Facts& fa
     give_up_on_agent(run, std::format("the agent {} had to stop", run.attempt.agent), kFail, now);
   } else if (run.status == kApplying && outcome.ending == api::Ending::kSucceeded) {
     run.apply.status = "finished";
-    remember_as_applied(queue, run);
+    remember_as_applied(queue, run, facts);
     take(run, kFinish, now);
   } else if (run.is_cancel_wanted || outcome.ending == api::Ending::kFailed) {
     end_as_asked(run, "", now);
@@ -274,7 +277,7 @@ void finish(Queue& queue, Run& run, const api::Outcome& outcome, const Facts& fa
     end(run, kCancel, "the workspace was in use during this check, so it will be made again", now);
   } else {
     run.planned = outcome.planned;
-    finish_plan(queue, run, now);
+    finish_plan(queue, run, facts);
     // Not discarded, because a CLI that has had no chance to ask would exit with 0.
     if (is_stale(run, facts)) {
       run.plan.note(kStale);

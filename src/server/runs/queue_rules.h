@@ -14,8 +14,9 @@ namespace tfkeep::server {
 struct Applied {
   std::string configuration;
   std::string request;
+  std::uint64_t version = 0;  // Of the state, after that apply. Zero if it is not known.
 };
-TFKEEP_FIELDS(Applied, configuration, request)
+TFKEEP_FIELDS(Applied, configuration, request, version)
 
 struct Drift {
   Time started;  // The latest check.

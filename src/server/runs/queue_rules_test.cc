@@ -148,6 +148,17 @@ TEST(QueueRules, ADriftCheckThatAnApplyHasOvertakenFindsNothingAndIsDueAgain) {
   EXPECT_FALSE(after_check({.now = now, .version = 1}, "second").is_drifted);
 }
 
+TEST(QueueRules, ATriggeredRunTakesTheNewestFilesAndAsksIfTheStateHasMovedOnFromThem) {
+  for (const std::uint64_t version : {4U, 5U}) {
+    Queue queue{.applied = {"newest", "request", 4}};
+    Run& run = queue.runs.emplace_back(Run{.id = "1"});
+    std::tie(run.configuration, run.confirmer, run.triggered_by) = std::tuple("older", "trigger:source", "run-0");
+    advance(queue, {.version = version});
+    EXPECT_EQ(run.configuration, "newest");
+    EXPECT_EQ(run.confirmer.empty(), version == 5);
+  }
+}
+
 TEST(QueueRules, AStricterSettingHoldsBackEveryRunThatHasNotBegunToApply) {
   const Facts facts{.approval_above = "minor"};
   for (const Status status : {kPlanning, kPlanned, kPlannedAndSaved, kConfirmed, kApplyQueued}) {

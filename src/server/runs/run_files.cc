@@ -85,6 +85,7 @@ Result<RunInputs> RunFiles::usable_inputs(const Workspace& workspace, const Run&
   if (run.has_open_plan()) {
     if (std::optional<RunInputs> fixed = TRY(fixed_inputs(artifacts_, run))) return *std::move(fixed);
   }
+  TRY(workspace.check_is_imported());
   const std::vector<GivenVariable> given = TRY(variables_.given_to(workspace));
   TRY(check_has_values(workspace, given));
   RunInputs inputs = TRY(inputs_from(workspace, given));

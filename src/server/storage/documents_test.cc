@@ -100,7 +100,7 @@ TEST_F(ServerData, AWorkspaceWhoseServerDiedBeforeTheStampIsListedWithinAMinute)
   must(catalog.add({.organization = "org", .name = "one"}));
   EXPECT_EQ(must(catalog.list("org"))->size(), 1);
   must(another_servers.insert("workspaces/org/two", [](Message& stored) -> Result<> {
-    stored = Workspace{.organization = "org", .name = "two"};
+    stored = Workspace{.key = "2", .organization = "org", .name = "two"};
     return {};
   }));
   clock.sleep(30s);

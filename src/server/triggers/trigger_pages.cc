@@ -33,14 +33,14 @@ Result<Response> triggers_page(Triggers& triggers, Call& call) {
     if (is_admin) row.actions = {{"Remove", std::format("{}/{}/remove", triggers_path(call), pair.source.id())}};
   }
   if (const std::string obstacle = sources.rows.empty() ? "" : TRY(obstacle_in(call, workspace)); !obstacle.empty())
-    sources.lead = std::format("No run can be triggered now: {}.", obstacle);
+    sources.warning = std::format("No run can be triggered now: {}.", obstacle);
   console::Section followers{
       .title = "It is followed by", .columns = {"Workspace", "Ready"}, .if_empty = "No workspace follows it."};
   for (const Triggers::Pair& pair : TRY(triggers.followers_of(workspace))) {
     const std::string obstacle = TRY(obstacle_in(call, pair.workspace));
-    followers.rows.push_back(
-        {{cell_of_workspace(call, pair.workspace),
-          obstacle.empty() ? console::Cell{"yes"} : console::Cell{"no", "warning", "", obstacle}}});
+    console::Cell ready = obstacle.empty() ? console::Cell{"yes"} : console::Cell{"no", "warning", "", obstacle};
+    if (call.rights.in(pair.workspace.place()) < Role::kRead) ready = {};
+    followers.rows.push_back({{cell_of_workspace(call, pair.workspace), ready}});
   }
   return console::show_listing(call, "triggers", {sources, followers});
 }

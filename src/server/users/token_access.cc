@@ -42,18 +42,20 @@ Result<TokenAccess::Governed> TokenAccess::find_governed(Requester by, std::stri
 // Gives the name's other grants.
 Result<std::vector<Exclusion>> TokenAccess::grant_for_token(Requester by, const Grant& wanted) {
   const auto is_wanted = [&](const Grant& one) {
-    return is_same_subject(one.subject, wanted.subject) && one.workspaces == wanted.workspaces &&
-           one.role == to_lower(wanted.role);
-  };
-  if (std::ranges::none_of(by.organization.grants, is_wanted)) {
-    TRY(organizations_.grant(by.caller, by.organization.name, wanted));
-  }
-  const Identity name{.name = wanted.subject, .kind = Member{{{by.organization.name, wanted.subject}}}};
-  std::vector<Exclusion> others;
-  for (const Grant& one : grants_held_by(name, by.organization)) {
     const bool is_same_place = wanted.is_for_project() ? to_lower(one.workspaces) == to_lower(wanted.workspaces)
                                                        : one.workspaces == wanted.workspaces;
-    if (!is_same_subject(one.subject, wanted.subject) || !is_same_place) others.push_back(one.as_exclusion());
+    return is_same_subject(one.subject, wanted.subject) && is_same_place &&
+           (one.is_maintainer ? "maintain" : one.role) == to_lower(wanted.role);
+  };
+  Organization organization = by.organization;
+  if (std::ranges::none_of(organization.grants, is_wanted)) {
+    TRY(organizations_.grant(by.caller, organization.name, wanted));
+    organization = TRY(organizations_.find(organization.name)).value_or(organization);
+  }
+  const Identity name{.name = wanted.subject, .kind = Member{{{organization.name, wanted.subject}}}};
+  std::vector<Exclusion> others;
+  for (const Grant& one : grants_held_by(name, organization)) {
+    if (!is_wanted(one)) others.push_back(one.as_exclusion());
   }
   return others;
 }

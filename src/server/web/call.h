@@ -79,6 +79,7 @@ struct Call {
   Requester requester() const { return {caller, organization}; }
   Indexes::Asker asker() const { return {caller, organization.name, rights}; }
   Result<GuardedState> state() const { return services.workspaces.state_for(access); }
+  Result<GuardedState> state_in_use() const { return services.workspaces.state_in_use(access); }
 
   // The URL of a route that has an {id} and a {ticket}, good for as long as the caller's token is.
   std::string signed_url(std::string_view pattern, const std::string& id, Message claims = Message::object(),

@@ -56,12 +56,14 @@ Result<> remove_named_project(const Call& call) {
               "Move or delete them first.");
 }
 
+bool may_see(const Call& call, const Team& team) {
+  return !team.is_secret || call.rights.everywhere() == Role::kAdmin ||
+         is_in(call.caller.identity, call.organization, team);
+}
+
 std::vector<Team> visible_teams(const Call& call) {
   std::vector<Team> teams = call.organization.teams;
-  std::erase_if(teams, [&](const Team& team) {
-    return team.is_secret && call.rights.everywhere() != Role::kAdmin &&
-           !is_in(call.caller.identity, call.organization, team);
-  });
+  std::erase_if(teams, [&](const Team& team) { return !may_see(call, team); });
   std::ranges::sort(teams, {}, &Team::name);
   return teams;
 }

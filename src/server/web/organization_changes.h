@@ -17,6 +17,7 @@ Result<Project> save_project_of(const Call& call, const std::function<Result<>(P
 // kInvalid while it has workspaces or variable sets.
 Result<> remove_named_project(const Call& call);
 
+bool may_see(const Call& call, const Team& team);
 // Those that the caller may see, in order of name.
 std::vector<Team> visible_teams(const Call& call);
 Result<Team> named_team(const Call& call);

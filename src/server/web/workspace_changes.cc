@@ -18,6 +18,12 @@ Result<> configure(const Call& call, Workspace& workspace, const Message& attrib
     if (workspace.is_on(sharing) && !before.is_on(sharing))
       TRY(of_input(sharing, call.access.require(Role::kAdmin, "sharing its outputs")));
   }
+  // An import puts a state wherever it finds its mark.
+  if (workspace.setting("imported-from") != before.setting("imported-from") ||
+      workspace.is_on("import-unfinished") != before.is_on("import-unfinished")) {
+    TRY(only_for("an admin of all the organization's workspaces", call.rights.everywhere() == Role::kAdmin, call));
+    TRY(call.services.organizations.leave_first_format(workspace.organization));
+  }
   if (attributes.value("follows-default-pool", Message()) == true) {
     const std::optional<Pool> usual = TRY(call.services.pools.default_of(workspace.organization));
     workspace.settings.update(
@@ -58,6 +64,15 @@ Result<> move_if_asked(const Call& call, Workspace& workspace, const Message& at
   TRY(only_for("an admin of both projects",
                call.rights.maintains(before.project_id()) && call.rights.maintains(workspace.project_id()), call));
   return call.services.variables.remember_secrets_of_sets(before);
+}
+
+// A grant to workspace:NAME is meant for the workspace of whoever may write under that name.
+Result<> check_takes_no_grant(const Call& call, const std::string& name) {
+  const auto awaits_it = [&](const Grant& one) { return one.holder.empty() && one.subject == "workspace:" + name; };
+  if (call.rights.in({.name = name}) >= Role::kWrite || std::ranges::none_of(call.organization.grants, awaits_it))
+    return {};
+  return fail_input("name", std::format("the runs of a workspace named {} would have access to others", name),
+                    "Choose another name, or ask an admin of the whole organization to create it.");
 }
 
 }  // namespace
@@ -121,6 +136,7 @@ Result<> create_workspace(Call& call, const std::string& name, const Message& at
   TRY(put_in_project(call, access.workspace, attributes));
   access.role = call.rights.in(access.workspace.place());
   TRY(of_input("name", check_may_name(call, access.workspace, "there is no such workspace, and creating it")));
+  TRY(check_takes_no_grant(call, name));
   if (TRY(call.services.pools.default_of(call.organization.name)))
     access.workspace.settings["execution-mode"] = "agent";
   if (const std::optional<std::string> engine = engine_of(call.request)) access.workspace.settings["engine"] = *engine;

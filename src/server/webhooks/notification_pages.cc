@@ -34,11 +34,14 @@ Result<Response> notifications_page(Webhooks& webhooks, Call& call) {
                            .if_empty = "It has no notification."};
   for (const Webhook& one : TRY(webhooks.list(call.access.workspace))) {
     const std::string path = std::format("{}/{}", notifications_path(call), one.id);
-    const std::vector<std::string> occasions(std::from_range, one.occasions);
+    std::vector<std::string> occasions;
+    for (std::size_t at = 0; at < kOccasions.size(); ++at) {
+      if (one.occasions.contains(std::string(kOccasions[at]))) occasions.emplace_back(kOccasionsInWords[at]);
+    }
     section.rows.push_back(
         {{{one.name},
           {.text = one.format, .note = net::host_and_port(one.url).host},
-          one.is_enabled ? console::Cell{join(occasions, ", ")} : console::Cell{"switched off", "warning"}},
+          one.is_enabled ? console::Cell{join(occasions, ". ")} : console::Cell{"switched off", "warning"}},
          {{"Edit", path}, {"Test", path + "/test"}, {"Remove", path + "/remove"}}});
   }
   return console::show_listing(call, "notifications", {section});

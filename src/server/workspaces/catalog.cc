@@ -1,6 +1,7 @@
 #include "server/workspaces/catalog.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "crypto/digest.h"
 #include "server/auth/caller.h"
@@ -36,10 +37,11 @@ std::optional<std::set<std::string>> changed_between(const Message& earlier, con
 
 // With no key, it has no record of its own.
 struct Catalog::Slot : Workspace {
-  std::string lent_to;  // The key of the last workspace that was to be renamed to this name.
+  std::string lent_to;                   // The key of the last workspace that was to be renamed to this name.
+  std::vector<std::string> lent_before;  // The keys of others that have had the name, the latest first.
   std::string nonce;
   int format = 1;
-  NLOHMANN_DEFINE_DERIVED_TYPE_INTRUSIVE_WITH_DEFAULT(Slot, Workspace, lent_to, nonce, format)
+  NLOHMANN_DEFINE_DERIVED_TYPE_INTRUSIVE_WITH_DEFAULT(Slot, Workspace, lent_to, lent_before, nonce, format)
 
   Workspace& record() { return *this; }
   std::optional<Workspace> resident() const { return key.empty() ? std::nullopt : std::optional<Workspace>(*this); }
@@ -54,11 +56,25 @@ Result<std::optional<Workspace>> Catalog::claimant_of(const Slot& slot) {
   return slot.lent_to.empty() || slot.lent_to == slot.key ? slot.resident() : find_by_key(slot.lent_to);
 }
 
+Result<std::vector<Workspace>> Catalog::bearers_of(const Slot& slot, const std::string& name) {
+  std::vector<Workspace> bearers;
+  const auto take = [&](std::optional<Workspace> one) {
+    if (one && (one->name == name || std::ranges::contains(one->former_names, name)))
+      bearers.push_back(*std::move(one));
+  };
+  take(TRY(claimant_of(slot)));
+  for (const std::string& key : slot.lent_before) take(TRY(find_by_key(key)));
+  return bearers;
+}
+
 Result<std::optional<Workspace>> Catalog::follow(const std::string& organization, const std::string& name) {
   const Slot slot = TRY(slot_of(organization, name));
-  std::optional<Workspace> claimant = TRY(claimant_of(slot));
-  if (claimant && (claimant->name == name || std::ranges::contains(claimant->former_names, name))) return claimant;
-  return slot.resident();
+  std::vector<Workspace> bearers = TRY(bearers_of(slot, name));
+  return bearers.empty() ? slot.resident() : std::move(bearers.front());
+}
+
+Result<bool> Catalog::is_vacant(const Slot& slot, const std::string& name) {
+  return slot.key.empty() && !TRY(claimant_of(slot)) && TRY(bearers_of(slot, name)).empty();
 }
 
 Result<std::optional<Workspace>> Catalog::find(const std::string& organization, const std::string& name) {
@@ -85,8 +101,9 @@ Result<Catalog::Slot> Catalog::update(const std::string& organization, const std
       TRY(documents_.update_as<Slot>(folder_of(organization) + name, [&](std::optional<Slot>& slot) -> Result<> {
         if (!slot) slot.emplace();
         TRY(edit(*slot));
-        if (!slot->lent_to.empty() || !slot->first_name.empty()) slot->format = Documents::kSecondFormat;
-        if (slot->key.empty() && slot->lent_to.empty()) slot.reset();
+        const bool is_lent = !slot->lent_to.empty() || !slot->lent_before.empty();
+        if (is_lent || !slot->first_name.empty()) slot->format = Documents::kSecondFormat;
+        if (slot->key.empty() && !is_lent) slot.reset();
         return {};
       }));
   // Only the list depends on this, and not for long.
@@ -100,8 +117,7 @@ Result<Catalog::Slot> Catalog::update(const std::string& organization, const std
 }
 
 Result<bool> Catalog::is_vacant(const std::string& organization, const std::string& name) {
-  const Slot slot = TRY(slot_of(organization, name));
-  return slot.key.empty() && !TRY(claimant_of(slot));
+  return is_vacant(TRY(slot_of(organization, name)), name);
 }
 
 Result<Workspace> Catalog::add(Workspace workspace) {
@@ -109,7 +125,7 @@ Result<Workspace> Catalog::add(Workspace workspace) {
   workspace.created = clock_.now();
   TRY(documents_.set(pointer_of(workspace.key), {{"organization", workspace.organization}, {"name", workspace.name}}));
   TRY(update(workspace.organization, workspace.name, [&](Slot& slot) -> Result<> {
-    if (!slot.key.empty() || TRY(claimant_of(slot))) return fail_taken(workspace.name);
+    if (!TRY(is_vacant(slot, workspace.name))) return fail_taken(workspace.name);
     slot = {workspace};
     return {};
   }));
@@ -146,6 +162,11 @@ Result<Workspace> Catalog::rename(const Workspace& workspace, const std::string&
   }));
   TRY(update(workspace.organization, name, [&](Slot& slot) -> Result<> {
     if (slot.key != seen.key || slot.nonce != seen.nonce) return fail_crossed();
+    const std::vector<Workspace> bearers = TRY(bearers_of(slot, name));
+    slot.lent_before.clear();
+    for (const Workspace& one : bearers | std::views::take(kFormerNamesKept)) {
+      if (one.key != workspace.key) slot.lent_before.push_back(one.key);
+    }
     slot.lent_to = workspace.key;
     slot.nonce = nonce;
     return {};

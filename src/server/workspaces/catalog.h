@@ -56,6 +56,9 @@ class Catalog {
   Result<Slot> slot_of(const std::string& organization, const std::string& name);
   // The workspace that has the slot's name, or that last laid claim to it.
   Result<std::optional<Workspace>> claimant_of(const Slot& slot);
+  // Those that it was lent to, and that have or had its name. Only the first can have it now.
+  Result<std::vector<Workspace>> bearers_of(const Slot& slot, const std::string& name);
+  Result<bool> is_vacant(const Slot& slot, const std::string& name);
   Result<Slot> update(const std::string& organization, const std::string& name,
                       const std::function<Result<>(Slot&)>& edit);
   Result<Listing> read_all(const std::string& organization);

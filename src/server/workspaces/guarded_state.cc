@@ -43,6 +43,15 @@ Result<GuardedState> Workspaces::state_for(const WorkspaceAccess& access) {
   return GuardedState(access, TRY(open(access.workspace)), *this, set_aside_, audit_, reading_);
 }
 
+// Whoever took the lock before the import began must be able to record their work.
+Result<GuardedState> Workspaces::state_in_use(const WorkspaceAccess& access) {
+  GuardedState state = TRY(state_for(access));
+  const Result<> is_ready = access.workspace.check_is_imported();
+  if (is_ready) return state;
+  if (const std::optional<Lock> held = TRY(state.head()).lock; held && state.owns(*held)) return state;
+  return std::unexpected(is_ready.error());
+}
+
 Result<Version> GuardedState::describe(std::uint64_t number, bool was_current) {
   if (!was_current && number != TRY(state_->head()).version())
     TRY(access_.require(Role::kRead, "reading an earlier version"));

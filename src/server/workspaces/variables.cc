@@ -86,7 +86,7 @@ Result<std::vector<GivenVariable>> Variables::given_to(const Workspace& workspac
 }
 
 Result<Message> Variables::documents_of(const Workspace& workspace) {
-  std::vector<std::string> keys = {key_of(workspace)};
+  std::vector<std::string> keys = {key_of(workspace), stamp_of(workspace)};
   for (VariableSet& one : TRY(sets_of(workspace))) keys.push_back(key_of({{}, std::move(one)}));
   Message documents = Message::object();
   for (const std::string& key : keys) {
@@ -107,6 +107,7 @@ Result<std::shared_ptr<const Variables::Secrets>> Variables::secrets_of(const Wo
   secrets->former = TRY(former_.list(workspace.state_name(), earlier ? earlier->former : FormerSecrets::Values()));
   for (const auto& [name, value] : secrets->former) value.add_to(secrets->masker);
   for (const auto& [key, document] : secrets->documents.items()) {
+    if (key == stamp_of(workspace)) continue;
     for (const Message& one : TRY(lists_.open(key, document))) one.get<Variable>().for_job().add_to(secrets->masker);
   }
   lock.lock();
@@ -141,6 +142,12 @@ Result<std::vector<api::Variable>> Variables::former_values_in(const Workspace& 
   return values;
 }
 
+// A set that comes and goes would leave the documents as a cache last saw them, were it not for the stamp.
+Result<> Variables::remember(const Variable& variable, const Workspace& workspace) {
+  TRY(former_.add(workspace.state_name(), variable.for_job()));
+  return documents_.set(stamp_of(workspace), crypto::random_hex(8));
+}
+
 // A value is kept as a former one before it goes, so there is no moment in which it shows.
 Result<> Variables::change(const VariableOwner& owner, const std::function<Result<>(std::vector<Variable>&)>& edit) {
   return lists_.update_as<Variable>(key_of(owner), [&](std::vector<Variable>& all) -> Result<> {
@@ -154,7 +161,7 @@ Result<> Variables::change(const VariableOwner& owner, const std::function<Resul
       if (old.is_missing || (now != all.end() && now->value == old.value && now->hcl == old.hcl)) continue;
       // Someone who makes a variable sensitive and sets it anew does so because the old value was a secret too.
       if (!old.sensitive && (now == all.end() || !now->sensitive)) continue;
-      for (const Workspace& one : TRY(workspaces_of(owner))) TRY(former_.add(one.state_name(), old.for_job()));
+      for (const Workspace& one : TRY(workspaces_of(owner))) TRY(remember(old, one));
     }
     return {};
   });
@@ -212,7 +219,7 @@ Result<> Variables::remember_secrets(const VariableOwner& owner, const std::vect
   if (failed_with(all, Code::kCorrupt)) return {};
   for (const Variable& one : TRY(all)) {
     if (!one.sensitive || one.is_missing) continue;
-    for (const Workspace& workspace : workspaces) TRY(former_.add(workspace.state_name(), one.for_job()));
+    for (const Workspace& workspace : workspaces) TRY(remember(one, workspace));
   }
   return {};
 }
@@ -225,6 +232,7 @@ Result<> Variables::remember_secrets_of_sets(const Workspace& workspace) {
 Result<> Variables::remove_all(const Workspace& workspace) {
   TRY(remember_secrets(workspace, {workspace}));
   TRY(remember_secrets_of_sets(workspace));
+  TRY(documents_.remove(stamp_of(workspace)));
   return documents_.remove(key_of(workspace));
 }
 

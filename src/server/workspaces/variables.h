@@ -112,7 +112,7 @@ class Variables {
 
  private:
   struct Secrets {
-    Message documents;  // Of the variables, by their keys. Every change of them gives one other bytes.
+    Message documents;  // Of the variables and the stamp, by their keys. Every change gives one other bytes.
     FormerSecrets::Values former;
     secrets::Masker masker;
   };
@@ -120,9 +120,11 @@ class Variables {
   static std::string key_of(const VariableOwner& owner) {
     return "variables/" + (owner.set ? owner.set->id : owner.workspace.key);
   }
+  static std::string stamp_of(const Workspace& workspace) { return "former-stamps/" + workspace.key; }
   Result<Message> documents_of(const Workspace& workspace);
   Result<std::shared_ptr<const Secrets>> secrets_of(const Workspace& workspace);
   Result<std::vector<Workspace>> workspaces_of(const VariableOwner& owner);
+  Result<> remember(const Variable& variable, const Workspace& workspace);
   Result<> remember_secrets(const VariableOwner& owner, const std::vector<Workspace>& workspaces);
   Result<> change(const VariableOwner& owner, const std::function<Result<>(std::vector<Variable>&)>& edit);
   void audit(const VariableOwner& owner, std::string action, const Variable& variable);

@@ -37,7 +37,8 @@ const Message& defaults() {
                                     {"global-remote-state", false},
                                     {"project-remote-state", false},
                                     {"follows-default-pool", false},
-                                    {"imported-from", ""}};
+                                    {"imported-from", ""},
+                                    {"import-unfinished", false}};
   return kDefaults;
 }
 
@@ -71,6 +72,15 @@ std::optional<Duration> Workspace::drift_interval() const {
     return std::nullopt;
   if (pool().empty()) return std::nullopt;
   return parse_duration(setting("drift-interval")).value_or(std::chrono::days(1));
+}
+
+Result<> Workspace::check_is_imported() const {
+  if (!is_on("import-unfinished")) return {};
+  return fail(
+      Code::kInvalid,
+      std::format("the import of {} has not finished, so it may have an old state, or lack variables", name),
+      std::format("Run the import again. To use it as it is: tfkeep admin workspace set {} --end-import --org {}", name,
+                  organization));
 }
 
 Result<> Workspace::configure(const Message& attributes) {

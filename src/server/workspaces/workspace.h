@@ -43,6 +43,8 @@ struct Workspace {
   std::string pool() const;
   std::optional<Duration> drift_interval() const;
   std::optional<Duration> job_timeout() const;
+  // kInvalid while an import has yet to bring its current state, its variables or its variable sets.
+  Result<> check_is_imported() const;
   // Takes the settings among `attributes`, and ignores the rest.
   Result<> configure(const Message& attributes);
 

@@ -50,6 +50,8 @@ class Workspaces {
   Result<Lease> open(const Workspace& workspace);
   // The state as that caller may use it. `access` must outlive the result.
   Result<GuardedState> state_for(const WorkspaceAccess& access);
+  // The same for whoever would act on it, such as an engine. kInvalid while an import has not finished with it.
+  Result<GuardedState> state_in_use(const WorkspaceAccess& access);
   // Without the key, and so not authenticated. None if there is no state of that name, or it is deleted.
   Result<std::optional<state::Head>> peek(const Workspace& workspace) const;
 

@@ -32,8 +32,10 @@ struct Section {
   std::vector<Row> rows;
   std::string if_empty;
   std::string text;
+  std::string warning;
+  std::string command;  // It follows the warning, or else `if_empty`.
 };
-TFKEEP_FIELDS(Section, title, lead, actions, columns, if_empty, text)
+TFKEEP_FIELDS(Section, title, lead, actions, columns, if_empty, text, warning, command)
 
 // The first section heads the page. `place` is the entry of the sidebar, or the workspace's tab, that it is under.
 Result<Response> show_listing(const Call& call, std::string_view place, const std::vector<Section>& sections);

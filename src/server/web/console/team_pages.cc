@@ -43,9 +43,9 @@ Result<Response> show_team(Call& call) {
     if (may_change_teams(call))
       row.actions = {{"Remove", std::format("{}/remove?member={}", path, percent_encode(member))}};
   }
-  Section access{.title = "Access", .columns = {"Workspaces", "Role"}, .if_empty = "It has no role."};
+  Section access{.title = "Access", .columns = {"Where", "Role"}, .if_empty = "It has no role."};
   for (const auto& [power, words] : kPowersInWords) {
-    if (team.powers.contains(power)) access.rows.push_back({{{"All"}, {words}}});
+    if (team.powers.contains(power)) access.rows.push_back({{{"The whole organization"}, {words}}});
   }
   for (const Grant& grant : call.organization.grants) {
     if (grant.subject == team.subject())

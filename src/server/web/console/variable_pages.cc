@@ -29,9 +29,9 @@ Result<Response> list_variables(Call& call) {
   const bool may_write = call.access.role >= Role::kWrite;
   Section own{.title = "Its own",
               .columns = {"Name", "Value", "Kind"},
-              .if_empty = std::format("Runs on agents get the workspace's variables. It has none. To set one: tfkeep "
-                                      "admin variable set {} NAME VALUE --org {}",
-                                      call.access.workspace.name, call.organization.name)};
+              .if_empty = "Runs on agents get the workspace's variables. It has none. To set one:",
+              .command = std::format("tfkeep admin variable set {} NAME VALUE --org {}", call.access.workspace.name,
+                                     call.organization.name)};
   if (may_write) own.actions = {{"Add a variable", variables_path(call) + "/new"}};
   Section shared{.title = "From variable sets", .columns = {"Name", "Value", "Kind", "Set"}};
   std::vector<GivenVariable> given = TRY(call.services.variables.given_to(call.access.workspace));
@@ -75,13 +75,13 @@ Result<Response> edit_variable(Call& call) {
                     "choice",
                     {{"terraform", "Input variable"}, {"env", "Environment variable"}}}};
   }
-  form.fields.append_range(
-      std::vector<Field>{{"value", is_withheld ? "New value, or nothing to keep the present one" : "Value",
-                          is_withheld ? "" : variable.value, "lines"},
-                         {"description", "Description", variable.description},
-                         {"hcl", "An HCL expression, such as a list", variable.hcl ? "on" : "", "tick"},
-                         {.name = "withheld", .value = is_withheld ? "yes" : "", .kind = "kept"},
-                         {.name = "revision", .value = variable.revision, .kind = "hidden"}});
+  form.fields.append_range(std::vector<Field>{
+      {"value", is_withheld && !variable.is_missing ? "New value, or nothing to keep the present one" : "Value",
+       is_withheld ? "" : variable.value, "lines"},
+      {"description", "Description", variable.description},
+      {"hcl", "An HCL expression, such as a list", variable.hcl ? "on" : "", "tick"},
+      {.name = "withheld", .value = is_withheld ? "yes" : "", .kind = "kept"},
+      {.name = "revision", .value = variable.revision, .kind = "hidden"}});
   if (!variable.sensitive) form.fields.push_back({"sensitive", "Sensitive: never shown again", "", "tick"});
   if (variable.sensitive) form.fields.push_back({.name = "sensitive", .value = "on", .kind = "hidden"});
   return show_form(call, std::move(form));

@@ -60,12 +60,12 @@ Result<Response> show_set(Call& call) {
   const std::string path = may_change(call, set) ? set_path(call, set) : "";
   const std::string reach = TRY(reach_in_words(call, set));
   Section section{.title = set.name,
-                  .lead = std::format("It applies to {}. {} {}", reach,
+                  .lead = std::format("It applies to {}. {}", reach,
                                       set.has_priority ? "Its values win over a workspace's own, and over -var."
-                                                       : "A workspace's own values win over its values.",
-                                      set.description),
+                                                       : "A workspace's own values win over its values."),
                   .columns = {"Name", "Value", "Kind"},
-                  .if_empty = "It has no variable."};
+                  .if_empty = "It has no variable.",
+                  .text = set.description};
   if (!path.empty())
     section.actions = {{"Add a variable", path + "/new"}, {"Edit", path + "/edit"}, {"Delete", path + "/delete"}};
   const SharedMasker masker = TRY(call.services.variables.masker(owner));

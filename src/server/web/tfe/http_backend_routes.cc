@@ -17,7 +17,7 @@ class WorkspaceEndpoint final : public backend::Endpoint {
   Result<std::optional<std::string>> read() override {
     // A state without a record is served all the same, so that a lost record cannot make it look empty.
     if (is_absent() && !TRY(call_.services.workspaces.peek(access_.workspace))) return std::nullopt;
-    GuardedState state = TRY(call_.state());
+    GuardedState state = TRY(call_.state_in_use());
     const state::Head head = TRY(state.head());
     if (!head.current) return std::nullopt;
     GuardedState::Contents contents = TRY(state.read(*head.current));
@@ -43,7 +43,7 @@ class WorkspaceEndpoint final : public backend::Endpoint {
 
   Result<> unlock(const std::optional<std::string>& lock_id) override {
     if (is_absent()) return {};
-    GuardedState state = TRY(call_.state());
+    GuardedState state = TRY(call_.state_in_use());
     const std::optional<Lock> held = TRY(state.head()).lock;
     if (!held) return {};
     if (lock_id && lock_id != held->id) return state::fail_locked(access_.workspace.name, *held);
@@ -66,7 +66,7 @@ class WorkspaceEndpoint final : public backend::Endpoint {
       if (!found) return fail(Code::kUnavailable, "the workspace is being renamed or deleted");
       TRY(enter_workspace_of(found->id(), Role::kWrite, call_));
     }
-    return call_.state();
+    return call_.state_in_use();
   }
 
   Call& call_;

@@ -31,7 +31,8 @@ Result<Response> show_organization(Call& call) {
 }
 
 Result<Response> create_organization(Call& call) {
-  const Message given = TRY(accepted_data(call, {"name,email"})).at("attributes");
+  const Message given =
+      TRY(accepted_data(call, {"name,email", "", describe_organization({}).at("attributes")})).at("attributes");
   const Organization created =
       TRY(call.services.organizations.create(call.caller, given.at("name"), given.value("email", "")));
   return tfe::document(describe_organization(created), 201);
@@ -80,6 +81,9 @@ std::vector<Route> organization_routes() {
        {.includes = "default-project,default_project"}},
       {"PATCH", "/api/v2/organizations/{org}", kOrganizationAdmin, change_organization},
       {"GET", "/api/v2/organizations/{org}/entitlement-set", kMemberOrRun, entitlements},
+      refused("DELETE", "/api/v2/organizations/{org}", "deleting an organization"),
+      refused("GET", "/api/v2/organizations/{org}/runs", "listing an organization's runs"),
+      refused("GET", "/api/v2/workspaces/{workspace}/configuration-versions", "listing configuration-versions"),
       refused("POST", "/api/v2/organizations/{org}/oauth-clients", "oauth-clients"),
       refused("POST", "/api/v2/organizations/{org}/registry-modules/vcs", "vcs-repo"),
       refused("POST", "/api/v2/organizations/{org}/policies", "policies"),

@@ -27,6 +27,8 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "The only default is the organization's pool: tfkeep admin pool set POOL --default yes"},
     {"allow-config-generation,invoke-action-addrs,allow-empty-apply", "Leave it out, or make the workspace local."},
     {"email-addresses,users", "tfkeep sends no email. Use slack, microsoft-teams or generic."},
+    {"deleting*", "Delete its workspaces, and leave it empty."},
+    {"listing*", "List each workspace's runs: GET /api/v2/workspaces/ID/runs"},
     {"*-token*", "Make a token for a user, and add that user to the team: tfkeep admin token create NAME"},
 });
 

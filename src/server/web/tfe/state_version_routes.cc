@@ -87,7 +87,7 @@ Result<Response> answer(const Call& call, GuardedState& state, const Version& ve
 
 // Newest first.
 Result<Response> list_state_versions(Call& call) {
-  GuardedState state = TRY(call.state());
+  GuardedState state = TRY(call.state_in_use());
   const state::Head head = TRY(state.head());
   const std::string status = filter_of(call, "filter[status]");
   Included included;
@@ -103,13 +103,13 @@ std::uint64_t version_number(const Call& call) {
 }
 
 Result<Response> current(Call& call) {
-  GuardedState state = TRY(call.state());
+  GuardedState state = TRY(call.state_in_use());
   const state::Head head = TRY(state.head());
   return head.current ? answer(call, state, *head.current) : tfe::refusal(404, "the workspace has no state yet");
 }
 
 Result<Response> show_version(Call& call) {
-  GuardedState state = TRY(call.state());
+  GuardedState state = TRY(call.state_in_use());
   // An upload that has not arrived, or that was the same as the current version.
   if (version_number(call) == TRY(state.head()).version() + 1)
     return answer(call, version_number(call), {{"status", "pending"}});
@@ -118,7 +118,7 @@ Result<Response> show_version(Call& call) {
 
 Result<Response> download(Call& call) {
   // The signed token shows that this version was the caller's to read, though it may no longer be the current one.
-  GuardedState state = TRY(call.state());
+  GuardedState state = TRY(call.state_in_use());
   if (call.url_claims.at("token") != call.caller.token_id)
     return fail(Code::kDenied, "this link was made for another token");
   const Version version = TRY(state.describe(version_number(call), /*was_current=*/true));
@@ -134,7 +134,7 @@ Result<Response> download(Call& call) {
 // Nothing is stored until the state itself arrives. Its signed token holds the lock and the version that it must find.
 Result<Response> announce(Call& call) {
   const tfe::NewVersion announced = TRY(tfe::read_new_version(std::exchange(call.request.body, {})));
-  GuardedState state = TRY(call.state());
+  GuardedState state = TRY(call.state_in_use());
   if (announced.state) return answer(call, state, TRY(state.upload(*announced.state, announced.force)), 201);
 
   const Result<GuardedState::Upload> upload = state.announce(announced.stamp, announced.force);
@@ -159,7 +159,7 @@ Result<Response> upload_state(Call& call) {
   TRY(tfe::check_md5(call.request.body, call.url_claims.at("md5").get<std::string>()));
   const GuardedState::Upload announced{.lock_id = call.url_claims.at("lock"),
                                        .base = {version_number(call) - 1, call.url_claims.value("base", "")}};
-  TRY(TRY(call.state()).upload(call.request.body, call.url_claims.value("force", false), announced));
+  TRY(TRY(call.state_in_use()).upload(call.request.body, call.url_claims.value("force", false), announced));
   return Response{};
 }
 
@@ -167,18 +167,18 @@ Result<Response> upload_state(Call& call) {
 Result<Response> discard_upload(Call& /*call*/) { return Response{}; }
 
 Result<Response> list_outputs(Call& call) {
-  GuardedState state = TRY(call.state());
+  GuardedState state = TRY(call.state_in_use());
   const state::Head head = TRY(state.head());
   return tfe::document(head.current ? TRY(outputs_of(state, *head.current, false)) : Message::array());
 }
 
 Result<Response> list_outputs_of_version(Call& call) {
-  GuardedState state = TRY(call.state());
+  GuardedState state = TRY(call.state_in_use());
   return tfe::document(TRY(outputs_of(state, TRY(state.describe(version_number(call))), false)));
 }
 
 Result<Response> show_output(Call& call) {
-  GuardedState state = TRY(call.state());
+  GuardedState state = TRY(call.state_in_use());
   for (Message& output : TRY(outputs_of(state, TRY(state.describe(version_number(call))), true))) {
     if (output.at("id") == "wsout-" + call.part("id")) return tfe::document(std::move(output));
   }
@@ -199,7 +199,7 @@ Message describe_state_version(const Call& call, const Workspace& workspace, con
 }
 
 Result<Message> describe_current_outputs(const Call& call, const WorkspaceAccess& access) {
-  GuardedState state = TRY(call.services.workspaces.state_for(access));
+  GuardedState state = TRY(call.services.workspaces.state_in_use(access));
   const state::Head head = TRY(state.head());
   Message outputs = head.current ? TRY(outputs_of(state, *head.current, false)) : Message::array();
   if (outputs.empty() || outputs[0].at("attributes").at("name") != kEncryptedOutput) return outputs;

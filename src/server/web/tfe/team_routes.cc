@@ -24,10 +24,11 @@ std::vector<std::string> members_of(const Organization& organization) {
   return users;
 }
 
-Message describe_membership(const Organization& organization, const std::string& user) {
+Message describe_membership(const Call& call, const Organization& organization, const std::string& user) {
   std::vector<std::string> teams;
   for (const Team& team : organization.teams) {
-    if (std::ranges::any_of(team.members, std::bind_front(is_same_subject, user))) teams.push_back(team.id);
+    if (std::ranges::any_of(team.members, std::bind_front(is_same_subject, user)) && may_see(call, team))
+      teams.push_back(team.id);
   }
   const std::string name = user.substr(user.find(':') + 1);
   return tfe::resource("organization-memberships",
@@ -55,7 +56,7 @@ Message describe_team(const Call& call, const Team& team, Included& included) {
   };
   for (const std::string& user : team.members | std::views::filter(is_user)) {
     users.push_back(link_to("users", describe_user(user)));
-    memberships.push_back(link_to("organization-memberships", describe_membership(call.organization, user)));
+    memberships.push_back(link_to("organization-memberships", describe_membership(call, call.organization, user)));
   }
   return tfe::resource("teams", team.id,
                        {{"name", team.name},
@@ -135,7 +136,7 @@ Result<Response> change_team_members(Call& call) {
 }
 
 Message describe_with_includes(const Call& call, const std::string& user, Included& included) {
-  Message membership = describe_membership(call.organization, user);
+  Message membership = describe_membership(call, call.organization, user);
   if (includes(call, "user")) included.add(describe_user(user));
   for (const std::string& id :
        includes(call, "teams") ? ids_in(related(membership, "teams")) : std::vector<std::string>()) {
@@ -180,7 +181,7 @@ Result<Response> add_membership(Call& call) {
   TRY(call.services.organizations.invite_user(call.caller, call.organization.name, user));
   for (const std::string& id : teams) TRY(change_members(call, id, {user}));
   const Organization now = TRY(call.services.organizations.find(call.organization.name)).value();
-  return tfe::document(describe_membership(now, user), 201);
+  return tfe::document(describe_membership(call, now, user), 201);
 }
 
 Result<Response> remove_membership(Call& call) {

@@ -21,7 +21,7 @@ constexpr std::string_view kSettings =
     "project-remote-state,source-name,source-url,"
     // Each value of these two is a default, of the API or of the tfe provider.
     "queue-all-runs,structured-run-output-enabled,"
-    "engine,approval-above,drift-interval,job-timeout,imported-from";
+    "engine,approval-above,drift-interval,job-timeout,imported-from,import-unfinished";
 
 Result<Response> show_workspace(Call& call) {
   Included included;
@@ -57,7 +57,7 @@ Result<Message> workspace_data(const Call& call, Message present) {
 }
 
 Result<Response> add_workspace(Call& call) {
-  const Message data = TRY(workspace_data(call, Message::object()));
+  const Message data = TRY(workspace_data(call, Workspace().all_settings()));
   TRY(create_workspace(call, data.at("attributes").at("name"), settings_in(data),
                        [&](Workspace& one) { return take_tags(one, data); }));
   return tfe::document(TRY(describe_workspace(call, call.access.workspace)), 201);
@@ -100,7 +100,7 @@ Result<Response> lock(Call& call) {
                     .who = call.caller.identity.name,
                     .created = format_time(call.services.clock.now()),
                     .token = call.caller.token_id};
-  const Lock holder = TRY(TRY(call.state()).lock(wanted));
+  const Lock holder = TRY(TRY(call.state_in_use()).lock(wanted));
   return holder.id == wanted.id ? show_workspace(call) : fail_held(call.access.workspace, holder);
 }
 
@@ -154,28 +154,33 @@ Message attributes_of(const Workspace& workspace, const state::Head& head, Role 
                 [&](const std::string& tag) { return !workspace.has_tag(tag, Workspace::TagKind::kPlain); });
   const bool has_own_mode = !workspace.is_on("follows-default-pool");
   Message attributes = workspace.all_settings();
-  attributes.update({{"name", workspace.name},
-                     {"created-at", workspace.created},
-                     {"tag-names", plain_tags},
-                     {"operations", !workspace.pool().empty()},
-                     {"setting-overwrites", {{"execution-mode", has_own_mode}, {"agent-pool", has_own_mode}}},
-                     {"locked", head.lock.has_value()},
-                     {"locked-reason", head.lock ? head.lock->info : ""},
-                     {"permissions",
-                      {{"can-read-state-versions", role >= Role::kRead},
-                       {"can-read-variable", role >= Role::kRead},
-                       {"can-queue-run", role >= Role::kPlan},
-                       {"can-lock", role >= Role::kPlan},
-                       {"can-queue-apply", role >= Role::kWrite},
-                       {"can-queue-destroy", role >= Role::kWrite && workspace.is_on("allow-destroy-plan")},
-                       {"can-update", role >= Role::kWrite},
-                       {"can-update-variable", role >= Role::kWrite},
-                       {"can-force-unlock", role == Role::kAdmin},
-                       {"can-force-delete", role == Role::kAdmin}}},
-                     // The rest is ours.
-                     {"all-tags", workspace.tags},
-                     {"stored-as", workspace.state_name()},
-                     {"state-version", head.version()}});
+  attributes.update(
+      {{"name", workspace.name},
+       {"created-at", workspace.created},
+       {"updated-at", head.current ? std::max(head.current->created, workspace.created) : workspace.created},
+       {"tag-names", plain_tags},
+       {"operations", !workspace.pool().empty()},
+       {"setting-overwrites", {{"execution-mode", has_own_mode}, {"agent-pool", has_own_mode}}},
+       {"locked", head.lock.has_value()},
+       {"locked-reason", head.lock ? head.lock->info : ""},
+       {"permissions",
+        {{"can-read-state-versions", role >= Role::kRead},
+         {"can-read-variable", role >= Role::kRead},
+         {"can-queue-run", role >= Role::kPlan},
+         {"can-read-settings", true},
+         {"can-lock", role >= Role::kPlan},
+         {"can-unlock", role >= Role::kPlan},
+         {"can-destroy", role >= Role::kWrite},
+         {"can-queue-apply", role >= Role::kWrite},
+         {"can-queue-destroy", role >= Role::kWrite && workspace.is_on("allow-destroy-plan")},
+         {"can-update", role >= Role::kWrite},
+         {"can-update-variable", role >= Role::kWrite},
+         {"can-force-unlock", role == Role::kAdmin},
+         {"can-force-delete", role == Role::kAdmin}}},
+       // The rest is ours.
+       {"all-tags", workspace.tags},
+       {"stored-as", workspace.state_name()},
+       {"state-version", head.version()}});
   if (head.current)
     attributes.update({{"state-size", head.current->size}, {"state-changed-at", head.current->created}});
   if (head.lock) {

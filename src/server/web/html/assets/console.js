@@ -18,7 +18,7 @@ function appendToLog(piece) {
   const isAtEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
   log.parentElement.hidden = false;
   const { top, bottom } = log.getBoundingClientRect();
-  const wasInView = top >= 0 && bottom <= innerHeight + 1;
+  const wasInView = (top >= 0 && bottom <= innerHeight + 1) || (scrollY === 0 && !log.textContent);
   log.insertAdjacentHTML("beforeend", piece.html);
   if (!isAtEnd) return;
   log.scrollTop = log.scrollHeight;
