@@ -151,7 +151,7 @@ TEST(QueueRules, ADriftCheckThatAnApplyHasOvertakenFindsNothingAndIsDueAgain) {
 TEST(QueueRules, ATriggeredRunTakesTheNewestFilesAndAsksIfTheStateHasMovedOnFromThem) {
   for (const std::uint64_t version : {4U, 5U}) {
     Queue queue{.applied = {"newest", "request", 4}};
-    Run& run = queue.runs.emplace_back(Run{.id = "1"});
+    server::Run& run = queue.runs.emplace_back();
     std::tie(run.configuration, run.confirmer, run.triggered_by) = std::tuple("older", "trigger:source", "run-0");
     advance(queue, {.version = version});
     EXPECT_EQ(run.configuration, "newest");
