@@ -81,7 +81,8 @@ def test_help_starts_with_the_everyday_commands(stack):
 
 
 def test_no_message_points_to_a_page_that_an_installed_copy_may_lack():
-    assert [text for file in SOURCES for text in literals(file) if re.search(r"\w\.md\b", text)] == []
+    named = [text for file in SOURCES for text in literals(file) if re.search(r"\w\.md\b", text)]
+    assert named == ["readme.md"]  # That is a file of a published module.
 
 
 def test_a_new_state_is_offered_only_with_its_cost():
