@@ -35,6 +35,7 @@ find_package(GTest CONFIG REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
+find_package(PostgreSQL REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(re2 CONFIG REQUIRED)
 find_package(simdjson CONFIG REQUIRED)
@@ -103,7 +104,7 @@ target_precompile_headers(libraries INTERFACE
   <algorithm> <chrono> <expected> <filesystem> <format> <functional> <map> <mutex> <ranges> <set> <nlohmann/json.hpp>)
 target_link_libraries(libraries INTERFACE
   AWS::aws-c-auth Boost::headers CLI11::CLI11 CURL::libcurl LibArchive::LibArchive
-  nlohmann_json::nlohmann_json OpenSSL::SSL prometheus-cpp::core re2::re2 simdjson::simdjson
+  nlohmann_json::nlohmann_json OpenSSL::SSL PostgreSQL::PostgreSQL prometheus-cpp::core re2::re2 simdjson::simdjson
   SQLite3::SQLite3 tomlplusplus::tomlplusplus ${yaml_cpp} ZLIB::ZLIB zstd::libzstd_shared ${CMAKE_DL_LIBS})
 
 add_library(hot OBJECT ${hot_sources})

@@ -55,6 +55,7 @@ SCRIPT
 {
   get_ip() { unpack "$1" iproute2 && launcher ip "$1" 'exec ip'; }
   get_nft() { unpack "$1" nftables && launcher nft "$1" 'exec nft'; }
+  get_pgbouncer() { unpack "$1" pgbouncer && launcher pgbouncer "$1" 'exec pgbouncer'; }
   get_cloud-init() {
     unpack "$1" cloud-init &&
       launcher cloud-init "$1" 'PYTHONPATH=$root/usr/lib/python3/dist-packages exec python3 "$root/usr/bin/cloud-init"'
@@ -110,7 +111,7 @@ mkdir -p "$folder/bin" "$folder/missing"
 exec 9>"$folder/lock"
 flock 9
 rm -rf "$folder"/missing/* "$folder/apt"
-for program in ip nft cloud-init chromedriver "${@:2}"; do get_program "$program"; done
+for program in ip nft pgbouncer cloud-init chromedriver "${@:2}"; do get_program "$program"; done
 get_axe
 get_etcd
 rm -rf "$folder/apt" "$folder/npm"

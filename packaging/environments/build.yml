@@ -11,6 +11,7 @@ dependencies:
   - ccache=4.14
   - libboost-devel=1.91.0
   - libcurl=8.23.0
+  - libpq=18.6
   - aws-crt-cpp=0.43.6
   - openssl=3.6.5
   - simdjson=4.6.11

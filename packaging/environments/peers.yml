@@ -19,6 +19,7 @@ dependencies:
   - etcd=3.4.16  # To upgrade from. The tests use 3.5, which tests/fetch-programs.sh gets.
   - gitea=1.25.5
   - consul=1.7.3
+  - postgresql=18.6
   - kubernetes-server=1.34.3
   - kubernetes-client=1.34.3
   - age=1.3.1

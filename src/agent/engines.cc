@@ -102,7 +102,8 @@ Result<Engine> provide_engine(const Settings& settings, const std::string& name,
   return fail(
       Code::kNotFound,
       std::format("the agent has no {} {}{}", name, version, highest ? ", though it has " + highest->version : ""),
-      std::format("Give the agent --engine-dir or --{}-mirror, or choose an exact version: tfkeep admin workspace set",
+      std::format("Give the agent --engine-dir or --{}-mirror, or choose a version that it has: tfkeep admin workspace "
+                  "set WORKSPACE --version VERSION",
                   name));
 }
 

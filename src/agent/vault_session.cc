@@ -45,7 +45,8 @@ Result<> VaultSession::log_in(std::string_view jwt) {
   const Result<net::Response> answer = transport_.retry(false, [&] { return post(path, body.expose()); });
   if (answer) return take_lease(*answer);
   return fail(Code::kFailed, std::format("cannot log in to Vault as {}: {}", identity_.role, answer.error().message),
-              "Check TFC_VAULT_ADDR, and the role's bound_audiences and bound_claims.");
+              "Check TFC_VAULT_ADDR, that Vault has JWT logins enabled, and the role's bound_audiences and "
+              "bound_claims. The audit log has the token's subject, under identity.issue.");
 }
 
 Result<> VaultSession::keep_fresh() {

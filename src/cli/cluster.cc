@@ -51,6 +51,7 @@ struct Cluster {
     const wrapper::Host& host = given.host;
     cluster::Settings settings = TRY(cluster_settings(given));
     auto keychain = std::make_unique<keys::Keychain>(host.environment, *host.console, host.transport());
+    keychain->allow_plugins_of(settings.keys);
     const store::Store store = TRY(store::open_store(settings.store, std::nullopt, host.environment, host.transport()));
     Registry registry = TRY(Registry::open({.store = store, .keychain = keychain.get(), .clock = host.clock}));
     return Cluster{std::move(settings), std::move(keychain), std::move(registry), host};

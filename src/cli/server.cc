@@ -146,8 +146,8 @@ Result<server::IdentityOptions> read_identity(const Serve& given, const std::str
 }
 
 Environment without_keys(Environment environment) {
-  for (const char* prefix :
-       {"TFKEEP_AGE_", "TFKEEP_PASSPHRASE", "TFKEEP_NEW_PASSPHRASE", "TFKEEP_OIDC_", "VAULT_", "CONSUL_", "ETCDCTL_"})
+  for (const char* prefix : {"TFKEEP_AGE_", "TFKEEP_PASSPHRASE", "TFKEEP_NEW_PASSPHRASE", "TFKEEP_OIDC_", "VAULT_",
+                             "CONSUL_", "ETCDCTL_", "PGPASS", "PGSERVICE", "PGSSL"})
     environment.unset_prefix(prefix);
   return environment;
 }
@@ -183,6 +183,7 @@ Result<int> serve(const Serve& given) {
 
   json::LogConsole console(log, *host.console);
   keys::Keychain keychain(host.environment, console, host.transport());
+  keychain.allow_plugins_of(settings.keys);
   const state::Context context{
       .store = TRY(servers_store(given, settings)), .keychain = &keychain, .clock = host.clock};
   const auto key_specs = [&] {

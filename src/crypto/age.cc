@@ -112,23 +112,34 @@ Result<std::string> open_payload(const Secret& file_key, std::string_view payloa
 }
 
 Result<std::string> open(std::string_view file, std::string_view type, const Unwrap& unwrap) {
+  return decrypt_through(file, [&](std::span<const Stanza> stanzas) -> Result<std::optional<Secret>> {
+    for (const Stanza& stanza : stanzas) {
+      if (stanza.arguments[0] != type) continue;
+      if (std::optional<Secret> file_key = TRY(unwrap(stanza))) return file_key;
+    }
+    return std::nullopt;
+  });
+}
+
+}  // namespace
+
+Result<std::string> encrypt_through(std::string_view plaintext, const WrapFileKey& wrap) {
+  const Secret file_key(random_bytes(kFileKeySize));
+  return seal(TRY(wrap(file_key)), file_key, plaintext);
+}
+
+Result<std::string> decrypt_through(std::string_view file, const UnwrapFileKey& unwrap) {
   const AgeHeader header = TRY(parse_age_header(file));
   const auto is_scrypt = [](const Stanza& stanza) { return stanza.arguments[0] == "scrypt"; };
   if (header.stanzas.size() > 1 && std::ranges::any_of(header.stanzas, is_scrypt)) return bad_stanza("scrypt");
 
-  for (const Stanza& stanza : header.stanzas) {
-    if (stanza.arguments[0] != type) continue;
-    const std::optional<Secret> file_key = TRY(unwrap(stanza));
-    if (!file_key) continue;
-    if (!equal_in_constant_time(header.mac, header_mac(*file_key, header.authenticated))) {
-      return fail(Code::kCorrupt, "the age header has been changed");
-    }
-    return open_payload(*file_key, header.payload);
-  }
-  return fail(Code::kWrongKey, "it was encrypted for another key");
+  const std::optional<Secret> file_key = TRY(unwrap(header.stanzas));
+  if (!file_key) return fail(Code::kWrongKey, "it was encrypted for another key");
+  if (file_key->expose().size() != kFileKeySize ||
+      !equal_in_constant_time(header.mac, header_mac(*file_key, header.authenticated)))
+    return fail(Code::kCorrupt, "the age header has been changed");
+  return open_payload(*file_key, header.payload);
 }
-
-}  // namespace
 
 std::string encrypt(std::string_view plaintext, std::span<const Recipient> recipients) {
   const Secret file_key(random_bytes(kFileKeySize));

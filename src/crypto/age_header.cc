@@ -27,7 +27,10 @@ Result<std::string_view> take_line(std::string_view& rest) {
   return line;
 }
 
+}  // namespace
+
 Result<Stanza> take_stanza(std::string_view& rest) {
+  if (!rest.starts_with(kStanzaStart)) return malformed("has an unexpected line");
   Stanza stanza;
   for (const std::string_view argument : split(TRY(take_line(rest)).substr(kStanzaStart.size()), ' ')) {
     if (argument.empty() || !std::ranges::all_of(argument, [](char c) { return c > ' ' && c <= '~'; })) {
@@ -44,7 +47,12 @@ Result<Stanza> take_stanza(std::string_view& rest) {
   }
 }
 
-}  // namespace
+std::string write_stanza(const Stanza& stanza) {
+  std::string text = std::format("{}{}\n", kStanzaStart, join(stanza.arguments, " "));
+  const std::string body = to_base64_unpadded(stanza.body);
+  for (std::size_t at = 0; at <= body.size(); at += kColumns) text += body.substr(at, kColumns) + '\n';
+  return text;
+}
 
 Result<AgeHeader> parse_age_header(std::string_view file) {
   if (!file.starts_with(kAgeIntro)) return fail(Code::kCorrupt, "not an age v1 file");
@@ -63,11 +71,7 @@ Result<AgeHeader> parse_age_header(std::string_view file) {
 
 std::string write_age_header(std::span<const Stanza> stanzas) {
   std::string text(kAgeIntro);
-  for (const Stanza& stanza : stanzas) {
-    text += std::format("{}{}\n", kStanzaStart, join(stanza.arguments, " "));
-    const std::string body = to_base64_unpadded(stanza.body);
-    for (std::size_t at = 0; at <= body.size(); at += kColumns) text += body.substr(at, kColumns) + '\n';
-  }
+  for (const Stanza& stanza : stanzas) text += write_stanza(stanza);
   return text.append(kHeaderEnd);
 }
 

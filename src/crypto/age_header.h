@@ -28,6 +28,10 @@ struct AgeHeader {
 // kCorrupt for anything but the one canonical spelling.
 Result<AgeHeader> parse_age_header(std::string_view file);
 
+// One stanza, as plugins also speak them. `rest` starts with its arrow.
+Result<Stanza> take_stanza(std::string_view& rest);
+std::string write_stanza(const Stanza& stanza);
+
 // Up to and including the "---" that the MAC follows.
 std::string write_age_header(std::span<const Stanza> stanzas);
 

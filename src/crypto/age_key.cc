@@ -40,8 +40,8 @@ Result<Recipient> Recipient::parse(std::string_view text) {
   }
   // Bech32 data has no "1", so a second one means a longer prefix: age1pq1…, age1tag1…, age1yubikey1….
   if (const std::size_t end = lower.rfind('1'); lower.starts_with("age1") && end > kRecipientPrefix.size()) {
-    return fail(Code::kInvalid, std::format("recipients of the kind {}1… are not supported", lower.substr(0, end)),
-                "Use an X25519 recipient, as plain `age-keygen` makes.");
+    return fail(Code::kInvalid, std::format("{}1… is not a valid age recipient", lower.substr(0, end)),
+                "Copy it again, whole.");
   }
   std::optional<std::string> bytes = from_bech32(kRecipientPrefix, text);
   if (!bytes || bytes->size() != kKeySize || !Identity::generate().agree(*bytes)) {
@@ -61,7 +61,8 @@ Result<Identity> Identity::parse(std::string_view text, std::span<const Identity
   Secret scalar(from_bech32(kIdentityPrefix, text).value_or(""));
   if (scalar.expose().size() != kKeySize) {
     return fail(Code::kInvalid, "not an X25519 age identity (AGE-SECRET-KEY-1…)",
-                "Use the file that plain `age-keygen` writes. Plugin, post-quantum and SSH keys are not supported.");
+                "Use the file that plain `age-keygen` writes. A post-quantum key works only through its plugin, and an "
+                "SSH key not at all.");
   }
   for (const Identity& one : known) {
     if (equal_in_constant_time(one.scalar_.expose(), scalar.expose())) return one.clone();

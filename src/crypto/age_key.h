@@ -20,7 +20,7 @@ inline constexpr std::size_t kKeySize = 32;  // Of either half of an X25519 pair
 // The public half of an age X25519 key.
 class Recipient {
  public:
-  // "age1…". Other kinds of recipient are refused by name.
+  // "age1…". A plugin's is refused.
   static Result<Recipient> parse(std::string_view text);
 
   std::string to_string() const;

@@ -128,7 +128,7 @@ TEST_F(AgeFile, BadRecipientsAreRefusedWithoutRepeatingASecret) {
   const Result<Recipient> mistaken = Recipient::parse(identity.to_secret().expose());
   EXPECT_THAT(mistaken, FailsSaying("private age key"));
   EXPECT_THAT(mistaken, testing::Not(FailsSaying(std::string(identity.to_secret().expose()))));
-  EXPECT_THAT(Recipient::parse("age1pq1qqqq"), FailsSaying("age1pq1… are not supported"));
+  EXPECT_THAT(Recipient::parse("age1pq1qqqq"), FailsSaying("age1pq1… is not a valid"));
   EXPECT_THAT(Recipient::parse(to_bech32("age", std::string(32, '\0'))), FailsSaying("not a valid"));
 }
 

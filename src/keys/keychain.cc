@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "crypto/age.h"
 #include "keys/age/age_keys.h"
+#include "keys/age/plugin.h"
 #include "keys/awskms/kms_key.h"
 #include "keys/vault/vault_key.h"
 
@@ -62,6 +63,11 @@ Result<std::unique_ptr<Key>> service_key(std::string_view spec, const Environmen
 Result<std::string> canonical_spec(std::string_view spec) {
   std::string lower = to_lower(spec);
   if (lower == kPassphrase) return lower;
+  if (plugin_of_recipient(spec)) return lower;
+  if (lower.starts_with("age-plugin-")) {
+    return fail(Code::kInvalid, "a plugin's identity was given where a recipient belongs",
+                "Use its recipient, age1…, and put the identity in TFKEEP_AGE_KEY_FILE.");
+  }
   if (lower.starts_with(kAge)) return TRY(crypto::Recipient::parse(spec)).to_string();
   TRY(service_key(spec, {}, {}));
   return TRY(net::Address::parse(spec)).to_string();
@@ -87,14 +93,27 @@ Result<Key*> Keychain::find(const std::string& spec) {
   if (key) return key.get();
   if (spec == kPassphrase) {
     key = passphrase_key(environment_, console_);
-  } else if (spec == kAge) {
-    key = age_key(std::nullopt, environment_);
   } else if (spec.starts_with(kAge)) {
-    key = age_key(TRY(crypto::Recipient::parse(spec)), environment_);
+    key = TRY(age_key(spec == kAge ? "" : spec, environment_, console_));
   } else {
     key = TRY(service_key(spec, environment_, transport_));
   }
   return key.get();
+}
+
+void Keychain::allow_plugins_of(std::span<const std::string> specs) {
+  const std::scoped_lock lock(keys_mutex_);
+  for (const std::string& spec : specs) add_once(allowed_plugins_, plugin_of_recipient(spec).value_or(""));
+}
+
+Result<> Keychain::check_may_run_plugin_of(const std::string& spec) {
+  const std::optional<std::string> plugin = plugin_of_recipient(spec);
+  if (!plugin || std::ranges::contains(allowed_plugins_, *plugin)) return {};
+  const auto is_of_it = [&](const Secret& identity) { return plugin_of_identity(identity.expose()) == plugin; };
+  if (std::ranges::any_of(TRY(identities_in_environment(environment_)).of_plugins, is_of_it)) return {};
+  return fail(Code::kInvalid,
+              std::format("the key {} needs the program age-plugin-{}, which you have not configured", spec, *plugin),
+              "If you know that key, add it to `keys` in tfkeep.toml.");
 }
 
 Result<std::vector<Wrap>> Keychain::wrap(const Secret& identity, std::span<const std::string> specs,
@@ -103,6 +122,7 @@ Result<std::vector<Wrap>> Keychain::wrap(const Secret& identity, std::span<const
   const std::scoped_lock lock(keys_mutex_);
   std::vector<Wrap> wraps;
   for (const std::string& spec : specs) {
+    TRY(check_may_run_plugin_of(spec));
     Result<std::string> data = TRY(find(TRY(canonical_spec(spec))))->wrap(identity, state_name);
     if (!data) return fail(std::format("cannot encrypt with {}", spec), data.error());
     wraps.push_back({.key = spec.starts_with(kAge) ? std::string(kAge) : spec, .data = *std::move(data)});
@@ -124,7 +144,7 @@ Result<Secret> Keychain::unwrap(std::span<const Wrap> wraps, std::string_view st
   const std::scoped_lock lock(keys_mutex_);
   const auto effort = [&](const Wrap& wrap) {
     if (wrap.key == kPassphrase) return environment_.get("TFKEEP_PASSPHRASE") ? 1 : 3;
-    return wrap.key == kAge ? 0 : 2;
+    return wrap.key == kAge && wrap.data.contains("\n-> X25519 ") ? 0 : 2;
   };
   std::vector<Wrap> in_order(wraps.begin(), wraps.end());
   std::ranges::stable_sort(in_order, {}, effort);
@@ -166,8 +186,8 @@ bool Keychain::changes_passphrase(std::span<const Wrap> old) const {
 }
 
 Result<std::vector<std::string>> Keychain::default_specs(bool may_create_key) {
-  std::vector<crypto::Identity> identities = TRY(identities_in_environment(environment_));
-  if (identities.empty()) {
+  AgeIdentities identities = TRY(identities_in_environment(environment_));
+  if (identities.native.empty() && identities.of_plugins.empty()) {
     if (environment_.get("TFKEEP_PASSPHRASE")) return std::vector{std::string(kPassphrase)};
     if (!may_create_key || environment_.in_ci()) {
       return fail(Code::kInvalid, "no key is configured, and the default key is not for CI or a remote store",
@@ -177,8 +197,12 @@ Result<std::vector<std::string>> Keychain::default_specs(bool may_create_key) {
     if (!path_exists(path)) TRY(create_default_key(path, console_));
     identities = TRY(identities_in_environment({{"TFKEEP_AGE_KEY_FILE", path}}));
   }
+  if (!identities.of_plugins.empty()) {
+    return fail(Code::kInvalid, "no key is configured, and a plugin's identity does not say what its recipient is",
+                "Put the recipient, age1…, in `keys` in tfkeep.toml.");
+  }
   std::vector<std::string> specs;
-  for (const crypto::Identity& identity : identities) add_once(specs, identity.recipient().to_string());
+  for (const crypto::Identity& identity : identities.native) add_once(specs, identity.recipient().to_string());
   return specs;
 }
 

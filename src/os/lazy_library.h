@@ -1,7 +1,7 @@
 #pragma once
 
-// With what they depend on, curl, libarchive and the AWS runtime are thirty libraries. Loading them takes longer than
-// most commands do, and most commands need none of them.
+// With what they depend on, curl, libarchive, libpq and the AWS runtime are over thirty libraries. Loading them takes
+// longer than most commands do, and most commands need none of them.
 namespace tfkeep {
 
 // Loads `library`, for good. Throws if it or the symbol is missing, which means that the installation is damaged.

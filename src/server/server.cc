@@ -129,6 +129,7 @@ Result<> run(const Options& options, const state::Context& context, const Root::
                         services.idle_agents, services.feed, clock, log);
   std::vector<std::jthread> background;
   background.emplace_back(std::bind_front(&Dispatcher::run, &dispatcher));
+  background.emplace_back([&](const std::stop_token& ended) { services.signals.listen(ended, log); });
   for (const Chore& chore : mount.chores) background.emplace_back(repeat, std::cref(chore), std::ref(services));
   std::unique_ptr<EmbeddedAgent> agent;
   if (options.agent_environment) {

@@ -1,6 +1,7 @@
 // The model test of a state as the wrapper uses it: each client is a machine that opens the store itself.
 #include <format>
 
+#include "crypto/digest.h"
 #include "state/format/naming.h"
 #include "state/model_testing.h"
 #include "state/relocate.h"
@@ -49,7 +50,7 @@ class WrapperModel final : public Model {
   Machine& machine_of(int client) { return machines_.at(static_cast<std::size_t>(client)); }
 
   store::Store new_store() {
-    store::Store store = store::memory_store();
+    store::Store store = store::configured_store(crypto::random_hex(8)).value_or(store::memory_store());
     store.location = std::format("store {}", ++stores_);
     store.has_blobs_apart = below(2) == 0;
     return store;

@@ -5,7 +5,6 @@
 
 #include "base/base_testing.h"
 #include "crypto/digest.h"
-#include "net/address.h"
 #include "store/chunked_blobs.h"
 #include "store/local/local.h"
 #include "store/location.h"
@@ -27,15 +26,11 @@ class StoreContract : public testing::TestWithParam<std::string> {
     if (GetParam() == "chunked")
       return {.records = shared_memory.records, .blobs = chunked_blobs(shared_memory.records)};
     if (GetParam() == "memory") return shared_memory;
-    net::Address address = must(net::Address::parse(*environment.get("TFKEEP_TEST_STORE")));
-    address.path += "/" + own_prefix;
-    return must(
-        open_store(address.to_string(), std::nullopt, environment, {net::make_client(environment), &system_clock()}));
+    return configured_store(own_prefix).value();
   }
 
   Record get(std::string_view key) { return must(records.get(key)).value(); }
 
-  Environment environment = Environment::of_this_process();
   std::string own_prefix = crypto::random_hex(8);
   TempDir folder;
   Store shared_memory = memory_store();
@@ -148,6 +143,32 @@ TEST_P(StoreContract, BlobsRoundTripAroundEveryValueLimit) {
   }
   must(blobs.remove("s/a"));
   EXPECT_THAT(must(records.keys("chunks/s/a/")), IsEmpty());
+}
+
+TEST_P(StoreContract, ABlobThatTwoWriteAtOnceIsWhollyOneOfTheirs) {
+  const std::array<std::string, 2> theirs = {crypto::random_bytes((std::size_t{9} << 20) + 1), "a short one"};
+  {
+    std::vector<std::jthread> writers;
+    writers.reserve(theirs.size());
+    for (const std::string& bytes : theirs) writers.emplace_back([&] { must(reopen().blobs->put("s/a", bytes)); });
+  }
+  EXPECT_TRUE(std::ranges::contains(theirs, must(blobs.get("s/a")).value()));
+}
+
+TEST(Locations, OfPostgresKeepLibpqsOptionsAndNeverRepeatAPassword) {
+  EXPECT_EQ(must(canonical_location("PostgreSQL://me@a:1,b:2/db?schema=tfkeep&sslmode=require", "/")),
+            "postgres://me@a:1,b:2/db?sslmode=require");
+  EXPECT_EQ(must(canonical_location("postgres:///db?schema=app&host=/run/pg", "/")),
+            "postgres:///db?host=/run/pg&schema=app");
+  for (const char* url :
+       {"postgres://me:hunter2@host/db", "postgres://me:hun/t?er@hunter2@host/db",
+        "postgres://host/db?password=hunter2", "postgres://host/db?pass%77ord=hunter2",
+        "postgres://host/db?sslpassword=hunter2", "postgres://[hunter2/db", "postgres://host/db?pasword=hunter2",
+        "postgres://host/db?schema=hunter2%22", "postgres://host/db?schema"}) {
+    EXPECT_THAT(canonical_location(url, "/"),
+                testing::AllOf(FailsWith(Code::kInvalid), testing::Not(FailsSaying("hunter2"))))
+        << url;
+  }
 }
 
 TEST(LocalStore, ReadingCreatesNothingAndWritingIsPrivate) {

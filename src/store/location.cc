@@ -7,6 +7,7 @@
 #include "store/consul/consul.h"
 #include "store/etcd/etcd.h"
 #include "store/local/local.h"
+#include "store/postgres/postgres.h"
 #include "store/s3/s3.h"
 
 namespace tfkeep::store {
@@ -20,16 +21,32 @@ constexpr std::string_view kFile = "file://";
 struct Scheme {
   std::string_view name;
   std::string_view form;  // For help. Empty for a variant of another.
-  Result<> (*check)(const Address&);
-  Result<Store> (*open)(const Address&, const Environment&, const net::Transport&);
+  Result<std::string> (*canonical)(std::string_view url);
+  Result<Store> (*open)(std::string_view url, const Environment&, const net::Transport&);
 };
 
+// For one whose addresses are of our own form.
+template <auto kCheck, auto kOpen>
+constexpr Scheme by_address(std::string_view name, std::string_view form = "") {
+  return {name, form,
+          [](std::string_view url) -> Result<std::string> {
+            const Address address = TRY(Address::parse(url));
+            TRY(kCheck(address));
+            return address.to_string();
+          },
+          [](std::string_view url, const Environment& environment, const net::Transport& transport) -> Result<Store> {
+            return kOpen(TRY(Address::parse(url)), environment, transport);
+          }};
+}
+
 constexpr auto kSchemes = std::to_array<Scheme>({
-    {"s3", "s3://BUCKET/PREFIX", check_s3, open_s3},
-    {"etcd", "etcd://HOST:PORT,HOST:PORT/PREFIX", check_etcd, open_etcd},
-    {"etcd+http", "", check_etcd, open_etcd},
-    {"consul", "consul://HOST:PORT/PREFIX", check_consul, open_consul},
-    {"consul+http", "", check_consul, open_consul},
+    by_address<check_s3, open_s3>("s3", "s3://BUCKET/PREFIX"),
+    {"postgres", "postgres://USER@HOST/DATABASE", canonical_postgres, open_postgres},
+    {"postgresql", "", canonical_postgres, open_postgres},
+    by_address<check_etcd, open_etcd>("etcd", "etcd://HOST:PORT,HOST:PORT/PREFIX"),
+    by_address<check_etcd, open_etcd>("etcd+http"),
+    by_address<check_consul, open_consul>("consul", "consul://HOST:PORT/PREFIX"),
+    by_address<check_consul, open_consul>("consul+http"),
 });
 
 std::string how_to_write_one() {
@@ -42,22 +59,18 @@ std::string how_to_write_one() {
   return std::format("Write {} or {}.", join(forms, ", "), last);
 }
 
-Result<Scheme> scheme_of(const Address& address) {
-  const auto* const found = std::ranges::find(kSchemes, address.scheme, &Scheme::name);
+Result<Scheme> scheme_of(std::string_view url) {
+  if (!url.contains("://")) return fail(Code::kInvalid, "it does not start with KIND://");
+  const auto* const found = std::ranges::find(kSchemes, to_lower(url.substr(0, url.find("://"))), &Scheme::name);
   if (found == kSchemes.end()) return fail(Code::kInvalid, "not a kind of store that tfkeep knows");
   return *found;
 }
 
-Result<std::string> canonical_address(std::string_view url) {
-  const Address address = TRY(Address::parse(url));
-  TRY(TRY(scheme_of(address)).check(address));
-  return address.to_string();
-}
+Result<std::string> canonical_address(std::string_view url) { return TRY(scheme_of(url)).canonical(url); }
 
 Result<Store> open_one(std::string_view url, const Environment& environment, const net::Transport& transport) {
   if (url.starts_with(kFile)) return local_store(url.substr(kFile.size()));
-  const Address address = TRY(Address::parse(url));
-  Store store = TRY(TRY(scheme_of(address)).open(address, environment, transport));
+  Store store = TRY(TRY(scheme_of(url)).open(url, environment, transport));
   store.location = url;
   store.is_remote = true;
   return store;

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -75,12 +76,23 @@ class Blobs {
   virtual void sweep(std::string_view /*folder*/) {}
 };
 
+// Carries short texts to whoever listens on the same store just then. Any may be lost, so it can only save time.
+class Channel {
+ public:
+  virtual ~Channel() = default;
+
+  virtual Result<> send(std::string_view text) = 0;
+  // Until `stop`, or a failure. kInvalid if listening cannot work here.
+  virtual Result<> listen(const std::stop_token& stop, const std::function<void(const std::string&)>& hear) = 0;
+};
+
 struct Store {
   std::string location;  // For messages.
   std::shared_ptr<Records> records;
   std::shared_ptr<Blobs> blobs;
   bool is_remote = false;
-  bool has_blobs_apart = false;  // The records can be restored from a backup while the blobs stay as they are.
+  bool has_blobs_apart = false;      // The records can be restored from a backup while the blobs stay as they are.
+  std::shared_ptr<Channel> channel;  // Null if it has none.
 };
 
 // Whether the only way to learn more about a failed put is to read the record.

@@ -3,6 +3,9 @@
 #include <map>
 #include <mutex>
 
+#include "base/base_testing.h"
+#include "store/location.h"
+
 namespace tfkeep::store {
 namespace {
 
@@ -133,6 +136,18 @@ class InterceptedBlobs final : public Blobs {
 }  // namespace
 
 Store memory_store() { return {"memory", std::make_shared<MemoryRecords>(), std::make_shared<MemoryBlobs>()}; }
+
+std::optional<Store> configured_store(const std::string& prefix) {
+  const Environment environment = Environment::of_this_process();
+  std::optional<std::string> url = environment.get("TFKEEP_TEST_STORE");
+  if (!url) return std::nullopt;
+  if (url->starts_with("postgres")) {
+    *url += (url->contains('?') ? "-" : "?schema=") + prefix;  // Its last option, if it has any, must be `schema`.
+  } else {
+    url->insert(std::min(url->find('?'), url->size()), '/' + prefix);
+  }
+  return must(open_store(*url, std::nullopt, environment, {net::make_client(environment), &system_clock()}));
+}
 
 Store intercepted(const Store& inner, Interceptor interceptor) {
   Store outer = inner;

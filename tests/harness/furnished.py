@@ -148,4 +148,4 @@ def furnish(server, text):
 
 def kind_of(path):
     """The same for two paths that differ only in ids and in their queries."""
-    return re.sub(r"[0-9a-f]{12,}", "ID", path.split("?")[0])
+    return re.sub(r"[0-9a-f]{12,}|(?<=-)\w{16}\b", "ID", path.split("?")[0])

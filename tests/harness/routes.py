@@ -131,7 +131,9 @@ ROUTES = {
     **{f"POST {path}": Route("signed in", success=INVALID) for path in UNSUPPORTED},
     f"DELETE {ORG}": Route("signed in", success=INVALID),
     f"GET {ORG}/runs": Route("signed in", success=INVALID),
-    "GET /api/v2/workspaces/{workspace}/configuration-versions": Route("signed in", success=INVALID),
+    "GET /api/v2/workspaces/{workspace}/configuration-versions": Route(
+        "signed in", path=lambda _: "/api/v2/workspaces/any/configuration-versions", success=INVALID
+    ),
     f"POST {ORG}/workspaces": Route("write", named),
     f"GET {ORG}/workspaces/{{name}}": Route("outputs"),
     f"PATCH {ORG}/workspaces/{{name}}": Route("write", described),

@@ -172,6 +172,50 @@ def test_a_later_pass_catches_up_and_the_last_one_locks_the_source(server, hcp):
     assert (server.versions("busy"), app["locked"], busy["locked"]) == (STATES[:2], True, True)
 
 
+def test_a_setting_that_was_changed_here_stays_until_the_source_changes_it_too(server, hcp):
+    app = with_states(hcp, "app", STATES[:1], terraform_version="1.5.7")
+    hcp.add_variable(app, "region", "north")
+    hcp.add_team_access(hcp.add_team("developers"), app, "read")
+    bring(server, hcp)
+    server.admin("project", "create", "shop")
+    server.admin("workspace", "set", "app", "--engine", "tofu", "--version", "latest", "--project", "shop")
+    server.admin("variable", "set", "app", "region", "south")
+    server.admin("workspace", "rename", "app", "ours")
+    hcp.add_state(app, STATES[1])
+    app["description"] = "changed there"
+
+    overwritten = bring(server, hcp)["overwritten"]
+    assert overwritten == ["the workspace ours: description", "the variable region of ours: value"]
+    assert [one["name"] for one in listed(server, "workspace", "list", "--project", "shop")] == ["ours"]
+    assert (server.workspace("ours")["attributes"]["engine"], server.versions("ours")) == ("tofu", STATES[:2])
+    assert {one["workspaces"] for one in listed(server, "grant", "list")} == {"*", "ours"}
+    app["terraform-version"] = "1.9.8"
+    assert bring(server, hcp)["overwritten"] == ["the workspace ours: engine, terraform-version"]
+
+
+def test_a_slip_in_supplying_a_secret_is_refused_and_its_flags_stay(server, hcp):
+    app = with_states(hcp, "app")
+    hcp.add_variable(app, "API_KEY", "never served", category="env", sensitive=True)
+    hcp.add_variable(app, "tags", "never served", hcl=True, sensitive=True)
+    bring(server, hcp)
+    for slip in (("API_KEY", "a secret"), ("api_key", "a secret", "--env"), ("API_KEY", "--env")):
+        server.admin("variable", "set", "app", *slip, code=1)
+    server.admin("variable", "set", "app", "tags", "{a = 1}")
+    variables = [(one["key"], one["sensitive"], one["hcl"]) for one in listed(server, "variable", "list", "app")]
+    assert variables == [("API_KEY", True, False), ("tags", True, True)]
+
+
+@pytest.mark.parametrize("block", ["cloud", "http"])
+def test_a_name_in_another_letter_case_gets_no_empty_workspace(server, hcp, machine, block):
+    with_states(hcp, "Cart-Prod")
+    bring(server, hcp)
+    server.connect(machine, server.token("writer", "write"))
+    stack = machine.stack()
+    stack.write("backend.tf", server.block(block, "cart-prod"))
+    assert [stack.bare(command, "-input=false", code=None).code for command in ("init", "plan")][-1] == 1
+    assert [one["name"] for one in listed(server, "workspace", "list")] == ["Cart-Prod"]
+
+
 def test_a_state_that_is_in_use_here_is_never_overwritten(server, hcp):
     app = with_states(hcp, "app", STATES[:2])
     with_states(hcp, "namesake")

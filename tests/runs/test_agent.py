@@ -159,11 +159,13 @@ def test_the_engine_comes_from_a_folder_or_from_a_mirror_whose_checksum_it_match
             ("0.9.2", True, "tofu 0.9.2"),
             ("0.9.3", False, "does not match the mirror's checksum"),
             ("0.9.4", False, "status 404"),
-            ("~> 1.5", False, "one exact version"),
         ):
             worked, log = plan_with(version)
             assert (worked, saying in log) == (works, True), log
 
+        assert (
+            "one exact version" in team.server.admin("workspace", "set", team.name, "--version", "~> 1.5", code=1).err
+        )
         [kept] = (agent.data / "downloads").iterdir()
         kept.write_bytes(b"what an earlier job left here")
         assert plan_with("0.9.2")[0]

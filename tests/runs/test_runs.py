@@ -262,7 +262,7 @@ def test_a_run_has_its_folder_its_modules_and_the_outputs_that_it_was_granted(en
         output "vpc" {{ value = data.terraform_remote_state.network.outputs.vpc }}
     """
     stack = team.stack(name="app/envs/prod", main=main)
-    assert "has no role" in " ".join(stack.bare("plan", code=1).out.replace("│", "").split())
+    assert "needs the role outputs" in " ".join(stack.bare("plan", code=1).out.replace("│", "").split())
     assert "only read" in server.admin("grant", "add", f"workspace:{team.name}", "write", other, code=1).err
     server.admin("grant", "add", f"workspace:{team.name}", "outputs", other)
     stack.bare(*APPLY)

@@ -179,7 +179,7 @@ def test_a_malformed_request_is_the_clients_fault_and_changes_nothing(server, na
     answers = [(target, body, server.request(*target, body).status) for target in targets for body in bodies]
     assert [(target, str(body)[:40], status) for target, body, status in answers if status != 422] == []
     assert server.request("POST", *targets[0][1:], state_bytes(2), headers={"Content-MD5": "AAAA"}).status == 422
-    assert server.request("PATCH", workspace, attributes(name="renamed")).status == 422
+    assert server.request("PATCH", workspace, attributes(name="not a name")).status == 422
     assert server.versions(name) == [state_bytes()]
 
 

@@ -16,7 +16,7 @@ from harness.login import CALLBACK, VERIFIER, authorize_url, paste
 from harness.machine import APPLY
 from harness.processes import wait_until
 from harness.server import OURS, Server, lock_info
-from harness.stores import Etcd, etcd_store_on, on, three_etcd_members
+from harness.stores import Etcd, Postgres, etcd_store_on, on, three_etcd_members
 
 WRITERS = 16
 WORKSPACES = 4
@@ -33,7 +33,7 @@ def started_together(folder, count, env):
         yield [server.wait() for server in servers]
 
 
-@on("dynamodb", "etcd")
+@on("dynamodb", "etcd", "postgres")
 @pytest.mark.sanitised
 def test_any_server_can_take_any_step(store, machine, team_key, tmp_path):
     with started_together(tmp_path, 2, store.settings() | team_key) as (one, other):
@@ -72,7 +72,7 @@ def test_any_server_can_take_any_step(store, machine, team_key, tmp_path):
         assert restored.versions("app") == versions
 
 
-@on("etcd")
+@on("etcd", "postgres")
 def test_without_its_store_a_server_is_alive_but_not_ready_and_no_state_looks_empty(store, team_key, new_server):
     server = new_server(**store.settings() | team_key)
     server.write("app", state_bytes())
@@ -187,6 +187,28 @@ def test_no_write_is_lost_and_no_lock_is_shared_while_servers_and_members_are_ki
             for victim in victims:
                 victim.launch()
                 victim.wait()
+    assert team.failures.keys() - {"ConnectionRefusedError"}, "no request was cut short"
+
+
+@pytest.mark.parametrize(
+    ("seed", "kills"), [(1, 4), *(pytest.param(seed, 40, marks=pytest.mark.soak) for seed in (2, 3))]
+)
+def test_the_same_holds_while_postgres_crashes_and_restarts(seed, kills, team_key, tmp_path):
+    dice = random.Random(seed)
+    with (
+        Postgres(tmp_path / "postgres") as database,
+        started_together(tmp_path, 3, team_key | {"TFKEEP_STORE": database.url}) as servers,
+        at_work(servers, seed) as team,
+    ):
+        for _ in range(kills):
+            team.wait_for_writes(dice.randint(3, 10))
+            victims = dice.sample(servers, dice.randint(1, 2))
+            with database.stopped():
+                for victim in victims:
+                    victim.kill()
+            team.wait_for_writes(dice.randint(3, 10))
+            for victim in victims:
+                victim.start()
     assert team.failures.keys() - {"ConnectionRefusedError"}, "no request was cut short"
 
 

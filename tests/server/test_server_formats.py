@@ -157,7 +157,7 @@ def test_the_frozen_runs_are_served_and_their_states_recovered(server):
     assert server.call("GET", f"{OURS}/runs/{applied['id']}/review").json()["summary"]["add"] == 1
     assert [pool["name"] for pool in server.admin("pool", "list", "--json").json()] == ["private"]
     webhooks = server.admin("webhook", "list", "--json").json()
-    assert webhooks == [{"name": "chat", "host": "127.0.0.1", "workspaces": "none"}]
+    assert webhooks == [{"name": "chat", "host": "127.0.0.1", "workspaces": "none", "format": "tfkeep"}]
 
     server.admin("run", "recover", FROZEN_RUNS / "unsaved.age")
     assert (server.read("app"), server.is_locked("app")) == (state_bytes(7, secret="unsaved"), False)

@@ -18,12 +18,12 @@ from harness.machine import BACKEND_FILE
 from harness.processes import wait_until
 from harness.proxy import Reply, Request
 from harness.scanner import leaks
-from harness.stores import Etcd, etcd_store_on, on, three_etcd_members
+from harness.stores import OVER_HTTP, Etcd, etcd_store_on, on, three_etcd_members
 
 EVERYTHING = {"before", "gate", "after"}
 
 
-@on()
+@on(*OVER_HTTP)
 def test_a_kill_before_any_request_of_a_write_leaves_a_whole_version_and_prune_clears_the_rest(store, proxy, stack):
     old, new = state_bytes(), random.Random(0).randbytes(1_100_000)  # Three chunks.
     stack.seed(old)
@@ -56,7 +56,7 @@ def test_a_kill_before_any_request_of_a_write_leaves_a_whole_version_and_prune_c
     assert set(orphans) == ({0, 1, 2, 3, 4} if is_chunked else {0, 1})
 
 
-@on()
+@on(*OVER_HTTP)
 def test_a_prune_in_the_middle_of_a_write_neither_fails_it_nor_leaves_garbage(store, proxy, stack):
     stack.seed(state_bytes())
     new, pruned = random.Random(0).randbytes(1_100_000), []
@@ -78,7 +78,7 @@ def test_a_prune_in_the_middle_of_a_write_neither_fails_it_nor_leaves_garbage(st
     assert sum(key.startswith("chunks/") for key in keys) in (0, 3)
 
 
-@on()
+@on(*OVER_HTTP)
 @pytest.mark.parametrize("status", [403, 404])
 def test_a_refusal_or_a_strangers_not_found_is_an_error_and_not_an_empty_store(store, proxy, stack, status):
     proxy.hook = lambda request: Reply(status, b"<html>no</html>")
@@ -88,7 +88,7 @@ def test_a_refusal_or_a_strangers_not_found_is_an_error_and_not_an_empty_store(s
     assert not any(store.server.written_key(request) for request in proxy.requests)
 
 
-@on()
+@on(*OVER_HTTP)
 @pytest.mark.parametrize("page", [b"<html>sign in</html>", b"{}"], ids=["html", "json"])
 def test_a_strangers_success_is_an_error_and_not_an_empty_store(store, proxy, stack, page):
     proxy.hook = lambda request: Reply(200, page)
@@ -139,7 +139,7 @@ def throttled(request):
     return Reply(429, b'{"code": 8, "message": "etcdserver: too many requests"}')
 
 
-@on()
+@on(*OVER_HTTP)
 def test_a_throttled_request_is_sent_again(store, proxy, stack):
     count = itertools.count()
     proxy.hook = lambda request: request.forward() if next(count) % 2 else throttled(request)
@@ -150,7 +150,7 @@ def test_a_throttled_request_is_sent_again(store, proxy, stack):
     assert stack.export() == state_bytes()
 
 
-@on()
+@on(*OVER_HTTP)
 @pytest.mark.parametrize("arrives", [True, False], ids=["arrived", "never-arrived"])
 @pytest.mark.parametrize("reply", [None, Reply(500)], ids=["hang-up", "500"])
 def test_a_write_whose_outcome_is_unknown_is_read_back_before_any_retry(store, proxy, stack, arrives, reply):
@@ -237,7 +237,7 @@ class BadNetwork:
         return None if fault == "drop reply" else reply
 
 
-@on()
+@on(*OVER_HTTP)
 def test_eight_writers_on_a_bad_network_lose_no_acknowledged_write(store, proxy, stack, new_machine, team_key):
     stack.seed(state_bytes(0, entries=""))
     stacks = [new_machine().stack() for _ in range(8)]

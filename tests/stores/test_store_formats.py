@@ -1,4 +1,4 @@
-"""What was stored in format 1 in S3, DynamoDB, etcd and Consul opens in every release."""
+"""What was stored in format 1 in S3, DynamoDB, PostgreSQL, etcd and Consul opens in every release."""
 
 import base64
 import gzip
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness.backend import state_bytes
-from harness.stores import Consul, Etcd, Moto, on
+from harness.stores import Consul, Etcd, Moto, Postgres, on
 
 FROZEN = Path(__file__).parents[1] / "fixtures/stores-1"
 LONG = "second " * 80_000  # Makes a view of two chunks.
@@ -39,6 +39,9 @@ def frozen_values():
 def frozen(store, machine, stack):
     if is_chunked(store):
         values = frozen_values()
+    elif isinstance(store.server, Postgres):
+        store.server.sql((FROZEN / "postgres.sql").read_text().replace("SCHEMA_NAME", f'"{store.name}"'))
+        values = {}
     elif isinstance(store.server, Moto):
         dump = json.loads((FROZEN / "dynamodb.json").read_text().replace("BUCKET/", f"{store.name}/"))
         values = dump["objects"]

@@ -7,7 +7,7 @@ import pytest
 from harness.backend import state_bytes
 from harness.machine import BACKEND_FILE
 from harness.scanner import found_in
-from harness.stores import on
+from harness.stores import OVER_HTTP, Postgres, on
 
 KIB = 1024
 SIZES = [400 * KIB, *(limit + step for limit in (512 * KIB, 1536 * KIB) for step in (-1, 0, 1)), 20_000_000]
@@ -20,10 +20,13 @@ def test_the_conformance_suite_passes(store, stack):
     (suite,) = json.loads((stack / "report.json").read_text())["testsuites"]
     assert len(suite["testsuite"]) >= 10
     assert {(test["value_param"], test["result"]) for test in suite["testsuite"]} == {('"configured"', "COMPLETED")}
-    assert store.server.keys(store.name)
+    if isinstance(store.server, Postgres):  # Each test had a schema of its own.
+        assert store.server.sql(f"SELECT 1 FROM pg_tables WHERE schemaname LIKE '{store.name}-%'")
+    else:
+        assert store.server.keys(store.name)
 
 
-@on()
+@on(*OVER_HTTP)
 @pytest.mark.quick
 def test_an_apply_is_shared_with_another_machine_and_sent_encrypted(engine, store, proxy, stack, new_machine, team_key):
     secret = "store-secret-81c7e2"

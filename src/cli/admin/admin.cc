@@ -43,8 +43,8 @@ Result<api::Access> access_of(const Environment& environment, const std::optiona
                 "Set TFKEEP_ADDRESS and TFKEEP_TOKEN or, on the server's own machine, give --data DIR.");
   }
   api::Access access{.address = TRY(api::canonical_address(*environment.get("TFKEEP_ADDRESS")))};
-  access.token =
-      Secret::copy_of(trim(environment.get("TFKEEP_TOKEN").value_or(saved_token(environment, access.address))));
+  access.token = Secret::copy_of(trim(
+      without_byte_order_mark(environment.get("TFKEEP_TOKEN").value_or(saved_token(environment, access.address)))));
   if (!access.token.empty()) return access;
   return fail(Code::kInvalid, std::format("there is no token for {}", access.address),
               "Set TFKEEP_TOKEN, or run: terraform login " +

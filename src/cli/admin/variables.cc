@@ -47,12 +47,12 @@ struct OfVariable : Owner {
 
   std::string category() const { return env ? "env" : "terraform"; }
 
-  // Empty if there is none.
-  Result<std::string> id_at(const std::string& list) const {
+  // An empty object if there is none.
+  Result<Message> find_at(const std::string& list) const {
     for (const Message& one : TRY(variables_at(*this, list))) {
-      if (one.at("key") == key && one.at("category") == category()) return percent_encode(one.value("id", ""));
+      if (one.at("key") == key && one.at("category") == category()) return one;
     }
-    return "";
+    return Message::object();
   }
 };
 
@@ -83,7 +83,9 @@ Result<int> set_variable(const SetVariable<Owner>& admin) {
   Message attributes = {{"key", admin.key}, {"value", value}, {"category", admin.category()}, {"hcl", admin.hcl}};
   if (admin.sensitive) attributes["sensitive"] = true;
   const std::string path = TRY(admin.variables_path());
-  const std::string id = TRY(admin.id_at(path));
+  const Message present = TRY(admin.find_at(path));
+  if (present.value("value-missing", false) && !admin.hcl) attributes.erase("hcl");  // It stays as it was imported.
+  const std::string id = percent_encode(present.value("id", ""));
   TRY(admin.call(id.empty() ? "POST" : "PATCH", id.empty() ? path : path + '/' + id, request_with(attributes)));
   return admin.report(std::format("set {}", admin.key));
 }
@@ -91,7 +93,7 @@ Result<int> set_variable(const SetVariable<Owner>& admin) {
 template <typename Owner>
 Result<int> remove_variable(const OfVariable<Owner>& admin) {
   const std::string path = TRY(admin.variables_path());
-  const std::string id = TRY(admin.id_at(path));
+  const std::string id = percent_encode(TRY(admin.find_at(path)).value("id", ""));
   if (id.empty()) {
     return fail(Code::kNotFound, std::format("there is no {} variable {}", admin.category(), admin.key),
                 "For an environment variable, give --env.");

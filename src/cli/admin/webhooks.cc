@@ -136,9 +136,13 @@ Result<int> add_trigger(const OfTrigger& admin) {
 Result<int> list_triggers(const Listing<BelowWorkspace>& admin) {
   Message all = Message::array();
   for (const char* type : {"inbound", "outbound"}) {
+    const auto shown = [&](const Message& name) {
+      return admin.as_json || !name.get<std::string>().empty() ? name : Message("(hidden)");
+    };
     for (Message& one : TRY(triggers_of(admin, type)))
-      all.push_back(
-          {{"after", one["sourceable-name"]}, {"runs", one["workspace-name"]}, {"obstacle", one["obstacle"]}});
+      all.push_back({{"after", shown(one["sourceable-name"])},
+                     {"runs", shown(one["workspace-name"])},
+                     {"obstacle", one["obstacle"]}});
   }
   return admin.list(all, {"after", "runs", "obstacle"});
 }

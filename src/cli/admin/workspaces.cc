@@ -135,10 +135,10 @@ Result<int> give_new_name(const RenameWorkspace& admin) {
         std::format("To end that: tfkeep admin grant remove {} {}{}", shell_quote(subject), admin.name,
                     admin.organization == "default" ? "" : " --org " + admin.organization));
   }
-  if (admin.dry_run) return admin.report("nothing was changed");
+  if (admin.dry_run) return admin.report("nothing was changed", "Every grant that names it exactly would follow it.");
   return admin.report(
       std::format("renamed {} to {}", admin.workspace, admin.name),
-      "Change the name in its stack, in whatever reads its outputs, and in the clouds' trust policies.");
+      "Change the name in its stack, and in the clouds' trust policies. Change and apply whatever reads its outputs.");
 }
 
 Message pool_of(const Admin& admin, Message& workspace) {

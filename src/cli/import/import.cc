@@ -16,8 +16,8 @@ using importing::Pass;
 struct Import : Admin {
   std::string from = required(
       {"--from", "HCP Terraform's address, or that of Terraform Enterprise; its token is in TFE_TOKEN", "URL"});
-  std::string from_organization =
-      required({"--from-org", "the organization there; without --org, it keeps its name", "NAME"});
+  std::string from_organization = required(
+      {"--from-org", "the organization there; with no --org or TFKEEP_ORGANIZATION, it keeps its name", "NAME"});
   bool dry_run = flag({"--dry-run", "change nothing on either side, and say what would come over"});
   bool lock_source =
       flag({"--lock-source", "lock each workspace there first, and leave it locked: for the final pass"});
@@ -124,6 +124,9 @@ std::string in_words(const api::ImportReport& report, bool is_dry_run) {
   std::string text = counts.empty()
                          ? "Nothing is new or changed.\n"
                          : std::format("{}:\n  {}\n", is_dry_run ? "Would bring" : "Brought", join(counts, "\n  "));
+  if (!report.overwritten.empty())
+    text += is_dry_run ? "\nWould change to match the source:\n" : "\nChanged to match the source:\n";
+  for (const std::string& one : report.overwritten) text += std::format("- {}\n", printable(one));
   for (const bool is_failure : {false, true}) {
     std::string lines;
     for (const api::LeftOver& one : report.left_over) {
@@ -139,7 +142,7 @@ std::string in_words(const api::ImportReport& report, bool is_dry_run) {
 Result<int> import_organization(const Import& given) {
   Admin admin = given;
   if (!admin.is_organization_named) admin.organization = given.from_organization;
-  Secret token = Secret::copy_of(trim(admin.host.environment.get("TFE_TOKEN").value_or("")));
+  Secret token = Secret::copy_of(trim(without_byte_order_mark(admin.host.environment.get("TFE_TOKEN").value_or(""))));
   if (token.empty() || !net::is_made_of(token.expose(), "._-+/=~"))
     return fail(Code::kInvalid, "TFE_TOKEN does not hold a token",
                 "Set it to the token of one of the source organization's owners.");

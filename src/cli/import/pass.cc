@@ -40,11 +40,20 @@ Result<Message> Pass::write(std::string_view kind, std::string_view method, cons
 Result<std::string> Pass::make_so(const Wanted& wanted, const Message& present) {
   const Message request = request_with(wanted.attributes, wanted.relationships);
   if (present.is_null()) return TRY(write(wanted.kind, "POST", wanted.list, request)).value("id", "");
-  bool differs = wanted.is_stale;
-  for (const auto& [name, value] : wanted.attributes.items())
-    differs = differs || nlohmann::json(value) != nlohmann::json(attribute_of(present, name.c_str()));  // In any order.
+  std::vector<std::string> differing;
+  for (const auto& [name, value] : wanted.attributes.items()) {
+    if (nlohmann::json(value) != nlohmann::json(attribute_of(present, name.c_str())))
+      differing.push_back(name);  // In any order.
+  }
+  if (wanted.is_stale) differing.emplace_back("its links or tags");
   std::string id = present.at("id");
-  if (differs) TRY(write(wanted.kind, "PATCH", wanted.single + id, request));
+  if (differing.empty()) return id;
+  TRY(write(wanted.kind, "PATCH", wanted.single + id, request));
+  std::erase_if(differing, [](const std::string& name) { return name.starts_with("imported-"); });
+  if (wanted.kind.empty() || differing.empty()) return id;
+  report.overwritten.push_back(std::format("the {} {}{}{}: {}", wanted.kind,
+                                           text_of(present, "name") + text_of(present, "key"),
+                                           wanted.owner.empty() ? "" : " of ", wanted.owner, join(differing, ", ")));
   return id;
 }
 

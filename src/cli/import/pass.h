@@ -19,8 +19,9 @@ struct Counterparts {
   bool has_moved_on = false;  // The server has a state version of its own, so the source no longer counts.
   bool is_held = false;       // The server keeps it from use, until `release_workspaces`.
   bool is_whole = false;      // Its state and its own variables have come.
+  std::string renamed_to;     // Its name here, if it keeps that.
 
-  std::string name() const { return text_of(theirs, "name"); }
+  std::string name() const { return renamed_to.empty() ? text_of(theirs, "name") : renamed_to; }
   std::string path_there(std::string_view rest) const {
     return std::format("workspaces/{}/{}", theirs.value("id", ""), rest);
   }
@@ -68,6 +69,7 @@ struct Pass {
     Message attributes;
     Message relationships = Message::object();
     bool is_stale = false;
+    std::string owner;  // In words, if it is not the organization's.
   };
   Result<std::string> make_so(const Wanted& wanted, const Message& present);
 

@@ -63,7 +63,10 @@ Message Resources::behind(const Message& resource, const char* relationship) con
 }
 
 Result<Source> Source::connect(std::string_view address, Secret token, net::Transport transport) {
-  Source source(TRY(api::canonical_address(address)), std::move(token), std::move(transport));
+  const Result<std::string> host = api::canonical_address(address);
+  if (!host)
+    return fail(Code::kInvalid, "--from must be https://HOST, with no path", "Give the organization with --from-org.");
+  Source source(*host, std::move(token), std::move(transport));
   const Result<Message> services = source.ask("GET", source.whole("/.well-known/terraform.json"));
   if (!services && services.error().code != Code::kNotFound) return std::unexpected(services.error());
   if (!services || !services->contains("tfe.v2"))

@@ -26,10 +26,15 @@ Result<> bring_variable(Pass& pass, const VariableList& list, const Message& the
     attributes.update(
         {{"value", is_sensitive ? "" : text_of(theirs, "value")}, {"hcl", is_hcl}, {"sensitive", is_sensitive}});
   if (is_sensitive && !is_sensitive_here) attributes["value-missing"] = true;
-  TRY(pass.make_so({"variable", list.path_here, list.path_here + '/', attributes}, ours));
+  TRY(pass.make_so({.kind = "variable",
+                    .list = list.path_here,
+                    .single = list.path_here + '/',
+                    .attributes = attributes,
+                    .owner = list.owner},
+                   ours));
   if (is_sensitive_here ? attribute_of(ours, "value-missing") == true : is_sensitive) {
     pass.leave(std::format("the variable {} of {}", key, list.owner), std::string(api::kValueIsSensitive),
-               pass.command(std::format("{} {}{}{}", list.set_command, shell_quote(key), flags_of(theirs),
+               pass.command(std::format("{} {}{}{} --sensitive", list.set_command, shell_quote(key), flags_of(theirs),
                                         is_hcl ? " --hcl" : "")) +
                    " < FILE");
   }
@@ -69,7 +74,9 @@ Result<> bring_set(Pass& pass, const Message& theirs, const Message& present) {
 }  // namespace
 
 Result<> bring_variables(Pass& pass, const VariableList& list) {
-  const std::vector<Message> all = TRY(pass.source.list(list.path_there)).all;
+  std::vector<Message> all = TRY(pass.source.list(list.path_there)).all;
+  // The server would take one that resembles a missing secret for a slip.
+  std::ranges::stable_partition(all, [](const Message& one) { return attribute_of(one, "sensitive") != true; });
   const Message present = TRY(pass.list_here(list.id, list.path_here));
   for (const Message& theirs : all) {
     const auto ours = std::ranges::find_if(present, std::bind_front(is_namesake, theirs));

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/import/pass.h"
+#include "crypto/digest.h"
 #include "server/workspaces/workspace.h"
 
 namespace tfkeep::cli::importing {
@@ -65,8 +66,37 @@ void note_what_stays(Pass& pass, const Message& theirs) {
                "Schedule `terraform destroy` in your CI.");
 }
 
-Result<std::string> bring_settings(Pass& pass, const Message& theirs, const Message& ours,
+// These pairs only make sense together.
+std::string group_of(const std::string& setting) {
+  if (setting == "agent-pool-id") return "execution-mode";
+  if (setting == "tag-bindings") return "tags";
+  return setting == "engine" ? "terraform-version" : setting;
+}
+
+// Leaves in `wanted` only what has changed at the source since the last pass, so that a change made here stays.
+void drop_what_has_come(Pass::Wanted& wanted, const Message& ours) {
+  std::map<std::string, std::string> digests;
+  for (const Message* part : {&wanted.attributes, &wanted.relationships}) {
+    for (const auto& [name, value] : part->items()) {
+      std::string& digest = digests[group_of(name)];
+      digest = crypto::sha256_hex(digest + json::to_text(value)).substr(0, 12);
+    }
+  }
+  const Message before = ours.is_null() ? Message() : json::parse_message(text_of(ours, "imported-digests"));
+  for (Message* part : {&wanted.attributes, &wanted.relationships}) {
+    Message changed = Message::object();
+    for (const auto& [name, value] : part->items()) {
+      if (!before.is_object() || before.value(group_of(name), Message()) != digests.at(group_of(name)))
+        changed[name] = value;
+    }
+    *part = std::move(changed);
+  }
+  wanted.attributes["imported-digests"] = json::to_text(digests);
+}
+
+Result<std::string> bring_settings(Pass& pass, Counterparts& workspace, const Message& ours,
                                    const LackingVersions& lacking) {
+  const Message& theirs = workspace.theirs;
   const auto bindings =
       bindings_in(TRY(pass.source.list_if_there(Counterparts{theirs}.path_there("tag-bindings"))).all);
   std::map<std::string, std::string> all_tags = bindings;
@@ -83,12 +113,16 @@ Result<std::string> bring_settings(Pass& pass, const Message& theirs, const Mess
     if (!pass.ids.contains(project))
       return fail(Code::kFailed, "its project has not come over", "Check that the token may read the projects.");
     wanted.relationships["project"]["data"] = {{"type", "projects"}, {"id", pass.ours_for(project)}};
-    wanted.is_stale = !ours.is_null() && id_of(ours, "project") != pass.ours_for(project);
   }
+  drop_what_has_come(wanted, ours);
   if (ours.is_null()) {
     wanted.attributes["import-unfinished"] = true;
     return pass.make_so(wanted, ours);
   }
+  if (!wanted.attributes.contains("name")) workspace.renamed_to = text_of(ours, "name");
+  wanted.is_stale =
+      wanted.relationships.contains("project") && id_of(ours, "project") != pass.ours_for(id_of(theirs, "project"));
+  if (!wanted.relationships.contains("tags")) return pass.make_so(wanted, ours);
   Message gone = Message::array();
   for (const std::string tag : attribute_of(ours, "tag-names")) {
     if (!all_tags.contains(tag)) gone.push_back({{"attributes", {{"name", tag}}}});
@@ -128,7 +162,7 @@ Result<std::string> bring_workspace(Pass& pass, const Message& theirs, const Mes
   found.is_whole = found.has_moved_on && lacking.versions.all.empty();
   if (!found.has_moved_on && !lacking.versions.all.empty() && !std::exchange(found.is_held, true))
     TRY(hold(pass, found, true));
-  if (!found.has_moved_on) found.id = TRY(bring_settings(pass, theirs, ours, lacking));
+  if (!found.has_moved_on) found.id = TRY(bring_settings(pass, found, ours, lacking));
   pass.ids[theirs.at("id")] = found.id;
   Counterparts& workspace = pass.workspaces.emplace_back(std::move(found));
   if (workspace.is_whole) return "left as it is, because it is in use here";
@@ -144,8 +178,9 @@ Result<std::string> bring_workspace(Pass& pass, const Message& theirs, const Mes
   const std::size_t failures = pass.failures();
   const Result<std::size_t> count = bring_states(pass, workspace, lacking);
   TRY(pass.attempt("the variables of " + name, [&] {
-    return bring_variables(pass, {name, workspace.path_there("vars"), workspace.id, workspace.path_here("vars"),
-                                  "variable set " + name, "variable remove " + name});
+    return bring_variables(pass,
+                           {workspace.name(), workspace.path_there("vars"), workspace.id, workspace.path_here("vars"),
+                            "variable set " + workspace.name(), "variable remove " + workspace.name()});
   }));
   workspace.is_whole = count && pass.failures() == failures;
   return TRY(count) == 0 ? "no new state version" : counted(*count, "state version");

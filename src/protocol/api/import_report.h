@@ -23,8 +23,9 @@ struct ImportReport {
   std::string source;  // The URL of the organization.
   bool is_source_locked = false;
   std::map<std::string, std::size_t> brought;  // What was new or changed, by its kind.
+  std::vector<std::string> overwritten;        // What the server had otherwise, in words.
   std::vector<LeftOver> left_over;
 };
-TFKEEP_FIELDS(ImportReport, source, is_source_locked, brought, left_over)
+TFKEEP_FIELDS(ImportReport, source, is_source_locked, brought, overwritten, left_over)
 
 }  // namespace tfkeep::api

@@ -36,8 +36,13 @@ Result<> complete(Grant& grant, const Organization& organization) {
     return fail_input("subject", std::format("there is no rule for {}", grant.subject),
                       "See: tfkeep admin ci add --help");
   }
-  if (grant.subject.starts_with("team:") && !std::ranges::contains(organization.teams, grant.subject, &Team::subject))
-    return fail_input("subject", std::format("there is no {}", grant.subject), "See: tfkeep admin team list");
+  if (grant.subject.starts_with("team:")) {
+    const auto team = std::ranges::find(organization.teams, to_lower(grant.subject),
+                                        [](const Team& one) { return to_lower(one.subject()); });
+    if (team == organization.teams.end())
+      return fail_input("subject", std::format("there is no {}", grant.subject), "See: tfkeep admin team list");
+    grant.subject = team->subject();
+  }
   if (!grant.is_for_project()) return of_input("workspaces", check_workspace_pattern(grant.workspaces));
   const Result<Project> project = grant.target.empty()
                                       ? organization.project_named(grant.workspaces.substr(Grant::kOfProject.size()))

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "crypto/digest.h"
+#include "base/text.h"
 
 namespace tfkeep::server {
 namespace {
@@ -37,6 +37,9 @@ Result<> QueueSignals::exchange(bool listen) {
   for (const std::scoped_lock lock(mutex_); const std::string& key : std::exchange(to_announce_, {})) {
     ours.push_back(key + ' ' + crypto::random_hex(4));
   }
+  for (const std::string& one : ours) {
+    if (channel_) TRY(channel_->send(sender_ + one));
+  }
   if (ours.empty() && !listen) return {};
   const Message latest = TRY(documents_.update(kRecord, [&](Message& stored) -> Result<> {
     for (const std::string& one : ours) stored.push_back(one);
@@ -49,6 +52,21 @@ Result<> QueueSignals::exchange(bool listen) {
   }
   known_.assign(latest.begin(), latest.end());
   return {};
+}
+
+void QueueSignals::listen(const std::stop_token& stop, const json::Log& log) {
+  const auto hear = [&](const std::string& text) {
+    const std::vector<std::string_view> words = split(text, ' ');
+    if (words.size() > 1 && !text.starts_with(sender_)) note(std::string(words[1]));
+  };
+  while (channel_ && !stop.stop_requested()) {
+    const Result<> ended = channel_->listen(stop, hear);
+    if (failed_with(ended, Code::kInvalid)) {
+      log.info("polling for the news of other servers", {{"reason", ended.error().message}});
+      return;
+    }
+    sleep_unless_stopped(stop, 1s);  // Whatever else uses the store reports an outage.
+  }
 }
 
 }  // namespace tfkeep::server

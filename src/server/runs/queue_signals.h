@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "crypto/digest.h"
+#include "json/log.h"
 #include "server/storage/documents.h"
 
 namespace tfkeep::server {
@@ -13,7 +15,9 @@ namespace tfkeep::server {
 // Tells every server which workspaces' queues have just moved. It only saves time: what it misses, the next scan finds.
 class QueueSignals {
  public:
-  explicit QueueSignals(Documents& documents) : documents_(documents) {}
+  // Every server polls one record. A `channel`, which may be null, tells them sooner.
+  QueueSignals(Documents& documents, std::shared_ptr<store::Channel> channel)
+      : documents_(documents), channel_(std::move(channel)) {}
 
   // From any thread. The first is for this server alone.
   void note(const std::string& workspace_key);
@@ -24,9 +28,14 @@ class QueueSignals {
   // Passes this server's announcements on, and with `listen` notes those of the others.
   Result<> exchange(bool listen);
 
+  // Notes what comes through the channel, until `stop`. It needs a thread of its own.
+  void listen(const std::stop_token& stop, const json::Log& log);
+
  private:
   Documents& documents_;
-  std::vector<std::string> known_;  // Announcements that need no noting.
+  std::shared_ptr<store::Channel> channel_;
+  const std::string sender_ = crypto::random_hex(4) + ' ';  // Starts what this server sends through it.
+  std::vector<std::string> known_;                          // Announcements that need no noting.
 
   std::mutex mutex_;  // Guards all below.
   std::condition_variable noted_one_;

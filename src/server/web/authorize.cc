@@ -165,9 +165,9 @@ Result<> enter_organization(const std::string& name, Call& call, bool admits_run
     return fail(Code::kUnidentified, std::format("token {} is revoked or expired in {}", call.caller.token_id, name),
                 "Sign in again, or ask an admin for a new one.");
   }
-  return fail(Code::kDenied,
-              std::format("{} has no role in an organization of that name", call.caller.identity.called_in({})),
-              "Check the name, or ask an admin for a grant.");
+  return fail(
+      Code::kDenied, std::format("{} has no role in an organization of that name", call.caller.identity.called_in({})),
+      "Check `organization` in the stack, or give `tfkeep admin` the option --org. Or ask an admin for a grant.");
 }
 
 Result<> enter_organization_of(std::string_view id, Call& call) {

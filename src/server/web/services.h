@@ -73,7 +73,7 @@ struct Services {
 
   Pools pools{storage_.documents, tokens, audit, clock};
   IdleAgents idle_agents;
-  QueueSignals signals{storage_.documents};
+  QueueSignals signals{storage_.documents, storage_.root.context().store.channel};
   RunStore run_store{storage_.documents, workspaces, signals, clock, clock_watch, options.agent_timeout};
   RunFiles run_files{storage_.artifacts, variables, organizations, !options.identity.issuer.empty()};
   RunActions runs{run_store, run_files, storage_.artifacts, pools, audit, clock};

@@ -20,6 +20,7 @@ Result<> configure(const Call& call, Workspace& workspace, const Message& attrib
   }
   // An import puts a state wherever it finds its mark.
   if (workspace.setting("imported-from") != before.setting("imported-from") ||
+      workspace.setting("imported-digests") != before.setting("imported-digests") ||
       workspace.is_on("import-unfinished") != before.is_on("import-unfinished")) {
     TRY(only_for("an admin of all the organization's workspaces", call.rights.everywhere() == Role::kAdmin, call));
     TRY(call.services.organizations.leave_first_format(workspace.organization));
@@ -77,15 +78,31 @@ Result<> check_takes_no_grant(const Call& call, const std::string& name) {
 
 }  // namespace
 
+Result<> check_shadows_no_import(const Call& call, const Workspace& wanted) {
+  if (call.organization.format < Documents::kSecondFormat || !wanted.setting("imported-from").empty()) return {};
+  for (const Catalog::Listing all = TRY(call.services.catalog.list(wanted.organization)); const auto& one : *all) {
+    if (one->name == wanted.name || to_lower(one->name) != to_lower(wanted.name) ||
+        one->setting("imported-from").empty())
+      continue;
+    return fail_input("name", std::format("an imported workspace has that name, spelt {}", one->name),
+                      "Letter case matters here, so write it in that way.");
+  }
+  return {};
+}
+
 Result<> check_may_name(const Call& call, const Workspace& wanted, std::string_view doing) {
   if (call.rights.may_create(wanted.place())) return {};
+  if (wanted.project.empty() && call.rights.maintains_any()) {
+    return fail(Code::kDenied, std::format("{} needs one of the projects that you maintain", doing),
+                "Name it with `project` in the `workspaces` block, or with --project.");
+  }
   if (wanted.project.empty()) {
     const Workspace by_name{.organization = wanted.organization, .name = wanted.name};
     TRY(WorkspaceAccess{call.caller, by_name, call.rights.in(by_name.place())}.require(Role::kWrite, doing));
   }
   const std::string project = call.organization.project(wanted.project_id()).value_or(Project()).name;
-  return fail(Code::kDenied, std::format("{} needs the role admin in the project {}", doing, project),
-              "An admin can grant it: tfkeep admin grant add SUBJECT admin " + shell_quote("project:" + project));
+  return fail(Code::kDenied, std::format("{} needs the role maintain in the project {}", doing, project),
+              "An admin can grant it: tfkeep admin grant add SUBJECT maintain " + shell_quote("project:" + project));
 }
 
 Result<RenamedAccess> check_rename(const Call& call, const std::string& name, bool may_widen) {
@@ -141,6 +158,7 @@ Result<> create_workspace(Call& call, const std::string& name, const Message& at
     access.workspace.settings["execution-mode"] = "agent";
   if (const std::optional<std::string> engine = engine_of(call.request)) access.workspace.settings["engine"] = *engine;
   TRY(configure(call, access.workspace, attributes));
+  TRY(check_shadows_no_import(call, access.workspace));
   TRY(change_tags(access.workspace));
   access.workspace = TRY(of_input("name", call.services.workspaces.create(call.caller, access.workspace)));
   return {};

@@ -25,4 +25,8 @@ Result<RenamedAccess> rename_workspace(Call& call, const std::string& name, bool
 // Saves a pool. If it is the default one, the workspaces that follow the default move to it.
 Result<Pool> save_pool_of(const Call& call, Pool pool);
 
+// kInvalid if an imported workspace has that name in another letter case. A stack may have spelt it so all along, and
+// must not get an empty state now.
+Result<> check_shadows_no_import(const Call& call, const Workspace& wanted);
+
 }  // namespace tfkeep::server

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/input.h"
+#include "base/text.h"
 #include "crypto/digest.h"
 #include "hcl/expression.h"
 #include "net/address.h"
@@ -23,7 +24,10 @@ Result<Variable> edited(const Variable& old, const Message& attributes) {
     if (!attributes.value(name, Message()).is_null()) fields[name] = attributes.at(name);
   }
   Variable variable = fields;
-  if (!attributes.value("value", Message()).is_null()) variable.is_missing = false;
+  if (!attributes.value("value", Message()).is_null() && std::exchange(variable.is_missing, false) &&
+      variable.value.empty())
+    return fail_input("value", "the value that the import could not read is still empty",
+                      "Give it, or remove the variable.");
   if (attributes.value("value-missing", Message()) == true && !old.is_missing) {
     if (!variable.sensitive || !variable.value.empty())
       return fail(Code::kInvalid, "value-missing is only for a sensitive variable that has no value");
@@ -47,6 +51,18 @@ Result<Variable> edited(const Variable& old, const Message& attributes) {
   }
   variable.revision = crypto::random_hex(8);
   return variable;
+}
+
+// A slip in supplying an imported secret must not store it in the clear, under a name that no run uses.
+Result<> check_is_no_near_miss(const Variable& added, const std::vector<Variable>& all) {
+  for (const Variable& one : all) {
+    if (!one.is_missing || added.is_missing || to_lower(one.key) != to_lower(added.key)) continue;
+    return fail_input(
+        "key",
+        std::format("the {} variable {} still lacks its value, so this looks like a slip", one.category, one.key),
+        std::format("Set that one first, {} --env.", one.category == "env" ? "with" : "without"));
+  }
+  return {};
 }
 
 std::string_view noun_for(const VariableOwner& owner) { return owner.set ? "variable set" : "workspace"; }
@@ -191,7 +207,8 @@ Result<Variable> Variables::set(const VariableOwner& owner, const std::string& i
     const auto is_namesake = [&](const Variable& one) {
       return one.key == variable.key && one.category == variable.category;
     };
-    if (std::ranges::count_if(all, is_namesake) == 1) return {};
+    if (std::ranges::count_if(all, is_namesake) == 1)
+      return id.empty() ? check_is_no_near_miss(variable, all) : Result<>{};
     return fail_input("key", std::format("the {} has a variable {} already", noun_for(owner), variable.key),
                       "Change that one instead.");
   }));

@@ -38,6 +38,7 @@ const Message& defaults() {
                                     {"project-remote-state", false},
                                     {"follows-default-pool", false},
                                     {"imported-from", ""},
+                                    {"imported-digests", ""},
                                     {"import-unfinished", false}};
   return kDefaults;
 }

@@ -23,6 +23,8 @@ Result<std::string> configuration_for(const Project& project, BackendSettings ba
   const std::optional<engine::Backend> own = TRY(other_backend(project));
   if (own && own->type == backend.type && backend.settings == engine::without_credentials(backend.settings))
     engine::restore_credentials(backend.settings, own->settings);
+  // A stored address would win over a variable that has the same one with a password in it.
+  engine::restore_credentials(backend.settings, engine::settings_in(backend.type, project.host().environment));
   if (backend.type == "local") {
     for (Message& path : backend.settings) path = resolve(project.folder(), path.get<std::string>()).string();
   }

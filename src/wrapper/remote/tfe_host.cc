@@ -14,7 +14,7 @@ Result<Secret> token_of_user(const Project& project, const std::string& origin, 
   const Result<Path> program = engine::find_engine(project.settings().engine, project.working_directory(), environment);
   Secret token = TRY(engine::token_for(host, program.value_or(""), environment));
   if (!token.empty() || api::canonical_address(environment.get("TFKEEP_ADDRESS").value_or("")) != origin) return token;
-  return Secret::copy_of(trim(environment.get("TFKEEP_TOKEN").value_or("")));
+  return Secret::copy_of(trim(without_byte_order_mark(environment.get("TFKEEP_TOKEN").value_or(""))));
 }
 
 }  // namespace

@@ -58,6 +58,7 @@ class WorkspaceEndpoint final : public backend::Endpoint {
   Result<GuardedState> open_or_create() {
     if (is_absent()) {
       TRY(check_may_name(call_, access_.workspace, "creating the workspace"));
+      TRY(check_shadows_no_import(call_, access_.workspace));
       const Result<Workspace> created = call_.services.workspaces.create(call_.caller, access_.workspace);
       if (!failed_with(created, Code::kConflict)) TRY(created);
       // Someone else may have made it, in another project, or have given the name to another state.

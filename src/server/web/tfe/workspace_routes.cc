@@ -21,7 +21,7 @@ constexpr std::string_view kSettings =
     "project-remote-state,source-name,source-url,"
     // Each value of these two is a default, of the API or of the tfe provider.
     "queue-all-runs,structured-run-output-enabled,"
-    "engine,approval-above,drift-interval,job-timeout,imported-from,import-unfinished";
+    "engine,approval-above,drift-interval,job-timeout,imported-from,imported-digests,import-unfinished";
 
 Result<Response> show_workspace(Call& call) {
   Included included;
