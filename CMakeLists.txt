@@ -28,6 +28,7 @@ endif()
 
 set(BUILD_SHARED_LIBS ON)  # Chooses which build of the AWS libraries is found.
 find_package(aws-c-auth CONFIG REQUIRED)
+find_package(azure-identity-cpp CONFIG REQUIRED)
 find_package(Boost CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(CURL REQUIRED)
@@ -79,6 +80,7 @@ macro(take_sources name pattern)
 endmacro()
 
 take_sources(test_sources ".*_test(ing)?[.]cc$")
+take_sources(azure_sources "cloud/azure/identity_library[.]cc$")
 take_sources(linux_sources "os/linux/")
 take_sources(posix_sources "os/posix/")
 # Commands and routes are tested end to end, so unit tests and their sanitisers need not wait for them to compile.
@@ -137,6 +139,15 @@ target_link_libraries(portable PRIVATE hot cold front posix)
 set_target_properties(portable PROPERTIES OUTPUT_NAME tfkeep RUNTIME_OUTPUT_DIRECTORY posix)
 add_executable(unit_tests)
 target_link_libraries(unit_tests PRIVATE hot cold ${platform} tests)
+
+add_library(tfkeep-azure SHARED ${azure_sources})
+set_target_properties(tfkeep-azure PROPERTIES SOVERSION 1 UNITY_BUILD OFF)
+target_include_directories(tfkeep-azure PRIVATE src)
+target_link_libraries(tfkeep-azure PRIVATE Azure::azure-identity)
+foreach(program tfkeep portable unit_tests)
+  add_dependencies(${program} tfkeep-azure)
+  set_property(TARGET ${program} APPEND PROPERTY BUILD_RPATH ${PROJECT_BINARY_DIR})
+endforeach()
 
 add_executable(floor bench/floor.cc)
 target_compile_options(floor PRIVATE ${TFKEEP_HOT_FLAGS})

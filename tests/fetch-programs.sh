@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: fetch-programs.sh FOLDER [firefox-esr]
 #
-# Gets what the tests need and conda-forge lacks: axe-core from npm, and a few programs from the system's own apt
+# Gets what the tests need and conda-forge lacks: axe-core and Azurite from npm, and programs from the system's apt
 # sources. It needs no root and changes nothing outside FOLDER. Packages are only unpacked, because installing
 # cloud-init or nftables would enable services. A program that is on PATH already is left alone; each other one gets a
 # launcher in FOLDER/bin, or else a file in FOLDER/missing that says why not, which the tests quote. etcd 3.5 comes from
@@ -10,6 +10,7 @@ set -euo pipefail
 
 folder=$1
 axe_version=4.14.1
+azurite_version=3.35.0
 PATH=$folder/bin:$PATH
 
 apt_get() {
@@ -89,6 +90,14 @@ get_axe() {
     echo "npm could not fetch it; see $folder/axe-core.log" >"$folder/missing/axe-core"
 }
 
+get_azurite() {
+  grep -qsF "\"version\": \"$azurite_version\"" "$folder/azurite/node_modules/azurite/package.json" && return
+  echo "dev: installing Azurite in $folder" >&2
+  npm install --prefix "$folder/azurite" --cache "$folder/npm" --no-save --ignore-scripts --no-audit --no-fund \
+    "azurite@$azurite_version" &>"$folder/azurite.log" ||
+    echo "npm could not fetch it; see $folder/azurite.log" >"$folder/missing/azurite"
+}
+
 # From the mirror that the system uses for Debian. The programs also run on Debian 12.
 unpack_etcd() (
   mkdir -p "$folder/apt/lists/partial" "$folder/apt/cache/archives/partial" && cd "$folder/apt" || exit
@@ -113,5 +122,6 @@ flock 9
 rm -rf "$folder"/missing/* "$folder/apt"
 for program in ip nft pgbouncer cloud-init chromedriver "${@:2}"; do get_program "$program"; done
 get_axe
+get_azurite
 get_etcd
 rm -rf "$folder/apt" "$folder/npm"

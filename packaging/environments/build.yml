@@ -13,6 +13,7 @@ dependencies:
   - libcurl=8.23.0
   - libpq=18.6
   - aws-crt-cpp=0.43.6
+  - azure-identity-cpp=1.13.3
   - openssl=3.6.5
   - simdjson=4.6.11
   - nlohmann_json=3.12.0

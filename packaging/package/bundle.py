@@ -24,7 +24,8 @@ def libraries_of(binary: Path, environment: Path) -> list[Path]:
     # Some are loaded on first use, and so are named only among the binary's strings.
     waiting = kind.needed_by(binary) + kind.named_in(binary)
     while waiting:
-        library = environment / "lib" / waiting.pop()
+        name = waiting.pop()
+        library = binary.with_name(name) if name.startswith("libtfkeep-") else environment / "lib" / name
         if library not in found:
             found.add(library)
             waiting += kind.needed_by(library)
@@ -42,7 +43,7 @@ def copy_relocated(source: Path, target: Path, environment: Path, libraries: str
 
 
 def copy_with_libraries(binary: Path, environment: Path, tree: Path) -> list[Path]:
-    """Gives the libraries that it copied, as they are named in `environment`."""
+    """Gives the libraries that it copied, as they are named in `environment` or beside the binary."""
     copy_relocated(binary, tree / PROGRAM, environment, f"/../{LIBRARIES}")
     libraries = libraries_of(binary, environment)
     for library in libraries:

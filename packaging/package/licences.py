@@ -53,7 +53,7 @@ def licence_text(package: Package, environment: Path, packages: dict[str, Packag
 
 def notices(checkout: Path, environment: Path, libraries: list[Path]) -> str:
     packages = {one.name: one for one in map(Package.read, sorted(environment.glob("conda-meta/*.json")))}
-    used = included_headers(checkout / "src") | {str(library.relative_to(environment)) for library in libraries}
+    used = included_headers(checkout / "src") | {f"lib/{library.name}" for library in libraries}
     shipped = [package for package in packages.values() if not used.isdisjoint(package.files)]
     if gone := [package for package in shipped if not package.info.is_dir()]:
         raise SystemExit(f"dev: {gone[0].info} held a licence, and is gone. Remove {environment} to install it again.")

@@ -6,6 +6,7 @@
 
 namespace tfkeep::agent {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only a lack of memory throws here.
 VaultSession::~VaultSession() {
   if (!token_.empty()) best_effort(post("token/revoke-self", "{}"));  // It expires anyway.
 }

@@ -196,8 +196,9 @@ Result<std::map<std::string, ArchivedFile>> files_in(std::string_view archive, A
       return refuse(name, "is a link that leads outside it");
     const auto [file, is_new] = files.try_emplace(name.string(), member.target, member.is_executable, is_link);
     if (!is_new) return refuse(name, "is there twice");
+    std::string& contents = file->second.contents;
     return read_data(member.reader, limits.bytes, [&](std::string_view bytes) -> Result<> {
-      file->second.contents += bytes;
+      contents += bytes;
       return {};
     });
   }));

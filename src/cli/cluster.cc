@@ -51,7 +51,7 @@ struct Cluster {
     const wrapper::Host& host = given.host;
     cluster::Settings settings = TRY(cluster_settings(given));
     auto keychain = std::make_unique<keys::Keychain>(host.environment, *host.console, host.transport());
-    keychain->allow_plugins_of(settings.keys);
+    keychain->note_configured(settings.keys);
     const store::Store store = TRY(store::open_store(settings.store, std::nullopt, host.environment, host.transport()));
     Registry registry = TRY(Registry::open({.store = store, .keychain = keychain.get(), .clock = host.clock}));
     return Cluster{std::move(settings), std::move(keychain), std::move(registry), host};
@@ -321,6 +321,7 @@ Result<ObtainCredentials> source_of_credentials(const ClientCert& given, const s
   const store::Store place = TRY(store::open_store(url, std::nullopt, host.environment, host.transport()));
   return [=, &host, key = TRY(keys::canonical_spec(*given.key))] {
     keys::Keychain keychain(host.environment, *host.console, host.transport());
+    keychain.note_configured({&key, 1});
     return cluster::fetch_client(*place.blobs, name, key, keychain, host.clock->now());
   };
 }

@@ -269,7 +269,7 @@ Result<int> add_key(const ChangeOneKey& given) {
     std::vector<std::string> keys = present_keys(state);
     if (!names_of_key(state, state.keyring().keys().present, key).empty()) continue;
     keys.push_back(key);
-    state.context().keychain->allow_plugins_of({&key, 1});
+    state.context().keychain->note_configured({&key, 1});
     changer.plan(state, std::move(keys));
   }
   const int code = TRY(changer.carry_out(KeyChanger::Kind::kRewrap, "has that key already"));

@@ -30,8 +30,12 @@ Result<Path> data_folder(const OfServer& given) {
 
 Result<store::Store> servers_store(const OfServer& given, const wrapper::Settings& settings) {
   const wrapper::Host& host = given.host;
-  if (settings.store) return store::open_store(*settings.store, settings.blobs, host.environment, host.transport());
-  return store::local_store(TRY(data_folder(given)) / "store", store::Journal::kWriteAhead);
+  if (!settings.store) return store::local_store(TRY(data_folder(given)) / "store", store::Journal::kWriteAhead);
+  store::Store store = TRY(store::open_store(*settings.store, settings.blobs, host.environment, host.transport()));
+  if (!store.rewrites_slowly) return store;
+  return fail(Code::kInvalid,
+              std::format("{} takes one write a second to a record, which is too few for a server", store.location),
+              "Set `store` to PostgreSQL, and `blobs` to this bucket.");
 }
 
 struct Serve : OfServer {
@@ -146,8 +150,9 @@ Result<server::IdentityOptions> read_identity(const Serve& given, const std::str
 }
 
 Environment without_keys(Environment environment) {
-  for (const char* prefix : {"TFKEEP_AGE_", "TFKEEP_PASSPHRASE", "TFKEEP_NEW_PASSPHRASE", "TFKEEP_OIDC_", "VAULT_",
-                             "CONSUL_", "ETCDCTL_", "PGPASS", "PGSERVICE", "PGSSL"})
+  for (const char* prefix :
+       {"TFKEEP_AGE_", "TFKEEP_PASSPHRASE", "TFKEEP_NEW_PASSPHRASE", "TFKEEP_OIDC_", "VAULT_", "CONSUL_", "ETCDCTL_",
+        "PGPASS", "PGSERVICE", "PGSSL", "ARM_ACCESS_KEY", "ARM_SAS_TOKEN", "AZURE_STORAGE_"})
     environment.unset_prefix(prefix);
   return environment;
 }
@@ -183,7 +188,7 @@ Result<int> serve(const Serve& given) {
 
   json::LogConsole console(log, *host.console);
   keys::Keychain keychain(host.environment, console, host.transport());
-  keychain.allow_plugins_of(settings.keys);
+  keychain.note_configured(settings.keys);
   const state::Context context{
       .store = TRY(servers_store(given, settings)), .keychain = &keychain, .clock = host.clock};
   const auto key_specs = [&] {
@@ -226,7 +231,9 @@ Result<int> restore_server(const RestoreServer& given) {
   const wrapper::Host& host = given.host;
   Console& console = given.console();
   keys::Keychain keychain(host.environment, console, host.transport());
-  const state::Context to{.store = TRY(servers_store(given)), .keychain = &keychain, .clock = host.clock};
+  const wrapper::Settings settings = TRY(wrapper::load_settings(given.working_directory, host.environment));
+  keychain.note_configured(settings.keys);
+  const state::Context to{.store = TRY(servers_store(given, settings)), .keychain = &keychain, .clock = host.clock};
   const server::Restored restored = TRY(server::restore(TRY(backup_store(given)), to, given.force));
   for (const std::string& damage : restored.damage) console.warning(damage);
   if (restored.not_opened) {

@@ -273,7 +273,7 @@ Result<> supervise(const Settings& settings, const wrapper::Host& host, const js
 
   json::LogConsole console(log, *host.console);
   keys::Keychain keychain(host.environment, console, to_services);
-  keychain.allow_plugins_of(settings.keys);
+  keychain.note_configured(settings.keys);
   Anchor anchor(settings, {.store = TRY(open(settings.store)), .keychain = &keychain, .clock = host.clock});
   MemberCertificates certificates(settings, *self);
   LocalEtcd etcd(settings, *self, certificates, host.environment);

@@ -20,6 +20,7 @@ class KeyContract : public testing::TestWithParam<std::string> {
     const std::string spec =
         environment.get("TFKEEP_TEST_KEY").value_or(GetParam() == "age" ? age.recipient().to_string() : GetParam());
     keychains.emplace_back(environment, console, net::Transport{net::make_client(environment), &system_clock()});
+    keychains.back().note_configured({&spec, 1});
     return *must(keychains.back().find(must(canonical_spec(spec))));
   }
 

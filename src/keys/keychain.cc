@@ -8,6 +8,8 @@
 #include "keys/age/age_keys.h"
 #include "keys/age/plugin.h"
 #include "keys/awskms/kms_key.h"
+#include "keys/azurekeyvault/key_vault_key.h"
+#include "keys/gcpkms/gcp_kms_key.h"
 #include "keys/vault/vault_key.h"
 
 namespace tfkeep::keys {
@@ -33,7 +35,7 @@ Result<> create_default_key(const Path& path, Console& console) {
 }
 
 // A kind of key that a service holds. Making one checks its address and sends nothing. An address may come from a head
-// that nobody has vouched for yet, so it must choose a key and never a server.
+// that nobody has vouched for yet, so it must choose a key and never a server, unless `check_is_configured` knows.
 struct Service {
   std::string_view scheme;
   std::string_view form;  // For help.
@@ -42,6 +44,8 @@ struct Service {
 
 constexpr auto kServices = std::to_array<Service>({
     {"awskms", "awskms://alias/NAME", kms_key},
+    {"azurekeyvault", "azurekeyvault://HOST/keys/NAME", key_vault_key},
+    {"gcpkms", "gcpkms://projects/…/cryptoKeys/NAME", gcp_kms_key},
     {"hashivault", "hashivault://MOUNT/NAME", vault_key},
 });
 
@@ -56,6 +60,13 @@ Result<std::unique_ptr<Key>> service_key(std::string_view spec, const Environmen
   // Not quoted: a likely mistake is to write the passphrase itself here.
   return fail(Code::kInvalid, "an entry is not a kind of key that this release knows",
               std::format(R"(Each is "age1…"{} or the word "passphrase".)", forms));
+}
+
+// The program that a key starts, or the host that it sends a token to, if its own text chooses that. In words.
+std::string reach_of(const std::string& spec) {
+  if (const std::optional<std::string> plugin = plugin_of_recipient(spec)) return "the program age-plugin-" + *plugin;
+  const Result<net::Address> address = net::Address::parse(spec);
+  return address && address->scheme == "azurekeyvault" ? "the vault " + to_lower(address->authority) : "";
 }
 
 }  // namespace
@@ -96,23 +107,25 @@ Result<Key*> Keychain::find(const std::string& spec) {
   } else if (spec.starts_with(kAge)) {
     key = TRY(age_key(spec == kAge ? "" : spec, environment_, console_));
   } else {
+    TRY(check_is_configured(spec));
     key = TRY(service_key(spec, environment_, transport_));
   }
   return key.get();
 }
 
-void Keychain::allow_plugins_of(std::span<const std::string> specs) {
+void Keychain::note_configured(std::span<const std::string> specs) {
   const std::scoped_lock lock(keys_mutex_);
-  for (const std::string& spec : specs) add_once(allowed_plugins_, plugin_of_recipient(spec).value_or(""));
+  for (const std::string& spec : specs) add_once(configured_, reach_of(spec));
 }
 
-Result<> Keychain::check_may_run_plugin_of(const std::string& spec) {
-  const std::optional<std::string> plugin = plugin_of_recipient(spec);
-  if (!plugin || std::ranges::contains(allowed_plugins_, *plugin)) return {};
-  const auto is_of_it = [&](const Secret& identity) { return plugin_of_identity(identity.expose()) == plugin; };
-  if (std::ranges::any_of(TRY(identities_in_environment(environment_)).of_plugins, is_of_it)) return {};
-  return fail(Code::kInvalid,
-              std::format("the key {} needs the program age-plugin-{}, which you have not configured", spec, *plugin),
+Result<> Keychain::check_is_configured(const std::string& spec) {
+  const std::string reach = reach_of(spec);
+  if (reach.empty() || std::ranges::contains(configured_, reach)) return {};
+  if (const std::optional<std::string> plugin = plugin_of_recipient(spec)) {
+    const auto is_of_it = [&](const Secret& identity) { return plugin_of_identity(identity.expose()) == plugin; };
+    if (std::ranges::any_of(TRY(identities_in_environment(environment_)).of_plugins, is_of_it)) return {};
+  }
+  return fail(Code::kInvalid, std::format("it needs {}, which you have not configured", reach),
               "If you know that key, add it to `keys` in tfkeep.toml.");
 }
 
@@ -122,8 +135,11 @@ Result<std::vector<Wrap>> Keychain::wrap(const Secret& identity, std::span<const
   const std::scoped_lock lock(keys_mutex_);
   std::vector<Wrap> wraps;
   for (const std::string& spec : specs) {
-    TRY(check_may_run_plugin_of(spec));
-    Result<std::string> data = TRY(find(TRY(canonical_spec(spec))))->wrap(identity, state_name);
+    const std::string canonical = TRY(canonical_spec(spec));
+    Result<std::string> data =
+        check_is_configured(canonical).and_then([&] { return find(canonical); }).and_then([&](Key* key) {
+          return key->wrap(identity, state_name);
+        });
     if (!data) return fail(std::format("cannot encrypt with {}", spec), data.error());
     wraps.push_back({.key = spec.starts_with(kAge) ? std::string(kAge) : spec, .data = *std::move(data)});
   }

@@ -36,9 +36,9 @@ class Keychain {
   Keychain(Environment environment, Console& console, net::Transport transport = {})
       : environment_(std::move(environment)), console_(console), transport_(std::move(transport)) {}
 
-  // A state's own list of keys may be forged, so wrapping starts a plugin only if the user has named one of its
-  // recipients, which this is told, or has one of its identities.
-  void allow_plugins_of(std::span<const std::string> specs);
+  // Takes keys that the user has named. A state's own list may be forged, so a key in it is used only if it needs no
+  // plugin and no vault's host, or the same as one of these. Having a plugin's identity also counts.
+  void note_configured(std::span<const std::string> specs);
 
   // Wraps `identity` under every key in `specs`, or fails.
   Result<std::vector<Wrap>> wrap(const Secret& identity, std::span<const std::string> specs,
@@ -67,7 +67,7 @@ class Keychain {
   Result<std::vector<std::string>> default_specs(bool may_create_key);
 
  private:
-  Result<> check_may_run_plugin_of(const std::string& spec);
+  Result<> check_is_configured(const std::string& spec);
   std::optional<Secret> recall(std::span<const Wrap> wraps, std::string_view state_name);
 
   Environment environment_;
@@ -75,7 +75,7 @@ class Keychain {
   net::Transport transport_;
   std::recursive_mutex keys_mutex_;
   std::map<std::string, std::unique_ptr<Key>> keys_;  // Kept, so that a passphrase is asked for once.
-  std::vector<std::string> allowed_plugins_;
+  std::vector<std::string> configured_;               // Their plugins and hosts.
   std::mutex opened_mutex_;  // Apart, so that a slow key service holds up only those who need it.
   std::map<std::pair<std::string, std::string>, Secret> opened_;  // By state name and wrap.
 };

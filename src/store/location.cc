@@ -4,8 +4,10 @@
 
 #include "base/text.h"
 #include "net/address.h"
+#include "store/azblob/azblob.h"
 #include "store/consul/consul.h"
 #include "store/etcd/etcd.h"
+#include "store/gcs/gcs.h"
 #include "store/local/local.h"
 #include "store/postgres/postgres.h"
 #include "store/s3/s3.h"
@@ -41,6 +43,8 @@ constexpr Scheme by_address(std::string_view name, std::string_view form = "") {
 
 constexpr auto kSchemes = std::to_array<Scheme>({
     by_address<check_s3, open_s3>("s3", "s3://BUCKET/PREFIX"),
+    by_address<check_azblob, open_azblob>("azblob", "azblob://CONTAINER/PREFIX?account=NAME"),
+    by_address<check_gcs, open_gcs>("gs", "gs://BUCKET/PREFIX"),
     {"postgres", "postgres://USER@HOST/DATABASE", canonical_postgres, open_postgres},
     {"postgresql", "", canonical_postgres, open_postgres},
     by_address<check_etcd, open_etcd>("etcd", "etcd://HOST:PORT,HOST:PORT/PREFIX"),

@@ -92,6 +92,7 @@ struct Store {
   std::shared_ptr<Blobs> blobs;
   bool is_remote = false;
   bool has_blobs_apart = false;      // The records can be restored from a backup while the blobs stay as they are.
+  bool rewrites_slowly = false;      // A record takes only about one write a second.
   std::shared_ptr<Channel> channel;  // Null if it has none.
 };
 

@@ -59,7 +59,7 @@ instrument(review/text * log/*)
 instrument(secrets * scan/*)
 instrument(server auth/jwt web/html/ansi)
 instrument(state format/keyring format/naming format/encrypted_file)
-instrument(store address consul/consul etcd/etcd location postgres/* s3/s3)
+instrument(store address azblob/* consul/consul etcd/etcd gcs/* location postgres/* s3/s3)
 instrument(tfstate *)
 instrument(wrapper project/backend_file)
 

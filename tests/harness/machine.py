@@ -51,6 +51,8 @@ class Machine:
             "TF_CLI_CONFIG_FILE": str(cli_config),
             "CHECKPOINT_DISABLE": "1",
             "AWS_EC2_METADATA_DISABLED": "true",
+            "AZURE_POD_IDENTITY_AUTHORITY_HOST": "http://127.0.0.1:1",
+            "GCE_METADATA_HOST": "127.0.0.1:1",
             "GIT_CONFIG_NOSYSTEM": "1",
             "TFKEEP_ENGINE": engine,
         }

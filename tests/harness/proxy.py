@@ -2,7 +2,9 @@
 
 import contextlib
 import http.client
+import select
 import socket
+import socketserver
 import ssl
 import threading
 from dataclasses import dataclass, field
@@ -55,6 +57,11 @@ class _Handler(BaseHTTPRequestHandler):
         proxy = self.server.proxy
         length = int(self.headers.get("Content-Length", 0))
         body = self.rfile.read(length)
+        if self.headers.get("Transfer-Encoding") == "chunked":
+            del self.headers["Transfer-Encoding"]
+            while size := int(self.rfile.readline(), 16):
+                body, length = body + self.rfile.read(size + 2)[:-2], length + size
+            self.rfile.readline()
         headers = {name.lower(): value for name, value in self.headers.items()}
         reply = None
         if len(body) == length:
@@ -108,3 +115,27 @@ class Proxy:
     def __exit__(self, *_):
         self._server.shutdown()
         self._server.server_close()
+
+
+@contextlib.contextmanager
+def tunnel(host, port):
+    """An HTTPS proxy that leads `host` to that port of this machine, and refuses the rest. Gives its URL."""
+
+    class Tunnel(socketserver.StreamRequestHandler):
+        def handle(self):
+            wanted = self.rfile.readline().split()[1].decode()
+            while self.rfile.readline().strip():
+                pass
+            if wanted != f"{host}:443":
+                return
+            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)) as upstream:
+                self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+                other = {upstream: self.connection, self.connection: upstream}
+                while data := (source := select.select(other, [], [])[0][0]).recv(1 << 16):
+                    other[source].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_address[1]}"
+        server.shutdown()

@@ -98,7 +98,7 @@ def test_a_run_is_triggered_once_whichever_write_the_server_dies_at(store, proxy
         proxy.hook = die_after(count)
         try:
             source.finish(job)
-            wait_until(lambda: triggered() == [count] * 2, "the runs")
+            wait_until(lambda count=count: triggered() == [count] * 2, "the runs")
         except OSError:
             deaths += 1
         proxy.hook = Request.forward
@@ -106,7 +106,7 @@ def test_a_run_is_triggered_once_whichever_write_the_server_dies_at(store, proxy
         server.start()
         if source.status() != "applied":
             source.finish(job)  # As its agent would.
-        wait_until(lambda: min(triggered()) >= count, "the runs")
+        wait_until(lambda count=count: min(triggered()) >= count, "the runs")
         assert triggered() == [count] * 2
         for one in followers:
             server.admin("run", "cancel", one.runs()[0])

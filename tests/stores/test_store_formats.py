@@ -1,4 +1,4 @@
-"""What was stored in format 1 in S3, DynamoDB, PostgreSQL, etcd and Consul opens in every release."""
+"""What was stored in format 1 in each kind of remote store opens in every release."""
 
 import base64
 import gzip
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness.backend import state_bytes
-from harness.stores import Consul, Etcd, Moto, Postgres, on
+from harness.stores import Azurite, CloudStorage, Consul, Etcd, Moto, Postgres, on
 
 FROZEN = Path(__file__).parents[1] / "fixtures/stores-1"
 LONG = "second " * 80_000  # Makes a view of two chunks.
@@ -23,6 +23,8 @@ def put(store, key, value):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         url = f"{server.url}/v1/kv/{key_in_store}"
         direct.open(urllib.request.Request(url, base64.b64decode(value), method="PUT")).close()
+    elif isinstance(server, Azurite | CloudStorage):
+        server.put(store.name, key, base64.b64decode(value))
     else:
         server.s3.put_object(Bucket=store.name, Key=f"prefix/{key}", Body=base64.b64decode(value))
 

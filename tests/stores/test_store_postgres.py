@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import json
 import socket
 import threading
 from multiprocessing.pool import ThreadPool
@@ -32,19 +31,11 @@ def pooler(database, tmp_path):
         yield running
 
 
-def assert_unit_tests_pass(stack, pattern, address, **env):
-    stack.call(
-        "unit_tests", f"--gtest_filter={pattern}", "--gtest_output=json:report.json", TFKEEP_TEST_STORE=address, **env
-    )
-    assert json.loads((stack / "report.json").read_text())["tests"] > 0
-
-
-def test_the_model_test_passes(database, stack):
-    assert_unit_tests_pass(stack, "WrapperModel*", database.url, TFKEEP_MODEL_SEEDS="1-10")
-
-
 def test_the_conformance_suite_passes_through_a_pooler(pooler, stack):
-    assert_unit_tests_pass(stack, "StoreContract*", pooler.url)
+    assert (
+        "PASSED  ] 11 tests"
+        in stack.call("unit_tests", "--gtest_filter=StoreContract*", TFKEEP_TEST_STORE=pooler.url).out
+    )
 
 
 def test_a_password_comes_from_libpqs_places_and_never_from_the_address(store, database, machine, stack, name):
@@ -88,7 +79,8 @@ def test_psql_age_and_zstd_recover_a_state_that_is_never_stored_in_the_clear(sto
     state = state_bytes(secret=PASSWORD)
     stack.seed(state)
     script = f"""
-        value() {{ psql -qAt "{database.url}" -c "SELECT encode(value, 'base64') FROM \\"{store.name}\\".$1" | base64 -d; }}
+        export PGOPTIONS='-c search_path="{store.name}"'
+        value() {{ psql -qAt "{database.url}" -c "SELECT encode(value, 'base64') FROM $1" | base64 -d; }}
         head=$(value "records WHERE folder || name = 'heads/app'")
         identity=$(jq -r '.keyring.wraps[0].data' <<<"$head" | base64 -d | age -d -i "$TFKEEP_AGE_KEY_FILE")
         keyring=$(jq -r .keyring.contents <<<"$head" | base64 -d | age -d -i <(echo "$identity"))

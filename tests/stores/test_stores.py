@@ -13,6 +13,13 @@ KIB = 1024
 SIZES = [400 * KIB, *(limit + step for limit in (512 * KIB, 1536 * KIB) for step in (-1, 0, 1)), 20_000_000]
 
 
+def was_written_below(store):
+    """Each unit test takes a prefix of its own, or in PostgreSQL a schema."""
+    if isinstance(store.server, Postgres):
+        return store.server.sql(f"SELECT 1 FROM pg_tables WHERE schemaname LIKE '{store.name}-%'")
+    return store.server.keys(store.name)
+
+
 @on()
 def test_the_conformance_suite_passes(store, stack):
     options = ["--gtest_filter=StoreContract*", "--gtest_output=json:report.json"]
@@ -20,10 +27,15 @@ def test_the_conformance_suite_passes(store, stack):
     (suite,) = json.loads((stack / "report.json").read_text())["testsuites"]
     assert len(suite["testsuite"]) >= 10
     assert {(test["value_param"], test["result"]) for test in suite["testsuite"]} == {('"configured"', "COMPLETED")}
-    if isinstance(store.server, Postgres):  # Each test had a schema of its own.
-        assert store.server.sql(f"SELECT 1 FROM pg_tables WHERE schemaname LIKE '{store.name}-%'")
-    else:
-        assert store.server.keys(store.name)
+    assert was_written_below(store)
+
+
+@on("postgres", "azblob", "gs")
+def test_the_model_test_passes(store, stack):
+    stack.call(
+        "unit_tests", "--gtest_filter=WrapperModel*", TFKEEP_TEST_STORE=store.address(), TFKEEP_MODEL_SEEDS="1-5"
+    )
+    assert was_written_below(store)
 
 
 @on(*OVER_HTTP)

@@ -112,7 +112,7 @@ Result<> bring_all(Pass& pass) {
       {"the list of what tfkeep lacks", list_what_has_no_counterpart}};
   for (const auto& [what, step] : steps) {
     pass.admin.console().notice("reading " + what);
-    TRY(pass.attempt(what, [&] { return step(pass); }));
+    TRY(pass.attempt(what, std::bind_front(step, std::ref(pass))));
   }
   return {};
 }

@@ -79,7 +79,7 @@ void drop_what_has_come(Pass::Wanted& wanted, const Message& ours) {
   for (const Message* part : {&wanted.attributes, &wanted.relationships}) {
     for (const auto& [name, value] : part->items()) {
       std::string& digest = digests[group_of(name)];
-      digest = crypto::sha256_hex(digest + json::to_text(value)).substr(0, 12);
+      digest = crypto::sha256_hex(digest.append(json::to_text(value))).substr(0, 12);
     }
   }
   const Message before = ours.is_null() ? Message() : json::parse_message(text_of(ours, "imported-digests"));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cloud/aws/session.h"
+#include "cloud/objects.h"
 
 namespace tfkeep::aws {
 
@@ -19,15 +20,8 @@ struct BucketOptions {
   std::optional<std::string> kms_key_id;
 };
 
-struct Object {
-  std::string bytes;
-  std::string etag;
-};
-
-struct ObjectVersion {
-  std::string id;
-  Time created;
-};
+using cloud::Object;
+using cloud::ObjectVersion;
 
 // A part of an S3 bucket. Safe to call from any thread.
 class Bucket {

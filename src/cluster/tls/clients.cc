@@ -34,7 +34,7 @@ Result<> publish_authority(store::Blobs& place, const Authorities& authorities) 
 
 Result<> publish_client(store::Blobs& place, const std::string& name, const ClientCredentials& credentials,
                         const std::string& key_spec, keys::Keychain& keychain) {
-  keychain.allow_plugins_of({&key_spec, 1});
+  keychain.note_configured({&key_spec, 1});
   const std::vector<keys::Wrap> wraps = TRY(keychain.wrap(credentials.identity.key, {&key_spec, 1}, context_of(name)));
   return place.put(place_of(name), json::to_indented_text({{"tfkeep_cluster_client", 1},
                                                            {"authority", credentials.authority},

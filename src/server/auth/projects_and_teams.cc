@@ -56,8 +56,8 @@ Result<> check_team(const Team& team, const Organization& organization) {
   return {};
 }
 
-std::vector<std::string> members_only_of(const Team& team, const Team& other) {
-  std::vector<std::string> members = team.members;
+std::vector<std::string> members_only_of(const Team& first, const Team& other) {
+  std::vector<std::string> members = first.members;
   std::erase_if(members, [&](const std::string& one) { return std::ranges::contains(other.members, one); });
   return members;
 }

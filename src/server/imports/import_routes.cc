@@ -12,7 +12,8 @@ namespace {
 std::string import_folder_of(const std::string& organization) { return "import-" + mark_of_organization(organization); }
 
 Result<Response> show_import(Artifacts& artifacts, Call& call) {
-  Message answer = {{"last", TRY(last_import(artifacts, call.organization.name))}};
+  Message answer;
+  answer["last"] = TRY(last_import(artifacts, call.organization.name));
   answer["missing_values"] = TRY(missing_values_in(call));
   return json_response(answer);
 }

@@ -143,7 +143,7 @@ Result<SharedMasker> Variables::masker(const Workspace& workspace) {
 
 Result<SharedMasker> Variables::masker(const VariableOwner& owner) {
   if (!owner.set) return masker(owner.workspace);
-  const auto own = std::make_shared<secrets::Masker>();
+  auto own = std::make_shared<secrets::Masker>();
   for (const Variable& one : TRY(list(owner))) one.for_job().add_to(*own);
   return own;
 }

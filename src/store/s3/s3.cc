@@ -1,6 +1,7 @@
 #include "store/s3/s3.h"
 
 #include "base/text.h"
+#include "store/object_store.h"
 
 namespace tfkeep::store {
 namespace {
@@ -36,8 +37,10 @@ Result<Store> open_s3(const net::Address& address, const Environment& environmen
       environment, transport, {.region = address.option("region"), .profile = address.option("profile")}));
   const aws::Bucket bucket = TRY(aws::Bucket::open(session, TRY(bucket_of(address))));
   const std::optional<std::string> table = address.option("dynamodb_table");
-  return Store{.records = table ? dynamodb_records(session, *table, address.place() + "/", bucket) : s3_records(bucket),
-               .blobs = s3_blobs(bucket),
+  // Many servers that speak S3 ignore conditions.
+  return Store{.records = table ? dynamodb_records(session, *table, address.place() + "/", bucket)
+                                : std::make_shared<ObjectRecords<aws::Bucket>>(bucket, /*is_trusted=*/false),
+               .blobs = std::make_shared<ObjectBlobs<aws::Bucket>>(bucket),
                .has_blobs_apart = table.has_value()};
 }
 

@@ -9,11 +9,6 @@ namespace tfkeep::store {
 Result<> check_s3(const net::Address& address);
 Result<Store> open_s3(const net::Address& address, const Environment& environment, const net::Transport& transport);
 
-std::shared_ptr<Blobs> s3_blobs(aws::Bucket bucket);
-
-// Before its first write, it makes sure that the server honours conditions. Many that speak S3 do not.
-std::shared_ptr<Records> s3_records(aws::Bucket bucket);
-
 // A record's folder, after `prefix`, is its partition key `pk`; its name is its sort key `sk`. The prefix names
 // `bucket`, so a misspelt bucket would look like an empty store: nothing is called absent until it is known to exist.
 std::shared_ptr<Records> dynamodb_records(std::shared_ptr<aws::Session> session, std::string table, std::string prefix,

@@ -1,11 +1,14 @@
 #include "wrapper/migrate/earlier_versions.h"
 
+#include <array>
 #include <set>
 
 #include "base/text.h"
 #include "cloud/aws/bucket.h"
 #include "cloud/aws/identity/chain.h"
 #include "cloud/aws/identity/sources.h"
+#include "cloud/azure/container.h"
+#include "cloud/gcp/bucket.h"
 #include "tfstate/fence.h"
 #include "wrapper/remote/tfe_host.h"
 
@@ -55,17 +58,60 @@ Result<aws::Bucket> bucket_of_backend(const Project& project, const hcl::Attribu
   return aws::Bucket::open(TRY(aws::Session::create(environment, project.host().transport(), overrides)), options);
 }
 
-Result<std::vector<EarlierVersion>> versions_in_s3(const Project& project, const hcl::Attributes& settings,
-                                                   const std::string& workspace) {
-  const aws::Bucket bucket = TRY(bucket_of_backend(project, settings));
-  const std::string key = engine::s3_key(settings, workspace).value_or("");
+template <typename Bucket>
+Result<std::vector<EarlierVersion>> versions_in(const Bucket& bucket, const std::string& key) {
   std::vector<EarlierVersion> versions;
-  for (const aws::ObjectVersion& one : TRY(bucket.versions(key))) {
+  for (const cloud::ObjectVersion& one : TRY(bucket.versions(key))) {
     versions.push_back({.created = one.created, .read = [bucket, key, id = one.id]() -> Result<std::string> {
-                          return TRY(bucket.get(key, id)).value_or(aws::Object()).bytes;
+                          return TRY(bucket.get(key, id)).value_or(cloud::Object()).bytes;
                         }});
   }
   return versions;
+}
+
+Result<std::vector<EarlierVersion>> versions_in_s3(const Project& project, const hcl::Attributes& settings,
+                                                   const std::string& workspace) {
+  return versions_in(TRY(bucket_of_backend(project, settings)), engine::s3_key(settings, workspace).value_or(""));
+}
+
+// The block's settings, as the variables that stand for them. Each of `names` is also the end of its variable's name.
+Environment with_settings(Environment environment, const hcl::Attributes& settings, std::string_view prefix,
+                          std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (const auto value = first_setting(settings, {name}))
+      environment.set(std::string(prefix) + to_upper(name), *value);
+  }
+  return environment;
+}
+
+Result<std::vector<EarlierVersion>> versions_in_azure(const Project& project, const hcl::Attributes& settings,
+                                                      const std::string& workspace) {
+  const auto get = [&](const char* name) { return first_setting(settings, {name}).value_or(""); };
+  const Environment environment =
+      with_settings(project.host().environment, settings, "ARM_",
+                    {"access_key", "sas_token", "environment", "tenant_id", "client_id", "client_id_file_path",
+                     "client_secret", "client_secret_file_path", "client_certificate_path", "use_oidc", "oidc_token",
+                     "oidc_token_file_path", "oidc_request_url", "oidc_request_token", "use_msi", "use_cli"});
+  const azure::ContainerOptions options{get("storage_account_name"), get("container_name")};
+  const std::string key = get("key") + (workspace == engine::kDefaultWorkspace ? "" : "env:" + workspace);
+  return versions_in(TRY(azure::Container::open(options, environment, project.host().transport())), key);
+}
+
+Result<std::vector<EarlierVersion>> versions_in_gcs(const Project& project, const hcl::Attributes& settings,
+                                                    const std::string& workspace) {
+  Environment environment = project.host().environment;
+  for (const char* name : {"CREDENTIALS", "IMPERSONATE_SERVICE_ACCOUNT", "STORAGE_CUSTOM_ENDPOINT"}) {
+    if (const auto value = environment.get(std::format("GOOGLE_BACKEND_{}", name)))
+      environment.set(std::format("GOOGLE_{}", name), *value);
+  }
+  environment = with_settings(std::move(environment), settings, "GOOGLE_",
+                              {"credentials", "impersonate_service_account", "storage_custom_endpoint"});
+  if (const auto token = first_setting(settings, {"access_token"}))
+    environment.set("GOOGLE_OAUTH_ACCESS_TOKEN", *token);
+  const Path key = Path(first_setting(settings, {"prefix"}).value_or("")).relative_path() / (workspace + ".tfstate");
+  const std::string bucket = first_setting(settings, {"bucket"}).value_or("");
+  return versions_in(TRY(gcp::Bucket::open(bucket, "", environment, project.host().transport())),
+                     key.lexically_normal());
 }
 
 Result<std::vector<EarlierVersion>> versions_in_tfe(const Project& project, const hcl::Attributes& settings,
@@ -93,36 +139,52 @@ Result<std::vector<EarlierVersion>> versions_in_tfe(const Project& project, cons
   return versions;
 }
 
-std::unexpected<Error> fail_reading_history(Error error) {
-  error.hint = "S3 must allow s3:ListBucketVersions and s3:GetObjectVersion. Mend that, or leave out --history.";
+struct VersionedBackend {
+  std::string_view type;
+  Result<std::vector<EarlierVersion>> (*versions)(const Project&, const hcl::Attributes&, const std::string& workspace);
+  std::string_view needs;  // Empty if its errors say that themselves.
+};
+
+constexpr auto kVersionedBackends = std::to_array<VersionedBackend>({
+    {"s3", versions_in_s3, "S3 must allow s3:ListBucketVersions and s3:GetObjectVersion."},
+    {"azurerm", versions_in_azure, "It needs the account's key, a SAS token, or the role Storage Blob Data Reader."},
+    {"gcs", versions_in_gcs, "It needs roles/storage.objectViewer, and cannot use an encryption_key."},
+    {"cloud", versions_in_tfe, ""},
+    {"remote", versions_in_tfe, ""},
+});
+
+std::unexpected<Error> fail_reading_history(Error error, std::string_view needs) {
+  if (needs.empty()) return std::unexpected(std::move(error));
+  error.hint = std::format("{} Mend that, or leave out --history.", needs);
   return fail("cannot read the history", std::move(error));
 }
 
 }  // namespace
 
 bool keeps_history(std::string_view backend_type) {
-  return backend_type == "s3" || backend_type == "cloud" || backend_type == "remote";
+  return std::ranges::contains(kVersionedBackends, backend_type, &VersionedBackend::type);
 }
 
 Result<> check_keeps_history(const OldStates& old) {
   if (old.backend && keeps_history(old.backend->type)) return {};
-  return fail(Code::kInvalid, "--history can read only the s3, cloud and remote backends", "Leave it out.");
+  return fail(Code::kInvalid, "--history can read only the s3, azurerm, gcs, cloud and remote backends",
+              "Leave it out.");
 }
 
 Result<std::vector<EarlierVersion>> earlier_versions(const Project& project, const BackendSettings& backend,
                                                      const OldState& current) {
-  const bool is_s3 = backend.type == "s3";
-  Result<std::vector<EarlierVersion>> found =
-      (is_s3 ? versions_in_s3 : versions_in_tfe)(project, backend.attributes(), current.old_workspace);
-  if (!found && is_s3) return fail_reading_history(found.error());
-  std::vector<EarlierVersion> versions = TRY(std::move(found));
+  const auto* const kind = std::ranges::find(kVersionedBackends, backend.type, &VersionedBackend::type);
+  if (kind == kVersionedBackends.end()) return {};
+  Result<std::vector<EarlierVersion>> found = kind->versions(project, backend.attributes(), current.old_workspace);
+  if (!found) return fail_reading_history(found.error(), kind->needs);
+  std::vector<EarlierVersion> versions = *std::move(found);
   if (!versions.empty()) versions.pop_back();
   for (EarlierVersion& version : versions) {
-    version.read = [read = std::move(version.read), is_s3,
+    version.read = [read = std::move(version.read), kind,
                     stamp = tfstate::read_stamp(current.bytes)]() -> Result<std::string> {
       Result<std::string> fetched = read();
-      if (!fetched && is_s3) return fail_reading_history(fetched.error());
-      std::string bytes = TRY(std::move(fetched));
+      if (!fetched) return fail_reading_history(fetched.error(), kind->needs);
+      std::string bytes = *std::move(fetched);
       if (!tfstate::looks_like_state(bytes) || tfstate::is_fence(bytes) || tfstate::read_stamp(bytes) == stamp)
         bytes.clear();
       return bytes;

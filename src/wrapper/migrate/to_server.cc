@@ -313,6 +313,7 @@ Result<> migrate_store_to_server(const Project& project, const store::Store& fro
   const Host& host = project.host();
   const Destination server = TRY(Destination::at(project, address));
   keys::Keychain keychain(host.environment, *host.console, host.transport());
+  keychain.note_configured(project.settings().keys);
   const state::Context context{.store = from, .keychain = &keychain, .clock = host.clock, .sees_departed = true};
   const std::vector<state::Head> heads = TRY(state::list_heads(from));
   std::size_t failures = 0;

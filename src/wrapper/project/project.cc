@@ -52,7 +52,7 @@ Project::Project(Host host, Path working_directory, Path folder)
 Result<Project> Project::locate(Host host, const Path& working_directory) {
   Project project(std::move(host), working_directory, unit_of(working_directory));
   project.settings_ = TRY(load_settings(project.folder_, project.host_.environment));
-  project.keychain_->allow_plugins_of(project.settings_.keys);
+  project.keychain_->note_configured(project.settings_.keys);
   if (!project.settings_.engine) project.settings_.engine = project.host_.default_engine;
   project.backend_file_ = TRY(read_backend_file(project.backend_file_path_));
   if (!project.backend_file_)

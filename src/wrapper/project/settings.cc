@@ -41,8 +41,10 @@ Result<> set_store(Settings& settings, const Value& value) {
 
 Result<> set_blobs(Settings& settings, const Value& value) {
   settings.blobs = TRY(store::canonical_location(value.text, value.base));
-  if (settings.blobs->starts_with("s3://") || settings.blobs->starts_with("file://")) return {};
-  return fail(Code::kInvalid, "not a place for blobs", "Write s3://BUCKET/PREFIX.");
+  for (const char* kind : {"s3://", "azblob://", "gs://", "file://"}) {
+    if (settings.blobs->starts_with(kind)) return {};
+  }
+  return fail(Code::kInvalid, "not a place for blobs", "Write s3://BUCKET/PREFIX, or an azblob:// or gs:// address.");
 }
 
 Result<> set_keys(Settings& settings, const Value& value) {

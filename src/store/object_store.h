@@ -1,42 +1,48 @@
+#pragma once
+
 #include <atomic>
 #include <format>
 
-#include "store/s3/s3.h"
+#include "cloud/objects.h"
+#include "store/store.h"
 
+// Records and blobs in any cloud's bucket that has the contract of aws::Bucket.
 namespace tfkeep::store {
-namespace {
 
-class S3Blobs final : public Blobs {
+template <typename Bucket>
+class ObjectBlobs final : public Blobs {
  public:
-  explicit S3Blobs(aws::Bucket bucket) : bucket_(std::move(bucket)) {}
+  explicit ObjectBlobs(Bucket bucket) : bucket_(std::move(bucket)) {}
 
   Result<std::optional<std::string>> get(std::string_view key) override {
-    return TRY(bucket_.get(key)).transform([](aws::Object&& object) { return std::move(object).bytes; });
+    return TRY(bucket_.get(key)).transform([](cloud::Object&& object) { return std::move(object).bytes; });
   }
   Result<> put(std::string_view key, std::string_view bytes) override { return bucket_.put(key, bytes); }
   Result<> remove(std::string_view key) override { return bucket_.remove(key); }
   Result<std::vector<std::string>> list(std::string_view folder) override { return bucket_.list(folder); }
 
  private:
-  aws::Bucket bucket_;
+  Bucket bucket_;
 };
 
 // A revision is an ETag without its quotes.
-class S3Records final : public Records {
+template <typename Bucket>
+class ObjectRecords final : public Records {
  public:
-  explicit S3Records(aws::Bucket bucket) : bucket_(std::move(bucket)) {}
+  // Unless `is_trusted`, it makes sure before its first write that the server honours conditions.
+  ObjectRecords(Bucket bucket, bool is_trusted) : bucket_(std::move(bucket)), is_trusted_(is_trusted) {}
 
   Result<std::optional<Record>> get(std::string_view key) override {
-    std::optional<aws::Object> object = TRY(bucket_.get(key));
+    std::optional<cloud::Object> object = TRY(bucket_.get(key));
     if (!object) return std::nullopt;
     std::erase(object->etag, '"');
-    if (object->etag.empty()) return fail(Code::kFailed, std::format("S3 sent {} without an ETag", key));
+    if (object->etag.empty()) return fail(Code::kFailed, std::format("the store sent {} without an ETag", key));
     return Record{.key = std::string(key), .value = std::move(object->bytes), .revision = std::move(object->etag)};
   }
 
   Result<> put(std::string_view key, std::string_view value, const Revision& expected) override {
     if (!is_trusted_) {
-      Result<> checked = check_conditions_hold(std::bind_front(&S3Records::put_unchecked, this));
+      Result<> checked = check_conditions_hold(std::bind_front(&ObjectRecords::put_unchecked, this));
       if (needs_reading_back(checked)) checked.error().code = Code::kUnavailable;  // It was not our write.
       TRY(checked);
       is_trusted_ = true;
@@ -60,13 +66,14 @@ class S3Records final : public Records {
     return bucket_.put_if(key, value, expected == kAbsent ? "" : std::format("\"{}\"", expected));
   }
 
-  aws::Bucket bucket_;
-  std::atomic<bool> is_trusted_ = false;
+  Bucket bucket_;
+  std::atomic<bool> is_trusted_;
 };
 
-}  // namespace
-
-std::shared_ptr<Blobs> s3_blobs(aws::Bucket bucket) { return std::make_shared<S3Blobs>(std::move(bucket)); }
-std::shared_ptr<Records> s3_records(aws::Bucket bucket) { return std::make_shared<S3Records>(std::move(bucket)); }
+template <typename Bucket>
+Store object_store(const Bucket& bucket) {
+  return {.records = std::make_shared<ObjectRecords<Bucket>>(bucket, /*is_trusted=*/true),
+          .blobs = std::make_shared<ObjectBlobs<Bucket>>(bucket)};
+}
 
 }  // namespace tfkeep::store
