@@ -64,7 +64,10 @@ class KeyChanger {
   enum class Kind : std::uint8_t { kRewrap, kRotate };
 
   static Result<KeyChanger> open(Project& project, const ChangeKeys& given) {
-    return KeyChanger(project, given, TRY(KeySelection::open(project, given.all)));
+    KeySelection selection = TRY(KeySelection::open(project, given.all));
+    if (selection.states.empty() && selection.is_whole())
+      given.console().warning("the store has no state, so no key is changed", "Check its address.");
+    return KeyChanger(project, given, std::move(selection));
   }
 
   const std::vector<State>& states() const { return selection_.states; }

@@ -229,9 +229,8 @@ Result<int> migrate_store(Project& project, const Migrate& given) {
   console.notice(
       std::format("every state is now in {}; the old copies in {} are locked, {}", to.location, from.location,
                   shares_blobs ? "but both stores use the same blobs, so delete nothing" : "and yours to delete"),
-      std::format(
-          "{}The keys are the same as before. To use those in tfkeep.toml, run in each folder: tfkeep keys rotate",
-          given.to ? "Set `store` in tfkeep.toml to the new store.\n" : ""));
+      std::format("{}Each state has kept its keys. If tfkeep.toml names others, run in each folder: tfkeep keys rotate",
+                  given.to ? "Set `store` in tfkeep.toml to the new store.\n" : ""));
   return 0;
 }
 

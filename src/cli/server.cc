@@ -204,6 +204,12 @@ struct Backup : OfServer {
 
 Result<store::Store> backup_store(const Backup& given) {
   const std::string& place = given.place;
+  // Taken for a folder, a mistyped address would leave the backup on this machine.
+  const bool is_address_gone_wrong = place.substr(0, place.find('/')).contains(':') || place.contains("password=");
+  if (!place.contains("://") && is_address_gone_wrong) {
+    return fail(Code::kInvalid, "that place is neither a folder nor a store's address",
+                "Write an address as KIND://…, with no password. Start such a folder's name with ./");
+  }
   const std::string url = place.contains("://") ? place : "file://" + place;
   return store::open_store(TRY(store::canonical_location(url, given.working_directory)), std::nullopt,
                            given.host.environment, given.host.transport());

@@ -26,8 +26,14 @@ Result<> check_is_private(std::string_view url, std::string_view setting) {
 Result<> Bearer::authorize(net::Call& call, bool is_refused) {
   const std::scoped_lock lock(mutex_);
   if (const Time now = transport_.clock->now(); is_refused || now >= renew_at_) {
-    token_ = TRY(fetch_());
-    renew_at_ = now + token_.lifetime - std::min<Duration>(token_.lifetime / 2, 5min);
+    Result<AccessToken> fresh = fetch_();
+    if (!fresh && (is_refused || now >= expires_)) return std::unexpected(fresh.error());
+    if (fresh) {
+      token_ = *std::move(fresh);
+      expires_ = now + token_.lifetime;
+    }
+    // After a failure, the old one serves while it lasts.
+    renew_at_ = expires_ - std::min<Duration>((expires_ - now) / 2, 5min);
   }
   for (const auto& [name, value] : token_.headers) call.headers[name] = value;
   call.headers["authorization"] = std::format("Bearer {}", token_.text.expose());
@@ -39,7 +45,11 @@ Result<net::Response> Bearer::send(net::Call call) {
   net::Response response = TRY(send_with_retries(transport_, call));
   if (response.status != 401) return response;
   TRY(authorize(call, /*is_refused=*/true));
-  return send_with_retries(transport_, call);
+  response = TRY(send_with_retries(transport_, call));
+  if (response.status != 401) return response;
+  return fail(Code::kFailed,
+              std::format("{} does not accept your access token (status 401)", net::host_and_port(call.url).host),
+              "Sign in again, and check the tenant. If you have set GOOGLE_OAUTH_ACCESS_TOKEN, it may have expired.");
 }
 
 }  // namespace tfkeep::cloud

@@ -30,7 +30,8 @@ class Bearer {
   std::function<Result<AccessToken>()> fetch_;
   std::mutex mutex_;  // Guards all below.
   AccessToken token_;
-  Time renew_at_;  // By the wall clock, which goes on while a laptop sleeps.
+  Time expires_;  // By the wall clock, which goes on while a laptop sleeps.
+  Time renew_at_;
 };
 
 // Gives any answer but one that asks for another attempt, or that leaves a conditional write in doubt.

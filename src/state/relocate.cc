@@ -28,7 +28,7 @@ std::unexpected<Error> fail_taken(const store::Store& store, const Head& there) 
   return fail(Code::kConflict,
               std::format("{} already has {} \"{}\"", store.location,
                           there.has_left() ? "an out-of-date copy of the state" : "a state", there.name),
-              "Move to an unused prefix.");
+              "Move to an unused prefix, or in PostgreSQL to another schema.");
 }
 
 // Without a key, a state that has been re-keyed since it arrived cannot be told from another of the same name. So the

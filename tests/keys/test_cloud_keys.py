@@ -158,6 +158,7 @@ def test_each_way_of_signing_in_to_google_cloud_in_its_order(google, machine, st
 
     stack.write("robot.json", "\ufeff" + json.dumps(google.account_file(google.url)))
     assert caller_with(google, stack, GOOGLE_APPLICATION_CREDENTIALS="robot.json") == "robot"
+    assert caller_with(google, stack, GOOGLE_CREDENTIALS="~/../work/app/robot.json") == "robot"
     federated = {"type": "external_account", "audience": "//iam.googleapis.com/p", "subject_token_type": "jwt"}
     federated |= {"token_url": f"{google.url}/token", "service_account_impersonation_url": acting}
     stack.write("oidc", "a job\n")
@@ -181,6 +182,13 @@ def test_each_way_of_signing_in_to_azure_in_its_order(azure, machine, stack, tmp
     pair = stack.call("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=app", "-keyout", "-")
     stack.write("both.pem", pair.out)
     assert caller_with(azure, stack, ARM_CLIENT_CERTIFICATE_PATH="both.pem") == "app by certificate"
+    pfx = stack.call("openssl", "pkcs12", "-export", "-in", "both.pem", "-passout", "pass:opens-it").stdout
+    as_for_the_provider = {"ARM_CLIENT_CERTIFICATE": base64.b64encode(pfx).decode()}
+    stack.refuses("export", saying=["ARM_CLIENT_CERTIFICATE_PASSWORD"], **as_for_the_provider)
+    assert (
+        caller_with(azure, stack, ARM_CLIENT_CERTIFICATE_PASSWORD="opens-it", **as_for_the_provider)
+        == "app by certificate"
+    )
 
     del machine.env["ARM_CLIENT_SECRET"]
     stack.write("oidc", "a pod\n")
@@ -191,8 +199,9 @@ def test_each_way_of_signing_in_to_azure_in_its_order(azure, machine, stack, tmp
 
     del machine.env["ARM_CLIENT_ID"]
     answer = {"accessToken": token_for("a person", "https://vault.azure.net"), "expires_on": 4_000_000_000}
-    stack.write(az := tmp_path / "bin/az", f"#!/bin/sh\necho '{json.dumps(answer)}'\n")
+    stack.write(az := tmp_path / "bin/az", f"#!/bin/sh\n[ $AZURE_CONFIG_DIR ] && echo '{json.dumps(answer)}'\n")
     az.chmod(0o755)
+    machine.env["AZURE_CONFIG_DIR"] = "of-this-job"
     machine.env["PATH"] = f"{az.parent}:{machine.env['PATH']}"
     assert (caller_with(azure, stack), caller_with(azure, stack, ARM_USE_MSI="true")) == ("a person", "machine")
     stack.refuses(

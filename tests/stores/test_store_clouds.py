@@ -9,7 +9,7 @@ from harness.azure import SECRET, Azure
 from harness.backend import state_bytes
 from harness.certificates import Authority
 from harness.machine import APPLY, SIMPLE
-from harness.proxy import Proxy, Request, tunnel
+from harness.proxy import Proxy, Reply, Request, tunnel
 from harness.scanner import leaks
 from harness.server import Server
 from harness.stores import Azurite, on
@@ -73,6 +73,20 @@ def test_azures_pages_are_followed_and_a_name_that_it_would_change_is_refused(st
 @on("azblob", "gs")
 def test_a_missing_bucket_is_an_error_and_not_an_empty_store(store, stack):
     stack.refuses("init", saying=["404", "exists"], TFKEEP_STORE=store.address().replace(store.name, "missing"))
+
+
+@on("gs")
+def test_a_strangers_404_for_an_object_that_is_there_is_an_error(store, proxy, stack):
+    stack.seed(state_bytes())
+    proxy.hook = lambda request: Reply(404, b"<html>no</html>") if "alt=media" in request.path else request.forward()
+    stack.refuses("states", saying=["404"])
+
+
+@on("azblob")
+def test_a_key_that_is_named_for_the_account_wins_over_the_providers(store, stack):
+    own = {"AZURE_STORAGE_ACCOUNT": "acct", "AZURE_STORAGE_KEY": Azurite.KEY, "ARM_ACCESS_KEY": "b3RoZXI="}
+    stack.seed(state_bytes(), **own)
+    stack.refuses("export", saying=["this account's key"], **own | {"AZURE_STORAGE_ACCOUNT": "another"})
 
 
 @on("gs")

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 import socket
 import threading
 from multiprocessing.pool import ThreadPool
@@ -11,6 +12,7 @@ from harness.agents import RemoteWorkspace
 from harness.backend import state_bytes
 from harness.gate import apply_to_gate, open_gate
 from harness.machine import APPLY, BACKEND_FILE, SIMPLE
+from harness.pages import DOCS
 from harness.processes import wait_until
 from harness.scanner import leaks
 from harness.stores import PgBouncer, Postgres, on
@@ -78,16 +80,17 @@ def test_a_missing_database_a_missing_privilege_and_a_newer_row_are_errors_and_n
 def test_psql_age_and_zstd_recover_a_state_that_is_never_stored_in_the_clear(store, database, machine, stack):
     state = state_bytes(secret=PASSWORD)
     stack.seed(state)
-    script = f"""
-        export PGOPTIONS='-c search_path="{store.name}"'
-        value() {{ psql -qAt "{database.url}" -c "SELECT encode(value, 'base64') FROM $1" | base64 -d; }}
-        head=$(value "records WHERE folder || name = 'heads/app'")
-        identity=$(jq -r '.keyring.wraps[0].data' <<<"$head" | base64 -d | age -d -i "$TFKEEP_AGE_KEY_FILE")
-        keyring=$(jq -r .keyring.contents <<<"$head" | base64 -d | age -d -i <(echo "$identity"))
-        value "blobs WHERE folder = 'states/app/' AND name = '$(jq -r .current.blob <<<"$head")' ORDER BY part" |
-          age -d -i <(echo "$keyring") | zstd -d
-    """
-    assert stack.call("bash", "-eo", "pipefail", "-c", script).stdout == state
+    guide, reference = (
+        re.findall(r"```sh\n(.*?)```", (DOCS / page).read_text(), re.S)
+        for page in ("guide/backup.md", "reference/keys.md")
+    )
+    [for_a_folder], [script] = (
+        [one for one in page if "keyring" in one and "zstd" in one] for page in (guide, reference)
+    )
+    script = script.replace("# The script's other lines go here.", "\n".join(for_a_folder.splitlines()[1:-1]))
+    script = script.replace("tfkeep.", f'\\"{store.name}\\".')
+    given = {"DATABASE": database.url, "NAME": "app", "KEY": machine.env["TFKEEP_AGE_KEY_FILE"]}
+    assert stack.call("bash", "-eo", "pipefail", "-c", script, **given).stdout == state
     dump = stack.call("pg_dump", "-n", f'"{store.name}"', database.url).out
     assert [text.encode().hex() in dump for text in ("lineage-a", PASSWORD)] == [True, False]
 
@@ -207,3 +210,16 @@ def test_a_stack_moves_in_from_the_pg_backend_and_leaves_a_fence_there(store, da
     stack.run("migrate", "--fence")
     stack.assert_no_changes()
     assert "moved-to-tfkeep" in old_branch.bare("init", "-no-color", code=1).err.replace("\n", "")
+
+
+def test_an_address_in_the_wrong_place_is_refused_without_its_password(store, stack):
+    address = "postgres://tfkeep:S3cret@127.0.0.1:1/infra"
+    places = (address.replace("//", "/"), address.partition("//")[2], "host=127.0.0.1 password=S3cret", "gs:/bucket")
+    slips = [
+        ("server", "--store", address),
+        ("migrate", address),
+        *(("server", "backup", one, "--data", ".") for one in places),
+    ]
+    assert [words for words in slips if "S3cret" in stack.run(*words, code=1).err] == []
+    assert [file.name for file in stack.path.iterdir()] == ["main.tf"]
+    assert "has no state" in stack.run("keys", "rotate", "--all").err

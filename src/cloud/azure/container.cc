@@ -35,10 +35,13 @@ Result<Container> Container::open(ContainerOptions options, const Environment& e
   while (options.endpoint->ends_with('/')) options.endpoint->pop_back();
   TRY(cloud::check_is_private(*options.endpoint, "endpoint"));
   const bool is_by_entra = to_lower(environment.get("ARM_USE_AZUREAD").value_or("")) == "true";
-  const bool is_its_account = environment.get("AZURE_STORAGE_ACCOUNT").value_or(options.account) == options.account;
+  // The provider's variables name no account, so those that name this one come first.
+  const std::optional<std::string> named = environment.get("AZURE_STORAGE_ACCOUNT");
+  const bool has_own =
+      named == options.account && (environment.get("AZURE_STORAGE_KEY") || environment.get("AZURE_STORAGE_SAS_TOKEN"));
   const auto secret_in = [&](const char* providers, const char* own) {
     const std::string value =
-        environment.get(providers).value_or(is_its_account ? environment.get(own).value_or("") : "");
+        environment.get(has_own ? own : providers).value_or(named ? "" : environment.get(own).value_or(""));
     return std::string(is_by_entra ? "" : trim(value));
   };
   Container container;
@@ -92,9 +95,9 @@ Result<net::Response> Container::send(net::Call call, std::string_view key, cons
 
 // The body may repeat a signature, so only the error's code is shown.
 std::unexpected<Error> Container::refused(const net::Response& response) const {
-  const char* const credential = bearer_        ? "your identity has the role Storage Blob Data Contributor"
-                                 : account_key_ ? "ARM_ACCESS_KEY or AZURE_STORAGE_KEY is this account's key"
-                                                : "ARM_SAS_TOKEN or AZURE_STORAGE_SAS_TOKEN is valid for it";
+  const char* credential = "your identity has the role Storage Blob Data Contributor";
+  if (account_key_) credential = "ARM_ACCESS_KEY or AZURE_STORAGE_KEY is this account's key";
+  if (shared_access_signature_) credential = "ARM_SAS_TOKEN or AZURE_STORAGE_SAS_TOKEN is valid for it";
   return fail(Code::kFailed,
               std::format("Azure Blob Storage answers for {}/{} with status {} {}", options_.account, options_.name,
                           response.status, error_of(response)),

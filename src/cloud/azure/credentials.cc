@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cloud/azure/identity_library.h"
+#include "crypto/encoding.h"
 #include "json/message.h"
 #include "os/lazy_library.h"
 #include "os/process.h"
@@ -73,18 +74,38 @@ class Chain {
 
   // A way that is set up and fails is an error, so that nobody acts as another identity by accident.
   Result<cloud::AccessToken> first_that_is_set() const {
-    if (std::string file = first_of({"ARM_CLIENT_CERTIFICATE_PATH", "AZURE_CLIENT_CERTIFICATE_PATH"}); !file.empty())
-      return sign_in(Way::kCertificate, std::move(file));
+    if (const std::string text = first_of({"ARM_CLIENT_CERTIFICATE"}); !text.empty())
+      return sign_in(Way::kCertificate, crypto::from_base64(text).value_or(text));
+    if (const std::string file = first_of({"ARM_CLIENT_CERTIFICATE_PATH", "AZURE_CLIENT_CERTIFICATE_PATH"});
+        !file.empty()) {
+      Result<std::string> bytes = read_file(file);
+      return bytes ? sign_in(Way::kCertificate, *std::move(bytes)) : fail(Code::kInvalid, bytes.error().message);
+    }
     std::string proof =
         TRY(value_or_file({"ARM_CLIENT_SECRET", "AZURE_CLIENT_SECRET"}, {"ARM_CLIENT_SECRET_FILE_PATH"}));
     if (!proof.empty()) return sign_in(Way::kSecret, std::move(proof));
     proof = TRY(value_or_file({"ARM_OIDC_TOKEN"}, {"ARM_OIDC_TOKEN_FILE_PATH", "AZURE_FEDERATED_TOKEN_FILE"}));
     if (proof.empty() && is("true", "ARM_USE_OIDC")) proof = TRY(assertion_of_job());
     if (!proof.empty()) return sign_in(Way::kAssertion, std::move(proof));
-    const bool has_cli = !is("false", "ARM_USE_CLI") && os::find_program("az", environment_);
-    if (has_cli && !is("true", "ARM_USE_MSI")) return sign_in(Way::kCli, "");
+    const std::optional<Path> cli = os::find_program("az", environment_);
+    if (cli && !is("false", "ARM_USE_CLI") && !is("true", "ARM_USE_MSI")) return ask_cli(*cli);
     if (is("false", "ARM_USE_MSI")) return fail(Code::kInvalid, "no credential is set");
     return sign_in(Way::kMachine, "");
+  }
+
+  // Microsoft's library would start it with no variable but PATH, and so with another login or no proxy.
+  Result<cloud::AccessToken> ask_cli(const Path& program) const {
+    os::Command command{
+        program, {"account", "get-access-token", "--output", "json", "--scope", resource_ + "/.default"}, environment_};
+    if (const std::string tenant = first_of({"ARM_TENANT_ID", "AZURE_TENANT_ID"}); !tenant.empty())
+      command.arguments.insert(command.arguments.end(), {"--tenant", tenant});
+    const os::Captured said = TRY(os::capture(std::move(command), 60s));
+    if (said.exit_code != 0) return fail(Code::kFailed, "az has given no token");
+    return json::decode(said.output, "the answer of az", [&](const Message& answer) -> Result<cloud::AccessToken> {
+      const std::int64_t now = transport_.clock->now().time_since_epoch() / 1s;
+      return cloud::AccessToken{Secret(answer.at("accessToken").get<std::string>()),
+                                std::chrono::seconds(answer.value("expires_on", now + 300) - now)};
+    });
   }
 
   void send(Exchange& exchange, Way way) const {
@@ -110,6 +131,7 @@ class Chain {
                    .authority = environment_.get("AZURE_AUTHORITY_HOST").value_or(std::string(known.authority)),
                    .tenant = first_of({"ARM_TENANT_ID", "AZURE_TENANT_ID"}),
                    .proof = std::move(proof),
+                   .password = first_of({"ARM_CLIENT_CERTIFICATE_PASSWORD", "AZURE_CLIENT_CERTIFICATE_PASSWORD"}),
                    .scope = resource_ + "/.default",
                    .send = [&](Exchange& exchange) { send(exchange, way); }};
     request.client = TRY(value_or_file({"ARM_CLIENT_ID", "AZURE_CLIENT_ID"}, {"ARM_CLIENT_ID_FILE_PATH"}));
@@ -122,9 +144,7 @@ class Chain {
                                 std::chrono::floor<Duration>(request.expires - std::chrono::system_clock::now())};
     }
     return fail(Code::kFailed, (way == Way::kMachine ? "the machine's identity: " : "") + net::excerpt(request.failure),
-                way == Way::kCertificate
-                    ? "The file must be PEM, with an RSA key in it. From a .pfx: openssl pkcs12 -nodes"
-                    : "");
+                way == Way::kCertificate ? "It must have an RSA key. Check ARM_CLIENT_CERTIFICATE_PASSWORD." : "");
   }
 
   std::string resource_;

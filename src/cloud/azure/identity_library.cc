@@ -1,9 +1,14 @@
 #include "cloud/azure/identity_library.h"
 
+#include <openssl/pem.h>
+#include <openssl/pkcs12.h>
+
 #include <azure/core/http/transport.hpp>
 #include <azure/identity.hpp>
 #include <deque>
 #include <memory>
+
+#include "base/handle.h"
 
 namespace tfkeep::azure {
 namespace {
@@ -45,11 +50,40 @@ Options options_for(const SignIn& sign_in) {
   return options;
 }
 
+// The library takes only PEM, and the azurerm provider only PKCS #12.
+std::pair<std::string, std::string> certificate_and_key_in(const SignIn& sign_in) {
+  const auto reading = [&] {
+    return Handle<BIO, BIO_free>(BIO_new_mem_buf(sign_in.proof.data(), static_cast<int>(sign_in.proof.size())));
+  };
+  X509* certificate = nullptr;
+  EVP_PKEY* key = nullptr;
+  if (const Handle<PKCS12, PKCS12_free> bundle(d2i_PKCS12_bio(reading().get(), nullptr)); bundle) {
+    PKCS12_parse(bundle.get(), sign_in.password.c_str(), &key, &certificate, nullptr);
+  } else {
+    std::string password = sign_in.password;
+    certificate = PEM_read_bio_X509(reading().get(), nullptr, nullptr, nullptr);
+    key = PEM_read_bio_PrivateKey(reading().get(), nullptr, nullptr, password.data());
+  }
+  const Handle<X509, X509_free> own_certificate(certificate);
+  const Handle<EVP_PKEY, EVP_PKEY_free> own_key(key);
+  if (certificate == nullptr || key == nullptr) throw std::invalid_argument("cannot read a certificate and its key");
+  const auto written = [](const auto& write) {
+    const Handle<BIO, BIO_free> memory(BIO_new(BIO_s_mem()));
+    write(memory.get());
+    std::string text(BIO_ctrl_pending(memory.get()), '\0');
+    BIO_read(memory.get(), text.data(), static_cast<int>(text.size()));
+    return text;
+  };
+  return {written([&](BIO* to) { PEM_write_bio_X509(to, certificate); }),
+          written([&](BIO* to) { PEM_write_bio_PrivateKey(to, key, nullptr, nullptr, 0, nullptr, nullptr); })};
+}
+
 std::unique_ptr<Azure::Core::Credentials::TokenCredential> credential_for(const SignIn& one) {
   using enum SignIn::Way;
   if (one.way == kCertificate) {
+    const auto [certificate, key] = certificate_and_key_in(one);
     return std::make_unique<sdk::ClientCertificateCredential>(
-        one.tenant, one.client, one.proof, options_for<sdk::ClientCertificateCredentialOptions>(one));
+        one.tenant, one.client, certificate, key, options_for<sdk::ClientCertificateCredentialOptions>(one));
   }
   if (one.way == kSecret) {
     return std::make_unique<sdk::ClientSecretCredential>(one.tenant, one.client, one.proof,
@@ -60,14 +94,9 @@ std::unique_ptr<Azure::Core::Credentials::TokenCredential> credential_for(const 
         one.tenant, one.client, [&](const Azure::Core::Context&) { return one.proof; },
         options_for<sdk::ClientAssertionCredentialOptions>(one));
   }
-  if (one.way == kMachine) {
-    auto options = options_for<sdk::ManagedIdentityCredentialOptions>(one);
-    if (!one.client.empty()) options.IdentityId = sdk::ManagedIdentityId::FromUserAssignedClientId(one.client);
-    return std::make_unique<sdk::ManagedIdentityCredential>(options);
-  }
-  auto options = options_for<sdk::AzureCliCredentialOptions>(one);
-  options.TenantId = one.tenant;
-  return std::make_unique<sdk::AzureCliCredential>(options);
+  auto options = options_for<sdk::ManagedIdentityCredentialOptions>(one);
+  if (!one.client.empty()) options.IdentityId = sdk::ManagedIdentityId::FromUserAssignedClientId(one.client);
+  return std::make_unique<sdk::ManagedIdentityCredential>(options);
 }
 
 }  // namespace

@@ -18,13 +18,14 @@ struct Exchange {
 };
 
 struct SignIn {
-  enum class Way : std::uint8_t { kCertificate, kSecret, kAssertion, kMachine, kCli };
+  enum class Way : std::uint8_t { kCertificate, kSecret, kAssertion, kMachine };
 
-  Way way = Way::kCli;
+  Way way = Way::kMachine;
   std::string authority;
   std::string tenant;
   std::string client;
-  std::string proof;  // The certificate's file, the secret or the assertion.
+  std::string proof;     // The secret, the assertion, or the certificate with its key as PEM or PKCS #12.
+  std::string password;  // Of the last.
   std::string scope;
   std::function<void(Exchange&)> send;  // So that our own proxies, authorities and time limits hold.
 

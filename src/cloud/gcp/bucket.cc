@@ -38,18 +38,21 @@ Result<Message> Bucket::page(const net::Form& query) const {
   return body;
 }
 
-// A 404 is the same for an object, for its bucket, and from any web server.
-Result<> Bucket::check_exists() const {
-  if (!*is_known_to_exist_) TRY(page({{"prefix", prefix_}, {"maxResults", "1"}}));
-  return {};
+// A 404 is the same for an object, for its bucket, and from any web server. Unless it has the usual words and the
+// bucket has answered before, a listing decides.
+Result<> Bucket::check_is_absent(std::string_view key, const net::Response& response) const {
+  if (*is_known_to_exist_ && response.body.contains("No such object")) return {};
+  const std::string name = prefix_ + std::string(key);
+  Message listed = TRY(page({{"prefix", name}, {"maxResults", "1"}}));
+  const bool is_listed = !listed["items"].empty() && listed["items"][0]["name"] == name;
+  return is_listed && !response.body.contains("No such object") ? refused(response) : Result<>{};
 }
 
 Result<std::optional<cloud::Object>> Bucket::get(std::string_view key, std::string_view version) const {
   net::Response response = TRY(bearer_->send(
       {.url = std::format("{}?alt=media{}{}", url_of(key), version.empty() ? "" : "&generation=", version)}));
   if (response.status == 404) {
-    if (!response.body.contains("No such object")) *is_known_to_exist_ = false;
-    TRY(check_exists());
+    TRY(check_is_absent(key, response));
     return std::nullopt;
   }
   const std::string_view generation = net::header(response.headers, "x-goog-generation");
@@ -85,7 +88,7 @@ Result<> Bucket::put_if(std::string_view key, std::string_view bytes, std::strin
 
 Result<> Bucket::remove(std::string_view key) const {
   const net::Response response = TRY(bearer_->send({.method = "DELETE", .url = url_of(key)}));
-  if (response.status == 404) return check_exists();
+  if (response.status == 404) return check_is_absent(key, response);
   return response.status == 204 ? Result<>{} : refused(response);
 }
 

@@ -34,7 +34,7 @@ class Bucket {
   Result<> upload(std::string_view key, std::string_view bytes, const std::optional<std::string>& generation) const;
   Result<Message> page(const net::Form& query) const;
   Result<Message> items(net::Form query) const;
-  Result<> check_exists() const;
+  Result<> check_is_absent(std::string_view key, const net::Response& response) const;
   std::unexpected<Error> refused(const net::Response& response) const;
 
   std::string name_;

@@ -58,7 +58,9 @@ class Chain {
       const std::optional<std::string> value = environment_.get(name);
       if (!value) continue;
       // It may be a key that was pasted badly, so no error repeats it.
-      const Result<std::string> text = trim(*value).starts_with('{') ? *value : read_text_file(*value);
+      const std::string file =
+          value->starts_with("~/") ? environment_.get("HOME").value_or("") + value->substr(1) : *value;
+      const Result<std::string> text = trim(*value).starts_with('{') ? *value : read_text_file(file);
       if (!text) return fail(Code::kInvalid, std::format("{} is neither JSON nor a file that can be read", name));
       return from_file(json::parse_message(*text));
     }

@@ -119,7 +119,8 @@ class Backup {
 Result<std::size_t> back_up(const store::Store& from, const store::Store& to, Time now) {
   const std::string ours = TRY(identity_of(from));
   if (ours.empty()) {
-    return fail(Code::kInvalid, std::format("{} has no server's data", from.location), "Check its address.");
+    return fail(Code::kInvalid, std::format("{} has no server's data", from.location),
+                "Check --data. If the server has another store, set TFKEEP_STORE as for the server.");
   }
   const Result<FinishedBackup> last = open_backup(to);
   const Result<std::string> theirs = identity_of(last ? last->contents : to);

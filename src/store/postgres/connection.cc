@@ -118,7 +118,9 @@ Result<Connection> Connection::open(const std::string& uri) {
   if (pq::PQstatus(connection) != CONNECTION_OK) {
     const std::string refusal = pq::PQerrorMessage(connection);
     return fail(is_lasting(refusal) ? Code::kFailed : Code::kUnavailable, "PostgreSQL: " + net::excerpt(refusal),
-                "Check the address, that the database exists, and PGPASSWORD or ~/.pgpass.");
+                refusal.contains("certificate") || refusal.contains("sslmode")
+                    ? "Check the address's sslmode and sslrootcert."
+                    : "Check the address, that the database exists, and PGPASSWORD or ~/.pgpass.");
   }
   pq::PQsetNoticeProcessor(connection, +[](void*, const char*) {}, nullptr);
   if (pq::PQsetnonblocking(connection, 1) != 0 || pq::PQenterPipelineMode(connection) != 1) return opened.fail_lost();

@@ -54,7 +54,9 @@ Result<Rows> Database::attempt(std::span<const Statement> statements) {
   if (!answer) return std::unexpected(answer.error());
   if (answer->sql_state.empty()) return std::move(answer->results.back());
   return fail(code, std::format("PostgreSQL: {} ({})", answer->message, answer->sql_state),
-              answer->sql_state == "42501" ? "The role must own the schema, or be allowed to create it." : "");
+              answer->sql_state == "42501" ? "Check the address's `schema`, and that the role has USAGE on it and may "
+                                             "change its tables. A role that only reads must plan with -lock=false."
+                                           : "");
 }
 
 Result<Rows> Database::run(std::vector<Statement> statements, bool is_conditional_write) {

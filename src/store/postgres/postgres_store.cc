@@ -39,7 +39,8 @@ Result<Location> location_in(std::string_view url) {
   }
   if (!net::is_made_of(location.schema, "_-") || location.schema.size() > 63 ||
       to_lower(location.schema) != location.schema)
-    return fail(Code::kInvalid, "a schema's name is up to 63 small letters, digits, _ and -");
+    return fail(Code::kInvalid, "a schema's name is up to 63 small letters, digits, _ and -",
+                "Write, for one, ?schema=my_team.");
   TRY(check_uri(location.uri));
   return location;
 }

@@ -75,11 +75,15 @@ Result<std::vector<EarlierVersion>> versions_in_s3(const Project& project, const
 }
 
 // The block's settings, as the variables that stand for them. Each of `names` is also the end of its variable's name.
-Environment with_settings(Environment environment, const hcl::Attributes& settings, std::string_view prefix,
-                          std::initializer_list<const char*> names) {
+Environment with_settings(const Project& project, Environment environment, const hcl::Attributes& settings,
+                          std::string_view prefix, std::initializer_list<const char*> names) {
   for (const char* name : names) {
-    if (const auto value = first_setting(settings, {name}))
-      environment.set(std::string(prefix) + to_upper(name), *value);
+    const std::optional<std::string> value = first_setting(settings, {name});
+    if (!value) continue;
+    const std::string variable = std::string(prefix) + to_upper(name);
+    const bool is_file =
+        (variable.ends_with("_PATH") || variable.ends_with("_CREDENTIALS")) && trim(*value).find_first_of("{~") != 0;
+    environment.set(variable, is_file ? (project.folder() / *value).string() : *value);
   }
   return environment;
 }
@@ -87,11 +91,14 @@ Environment with_settings(Environment environment, const hcl::Attributes& settin
 Result<std::vector<EarlierVersion>> versions_in_azure(const Project& project, const hcl::Attributes& settings,
                                                       const std::string& workspace) {
   const auto get = [&](const char* name) { return first_setting(settings, {name}).value_or(""); };
-  const Environment environment =
-      with_settings(project.host().environment, settings, "ARM_",
+  Environment environment =
+      with_settings(project, project.host().environment, settings, "ARM_",
                     {"access_key", "sas_token", "environment", "tenant_id", "client_id", "client_id_file_path",
-                     "client_secret", "client_secret_file_path", "client_certificate_path", "use_oidc", "oidc_token",
-                     "oidc_token_file_path", "oidc_request_url", "oidc_request_token", "use_msi", "use_cli"});
+                     "client_secret", "client_secret_file_path", "client_certificate", "client_certificate_path",
+                     "client_certificate_password", "use_oidc", "oidc_token", "oidc_token_file_path",
+                     "oidc_request_url", "oidc_request_token", "use_msi", "use_cli"});
+  environment.unset_prefix("AZURE_STORAGE_");  // The backend does not read those.
+  if (!get("use_azuread_auth").empty()) environment.set("ARM_USE_AZUREAD", get("use_azuread_auth"));
   const azure::ContainerOptions options{get("storage_account_name"), get("container_name")};
   const std::string key = get("key") + (workspace == engine::kDefaultWorkspace ? "" : "env:" + workspace);
   return versions_in(TRY(azure::Container::open(options, environment, project.host().transport())), key);
@@ -104,7 +111,7 @@ Result<std::vector<EarlierVersion>> versions_in_gcs(const Project& project, cons
     if (const auto value = environment.get(std::format("GOOGLE_BACKEND_{}", name)))
       environment.set(std::format("GOOGLE_{}", name), *value);
   }
-  environment = with_settings(std::move(environment), settings, "GOOGLE_",
+  environment = with_settings(project, std::move(environment), settings, "GOOGLE_",
                               {"credentials", "impersonate_service_account", "storage_custom_endpoint"});
   if (const auto token = first_setting(settings, {"access_token"}))
     environment.set("GOOGLE_OAUTH_ACCESS_TOKEN", *token);
