@@ -31,7 +31,8 @@ class Package:
         return cls(meta["name"], record.stem, meta["license"], meta["files"], Path(meta["link"]["source"], "info"))
 
     def home(self) -> str:
-        return str(json.loads((self.info / "about.json").read_text())["home"])
+        about = json.loads((self.info / "about.json").read_text())
+        return str(about.get("home", f"https://github.com/conda-forge/{self.name}-feedstock"))
 
 
 def included_headers(sources: Path) -> set[str]:
