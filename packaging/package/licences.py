@@ -32,7 +32,7 @@ class Package:
 
     def home(self) -> str:
         about = json.loads((self.info / "about.json").read_text())
-        return str(about.get("home", f"https://github.com/conda-forge/{self.name}-feedstock"))
+        return str(about.get("home", "whose package names no home page"))
 
 
 def included_headers(sources: Path) -> set[str]:
