@@ -286,7 +286,7 @@ def test_the_documented_commands_open_a_wrap_without_tfkeep(machine, stack, aws,
     vault.call("POST", "transit/keys/tfkeep", derived=True)
     stack.seed(STATE, TFKEEP_KEYS=f"{aws.new_key()['alias']},hashivault://transit/tfkeep")
     page = (Path(__file__).parents[2] / "docs/reference/keys.md").read_text()
-    common, _, with_vault = re.split("# KMS|# Vault", re.search(r"```sh\n(wrap\(\).*?)```", page, re.DOTALL)[1])
+    common, _, with_vault = re.split("# AWS KMS|# Vault", re.search(r"```sh\n(wrap\(\).*?)```", page, re.DOTALL)[1])
 
     def shell(script):
         return stack.call("bash", "-c", common + script, head=json.dumps(stored_head(stack.store)), STATE="app").stdout
