@@ -39,7 +39,7 @@ Result<> create_default_key(const Path& path, Console& console) {
 struct Service {
   std::string_view scheme;
   std::string_view form;  // For help.
-  Result<std::unique_ptr<Key>> (*make)(const net::Address&, Environment, net::Transport);
+  Result<std::unique_ptr<Key>> (*make)(const net::Address&, Environment, const net::Transport&);
 };
 
 constexpr auto kServices = std::to_array<Service>({

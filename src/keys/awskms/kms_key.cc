@@ -75,7 +75,8 @@ class KmsKey final : public Key {
 
 }  // namespace
 
-Result<std::unique_ptr<Key>> kms_key(const net::Address& address, Environment environment, net::Transport transport) {
+Result<std::unique_ptr<Key>> kms_key(const net::Address& address, Environment environment,
+                                     const net::Transport& transport) {
   TRY(address.allow_only({"region", "profile"}));
   const std::string id = address.place();
   const std::vector<std::string_view> arn = split(id, ':');
@@ -85,7 +86,7 @@ Result<std::unique_ptr<Key>> kms_key(const net::Address& address, Environment en
   }
   aws::Overrides overrides{.region = address.option("region"), .profile = address.option("profile")};
   if (arn.size() > 1) overrides.region = arn[3];
-  return std::make_unique<KmsKey>(id, std::move(overrides), std::move(environment), std::move(transport));
+  return std::make_unique<KmsKey>(id, std::move(overrides), std::move(environment), transport);
 }
 
 }  // namespace tfkeep::keys

@@ -10,6 +10,7 @@
 namespace tfkeep::keys {
 
 // awskms://alias/NAME, awskms://KEY-ID or awskms://ARN. The encryption context is {"tfkeep:state": the state's name}.
-Result<std::unique_ptr<Key>> kms_key(const net::Address& address, Environment environment, net::Transport transport);
+Result<std::unique_ptr<Key>> kms_key(const net::Address& address, Environment environment,
+                                     const net::Transport& transport);
 
 }  // namespace tfkeep::keys

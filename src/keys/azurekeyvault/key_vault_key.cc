@@ -72,9 +72,8 @@ class KeyVaultKey final : public Key {
 
 }  // namespace
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the table of services has one signature.
 Result<std::unique_ptr<Key>> key_vault_key(const net::Address& address, Environment environment,
-                                           net::Transport transport) {
+                                           const net::Transport& transport) {
   TRY(address.allow_only({}));
   std::string_view name = address.path;
   if (!net::is_made_of(address.authority, "-.:") || !take(name, "keys/") || !net::is_made_of(name, "-")) {

@@ -11,6 +11,6 @@ namespace tfkeep::keys {
 
 // azurekeyvault://HOST/keys/NAME.
 Result<std::unique_ptr<Key>> key_vault_key(const net::Address& address, Environment environment,
-                                           net::Transport transport);
+                                           const net::Transport& transport);
 
 }  // namespace tfkeep::keys

@@ -55,9 +55,8 @@ class GcpKmsKey final : public Key {
 
 }  // namespace
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the table of services has one signature.
 Result<std::unique_ptr<Key>> gcp_kms_key(const net::Address& address, Environment environment,
-                                         net::Transport transport) {
+                                         const net::Transport& transport) {
   TRY(address.allow_only({}));
   const std::string name = address.place();
   if (split(name, '/').size() != 8 || !matches("projects/*/locations/*/keyRings/*/cryptoKeys/*", name) ||

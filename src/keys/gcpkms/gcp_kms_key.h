@@ -11,6 +11,6 @@ namespace tfkeep::keys {
 
 // gcpkms://projects/P/locations/L/keyRings/R/cryptoKeys/NAME.
 Result<std::unique_ptr<Key>> gcp_kms_key(const net::Address& address, Environment environment,
-                                         net::Transport transport);
+                                         const net::Transport& transport);
 
 }  // namespace tfkeep::keys

@@ -124,7 +124,8 @@ class VaultKey final : public Key {
 
 }  // namespace
 
-Result<std::unique_ptr<Key>> vault_key(const net::Address& address, Environment environment, net::Transport transport) {
+Result<std::unique_ptr<Key>> vault_key(const net::Address& address, Environment environment,
+                                       const net::Transport& transport) {
   TRY(address.allow_only({}));
   const std::string place = address.place();
   if (address.path.empty() || !net::is_made_of(place, "-_./")) {
@@ -132,8 +133,7 @@ Result<std::unique_ptr<Key>> vault_key(const net::Address& address, Environment 
                 "Write hashivault://MOUNT/NAME, as in hashivault://transit/tfkeep.");
   }
   const std::size_t slash = place.rfind('/');
-  return std::make_unique<VaultKey>(place.substr(0, slash), place.substr(slash + 1), std::move(environment),
-                                    std::move(transport));
+  return std::make_unique<VaultKey>(place.substr(0, slash), place.substr(slash + 1), std::move(environment), transport);
 }
 
 }  // namespace tfkeep::keys

@@ -10,6 +10,7 @@
 namespace tfkeep::keys {
 
 // hashivault://MOUNT/NAME, in the Vault that the VAULT_ variables describe.
-Result<std::unique_ptr<Key>> vault_key(const net::Address& address, Environment environment, net::Transport transport);
+Result<std::unique_ptr<Key>> vault_key(const net::Address& address, Environment environment,
+                                       const net::Transport& transport);
 
 }  // namespace tfkeep::keys
