@@ -99,5 +99,5 @@ def test_a_state_that_tofu_encrypts_comes_over_encrypted(bucket):
 
 def test_a_backend_with_no_history_to_read_says_so(stack):
     stack.bare(*APPLY)
-    stack.refuses("migrate", "--history", saying=["only the s3, cloud and remote"])
+    stack.refuses("migrate", "--history", saying=["only the s3, azurerm, gcs, cloud and remote"])
     assert not (stack / BACKEND_FILE).exists()
